@@ -14,6 +14,7 @@ from pathlib import Path
 from checks.environments import PROJECT, built
 from harness._agent.store import bound_socket
 from harness._catalogue import LEDGER_FOLDER, ReproFile, Script, find_repros
+from harness._files import write_atomically
 from harness._header import Symptom
 from harness._launch.kept import run_kept
 from harness._launch.surroundings import shared_env
@@ -23,7 +24,8 @@ from harness._report.catalogue import spawns_its_own_ranks
 STARTUP_SECONDS = 25
 
 
-def by_hand(python: str, file: ReproFile, script: Script) -> str:
+def by_hand(python: str, file: ReproFile, script: Script) -> tuple[str, str]:
+    """The outcome, and the output."""
     header = script.header
     with bound_socket(0) as reserved, tempfile.TemporaryDirectory() as folder:
         torchrun = [
@@ -38,8 +40,8 @@ def by_hand(python: str, file: ReproFile, script: Script) -> str:
             timeout=STARTUP_SECONDS + header.timeout,
         )
     if any(all(shows(part, done.code, done.output) for part in s.parts) for s in header.symptom):
-        return "reproduces"
-    return "passes" if done.code == 0 else "differs"
+        return "reproduces", done.output
+    return "passes" if done.code == 0 else "differs", done.output
 
 
 def shows(part: Symptom, code: int | None, output: str) -> bool:
@@ -59,23 +61,28 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path, default=[PROJECT / "repros"])
     parser.add_argument("--env", action="append", help="default: 2.3.1 and 2.16.0")
+    parser.add_argument("--logs", type=Path, help="keep the output of each repro that reproduces")
     arguments = parser.parse_args()
     scripts = {file: file.read() for file in find_repros(arguments.paths)}
     dependencies = {each for script in scripts.values() for each in script.header.dependencies}
+    ledgers = {
+        root: Ledger(root / LEDGER_FOLDER).read() for root in {file.root for file in scripts}
+    }
     compared = disagreed = 0
     for name in arguments.env or ["2.3.1", "2.16.0"]:
         interpreter = built(name, dependencies)
         for file, script in scripts.items():
-            ledger = Ledger(file.root / LEDGER_FOLDER).read()
-            record = (
-                ledger.get(interpreter.platform_for(script.header), {}).get(name, {}).get(file.name)
-            )
+            recorded = ledgers[file.root].get(interpreter.platform_for(script.header), {})
+            record = recorded.get(name, {}).get(file.name)
             if record is None or record.fingerprint != script.fingerprint:
                 sys.exit(f"{file.name} has no record for {name}; run it with --record first")
             if record.outcome == "skipped":
                 continue
             for _ in range(script.header.attempts):
-                if (seen := by_hand(interpreter.executable, file, script)) == "reproduces":
+                seen, output = by_hand(interpreter.executable, file, script)
+                if seen == "reproduces":
+                    if arguments.logs:
+                        write_atomically(arguments.logs / name / f"{file.name}.log", output)
                     break
             compared += 1
             disagreed += seen != record.outcome

@@ -9,7 +9,7 @@ from checks.environments import PROJECT
 from harness._catalogue import LEDGER_FOLDER, ReproFile, find_repros
 from harness._ledger import Ledger, Records
 from harness._report.catalogue import describe_symptom, outcome_spans, records_of
-from harness._report.terminal import printable
+from harness._report.markup import markdown_text as text
 
 PAGE = PROJECT / "docs" / "catalogue.md"
 INTRODUCTION = """\
@@ -18,10 +18,6 @@ INTRODUCTION = """\
 Generated from the headers and the ledger by `nox -s docs`. `repro show NAME` also gives the cause.
 Only recorded releases are listed, and a range covers the recorded releases within it.
 """
-
-
-def text(words: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", " ".join(printable(words).split()))
 
 
 def entry(file: ReproFile, ledger: Mapping[str, Mapping[str, Records]]) -> Iterator[str]:

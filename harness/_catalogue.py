@@ -18,6 +18,7 @@ from harness._sniff import MAX_FILE_BYTES, is_repro
 
 LEDGER_FOLDER = "ledger"
 INSTALLED_CATALOGUE = Path(__file__).parent / "_bundled" / "repros"
+_BUNDLED = Path("bundled")  # As a PATH, it names our catalogue wherever that is installed.
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,10 @@ def shown(path: Path) -> str:
 
 
 def default_catalogue() -> Path:
-    if Path("repros").is_dir():
-        return Path("repros")
+    return Path("repros") if Path("repros").is_dir() else bundled_catalogue()
+
+
+def bundled_catalogue() -> Path:
     # An editable install has no bundled copy.
     return next(filter(Path.is_dir, [INSTALLED_CATALOGUE]), Path(__file__).parent.parent / "repros")
 
@@ -94,6 +97,8 @@ def root_of(folder: Path, given: Path) -> Path:
 def find_repros(paths: Sequence[Path]) -> list[ReproFile]:
     found: dict[Path, ReproFile] = {}
     for path in paths or [default_catalogue()]:
+        if path == _BUNDLED and not path.exists():
+            path = bundled_catalogue()
         if not path.exists():
             siblings = map(str, path.parent.glob("*")) if path.parent.is_dir() else []
             raise UsageError(f"{path}: no such file or folder; {suggest(str(path), siblings)}")
@@ -101,6 +106,22 @@ def find_repros(paths: Sequence[Path]) -> list[ReproFile]:
             found.setdefault(file.path, file)
     refuse_shared_names(found.values())
     return sorted(found.values(), key=lambda file: file.name)
+
+
+def find_repro(name: str, paths: Sequence[Path]) -> ReproFile:
+    """By its file, its name, or the end of its name."""
+    if Path(name).is_file():
+        return find_repros([Path(name)])[0]
+    files = {file.name: file for file in find_repros(paths)}
+    wanted = name.removesuffix(".py")
+    matches = [key for key in files if key == wanted] or [
+        key for key in files if key.endswith(f"/{wanted}")
+    ]
+    if len(matches) != 1:
+        raise UsageError(
+            f"'{name}' is not the name of one repro; {suggest(wanted, matches or files)}"
+        )
+    return files[matches[0]]
 
 
 def refuse_shared_names(files: Iterable[ReproFile]) -> None:

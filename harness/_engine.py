@@ -18,7 +18,7 @@ from harness._options import Options
 from harness._report.progress import Silence
 from harness._report.terminal import printable
 from harness._report.text import explain
-from harness._result import Result, Results
+from harness._result import Result
 from harness._row import Repro
 from harness._run import Listener, Run, RunFailed
 from harness._targets import Target, choose_targets
@@ -35,7 +35,6 @@ class Engine:
         if options.json:
             check_writable(options.json)
         self.options = options
-        self.results: Results | None = None
         self.run: Run | None = None
         self._matrix = matrix
         self._listener = listener
@@ -53,9 +52,9 @@ class Engine:
             self.run.start()
             yield
         finally:
-            self.results = self.run.finish()
+            self.run.finish()
             if self.options.json:
-                self.options.json.write_text(self.results.model_dump_json(indent=1), "utf-8")
+                self.options.json.write_text(self.run.results.model_dump_json(indent=1), "utf-8")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user: it names the place and the cure."""
 
+INTERRUPTED = 130  # The exit status after Ctrl-C or SIGTERM.
 ONLY_ON_LINUX = "repros run only on Linux"
 
 

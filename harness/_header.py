@@ -19,7 +19,9 @@ from pydantic import (
 )
 
 from harness._errors import HeaderError
+from harness._parameters import Parameters
 from harness._schema import (
+    OneOrMore,
     Problem,
     RequirementText,
     UserWritten,
@@ -183,6 +185,8 @@ class Settings(UserWritten):
     tags: tuple[Line, ...] = ()
     remedy: tuple[Remedy, ...] = ()
     handoff: Handoff | None = None
+    reported_as: Annotated[tuple[Regex, ...], OneOrMore] = ()
+    parameters: Parameters = Field(default_factory=dict)
 
     @field_validator("symptom", "remedy", mode="before")
     @classmethod

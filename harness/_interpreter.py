@@ -13,7 +13,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from harness._errors import BrokenEnvironment
+from harness._errors import BrokenEnvironment, UsageError
 from harness._header import Header
 from harness._launch.kept import AGENT, run_kept
 from harness._launch.parents import STARTUP_SECONDS
@@ -93,6 +93,13 @@ def locate(python: str) -> str | None:
         path / "bin" / "python" if os.path.isdir(path) else os.path.expanduser(python)
     )
     return os.path.abspath(found) if found else None
+
+
+def given_interpreter(python: str) -> str:
+    """The value of `--python`."""
+    if not (executable := locate(python)):
+        raise UsageError(f"--python {python}: no such interpreter; give the path of a python")
+    return executable
 
 
 def probe(python: str, cancelled: threading.Event) -> Interpreter:

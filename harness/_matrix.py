@@ -7,10 +7,10 @@ from typing import Annotated, Any, Self
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
-from pydantic import AfterValidator, BeforeValidator, ValidationError, model_validator
+from pydantic import AfterValidator, ValidationError, model_validator
 
 from harness._errors import UsageError
-from harness._schema import RequirementText, UserWritten, first_problem, mistake, suggest
+from harness._schema import OneOrMore, RequirementText, UserWritten, first_problem, mistake, suggest
 from harness._yaml import Document
 
 MATRIX_FILE = Path("matrix.yaml")
@@ -45,21 +45,18 @@ def _specifier(text: str) -> str:
         raise ValueError(f"'{text}' is not a version or a bound such as '<2.17'") from None
 
 
-_OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-
-
 class Environment(UserWritten):
     """Either an `interpreter` that exists, or a `torch` that we install."""
 
     name: Annotated[str, AfterValidator(_name)] = ""
     torch: Annotated[str, AfterValidator(torch_version)] | None = None
     python: str | None = None
-    packages: Annotated[tuple[RequirementText, ...], _OneOrMore] = ()
+    packages: Annotated[tuple[RequirementText, ...], OneOrMore] = ()
     index: str | None = None
     prerelease: bool = False
     torch_backend: Annotated[str, AfterValidator(str.lower)] | None = None
     interpreter: str | None = None
-    groups: Annotated[tuple[Annotated[str, AfterValidator(str.lower)], ...], _OneOrMore] = ()
+    groups: Annotated[tuple[Annotated[str, AfterValidator(str.lower)], ...], OneOrMore] = ()
     candidate: bool = False
 
     @model_validator(mode="after")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness._catalogue import ReproFile, shown
 from harness._diagnosis import Diagnosis
 from harness._header import Header
 from harness._history import History
@@ -40,6 +41,7 @@ class Result(Frozen):
     outcome_on_current: Outcome | None
     diagnosis: Diagnosis | None
     notes: tuple[str, ...]
+    file: str | None = None  # As the user would type it where the run was made.
 
 
 class Results(Frozen):
@@ -52,7 +54,7 @@ class Results(Frozen):
 
 
 def result_of(
-    repro: str,
+    file: ReproFile,
     header: Header | None,
     here: Measurement,
     history: History,
@@ -63,12 +65,13 @@ def result_of(
     change = change_of(here, history)
     change_reason = _why(change, here, history)
     for acceptance in accept:
-        if change == "worse" and torch and acceptance.covers(repro, torch):
+        if change == "worse" and torch and acceptance.covers(file.name, torch):
             change, change_reason = "same", f"{change_reason}; accepted: {acceptance.reason}"
     ran = any(seen.ranks for seen in here.trial.evidence.values())
     verdict = verdict_of(here, history, is_canary=bool(header and not header.symptom))
     return Result(
-        repro=repro,
+        repro=file.name,
+        file=shown(file.path),
         environment=here.environment,
         torch=torch,
         outcome=here.outcome,

@@ -86,7 +86,7 @@ class Row:
         for name, here in row.items():
             history = self._history(here, row)
             result = result_of(
-                self.repro.name, self.repro.header, here, history, self._bench.matrix.accept
+                self.repro.file, self.repro.header, here, history, self._bench.matrix.accept
             )
             if name == environment or result != self.results.get(name):
                 self.results[name] = result

@@ -88,23 +88,25 @@ class Run:
                 raise RunFailed from self._failure
         return row.results[environment]
 
-    def finish(self) -> Results:
-        """Stop what still runs, and keep what has arrived."""
-        self._cancelled.set()
-        if self._thread.is_alive():
-            self._thread.join()
+    @property
+    def results(self) -> Results:
         arrived = sorted(
             (result for row in self._rows.values() for result in row.results.values()),
             key=lambda result: result.repro,
         )
-        results = Results(
+        return Results(
             current=self._current, interrupted=any(self._awaited.values()), results=tuple(arrived)
         )
-        self.folder.save_all(results)
+
+    def finish(self) -> None:
+        """Stop what still runs, and keep what has arrived."""
+        self._cancelled.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        self.folder.save_all(self.results)
         remember_seconds(self._seconds)
         if self._options.record:
             self._record()
-        return results
 
     def _ledger_folder(self, repro: Repro) -> Path:
         folder = self._options.ledger or repro.file.root / LEDGER_FOLDER

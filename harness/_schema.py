@@ -6,7 +6,14 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 Location = tuple[str | int, ...]
@@ -86,3 +93,4 @@ def _requirement(text: str) -> str:
 
 
 RequirementText = Annotated[str, AfterValidator(_requirement)]
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

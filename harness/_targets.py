@@ -12,7 +12,7 @@ from packaging.version import Version
 from harness._builder import Builder, remove
 from harness._errors import BrokenEnvironment, UsageError
 from harness._header import Header
-from harness._interpreter import Interpreter, locate, probe, with_modules
+from harness._interpreter import Interpreter, given_interpreter, locate, probe, with_modules
 from harness._ledger import release_of
 from harness._matrix import Environment, Matrix, torch_version
 from harness._options import Options
@@ -75,8 +75,7 @@ def choose_targets(options: Options, matrix: Matrix) -> list[Target]:
         raise UsageError("--group: there is no matrix.yaml here; give one with --matrix")
     unnamed = []
     for python in options.pythons or ([] if chosen else [sys.executable]):
-        if not (executable := locate(python)):
-            raise UsageError(f"--python {python}: no such interpreter; give the path of a python")
+        executable = given_interpreter(python)
         listed = [e for e in matrix.environments if locate(e.interpreter or "") == executable]
         chosen += listed[:1]
         unnamed += [] if listed else [executable]

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness._catalogue import LEDGER_FOLDER, find_repros
+from harness._catalogue import LEDGER_FOLDER, find_repro, find_repros
 from harness._errors import HeaderError, UsageError
 from harness._report.terminal import say
-from harness._schema import suggest
 
 
 def list_repros(paths: Sequence[Path]) -> int:
@@ -33,17 +32,6 @@ def show_repro(name: str, paths: Sequence[Path], ledger: Path | None) -> int:
     from harness._ledger import Ledger
     from harness._report.catalogue import show
 
-    if Path(name).is_file():
-        matches = find_repros([Path(name)])
-    else:
-        files = {file.name: file for file in find_repros(paths)}
-        wanted = name.removesuffix(".py")
-        matches = [file for key, file in files.items() if key == wanted] or [
-            file for key, file in files.items() if key.endswith(f"/{wanted}")
-        ]
-        if len(matches) != 1:
-            choices = [file.name for file in matches] or files
-            raise UsageError(f"'{name}' is not the name of one repro; {suggest(wanted, choices)}")
-    (file,) = matches
+    file = find_repro(name, paths)
     say("\n".join(show(file, Ledger(ledger or file.root / LEDGER_FOLDER).read())))
     return 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from harness._catalogue import shown
 from harness._errors import UsageError
 from harness._files import check_writable
-from harness._interpreter import locate
+from harness._interpreter import given_interpreter
 from harness._launch.job import Job
 from harness._launch.launcher import Launcher
 from harness._launch.slots import Slots
@@ -36,8 +36,7 @@ def diagnose(
 ) -> int:
     if not script.is_file():
         raise UsageError(f"{script}: no such file; give the script as you would to torchrun")
-    if not (executable := locate(python or sys.executable)):
-        raise UsageError(f"--python {python}: no such interpreter; give the path of a python")
+    executable = given_interpreter(python or sys.executable)
     if json_file:
         check_writable(json_file)
 

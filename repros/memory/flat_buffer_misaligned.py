@@ -9,6 +9,7 @@
 # ranks = 1
 # needs = {programs = ["gcc"], machine = "x86_64"}
 # tags = ["crash", "extension"]
+# parameters = {outputs = {min = 1, max = 32}}
 #
 # [[tool.repro.symptom]]
 # signal = "SIGSEGV"
@@ -16,7 +17,7 @@
 #
 # [[tool.repro.remedy]]
 # summary = "Pad the layers ahead of the weight to a multiple of 16 bytes (8 outputs in bfloat16)"
-# args = ["--pad"]
+# args = ["--outputs=8"]
 #
 # [[tool.repro.remedy]]
 # summary = "Give the kernel a clone() of the weight; contiguous() does not move it"
@@ -33,9 +34,9 @@ This is the CPU analogue of "CUDA error: misaligned address" (cuda/flat_buffer_m
 aligned SSE load stands in for the vector load of flash-attention's norm kernel.
 """
 
+import argparse
 import ctypes
 import subprocess
-import sys
 import tempfile
 
 import torch
@@ -51,6 +52,11 @@ void copy_aligned(const volatile chunk *from, chunk *to, int chunks) {
 }
 """
 
+parser = argparse.ArgumentParser()
+parser.add_argument("--outputs", type=int, default=1)
+parser.add_argument("--clone", action="store_true")
+options = parser.parse_args()
+
 with tempfile.TemporaryDirectory(dir=".") as folder:
     library = f"{folder}/kernel.so"
     build = ["gcc", "-O2", "-shared", "-fPIC", "-x", "c", "-", "-o", library]
@@ -58,11 +64,11 @@ with tempfile.TemporaryDirectory(dir=".") as folder:
     kernel = ctypes.CDLL(library)
 kernel.copy_aligned.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int]
 
-gate, norm = nn.Linear(1200, 8 if "--pad" in sys.argv else 1), nn.LayerNorm(1200)
+gate, norm = nn.Linear(1200, options.outputs), nn.LayerNorm(1200)
 parameters = list(nn.ModuleList([gate, norm]).bfloat16().parameters())
 vector_to_parameters(parameters_to_vector(parameters), parameters)
 
-weight = norm.weight.clone() if "--clone" in sys.argv else norm.weight.contiguous()
+weight = norm.weight.clone() if options.clone else norm.weight.contiguous()
 result = torch.zeros(1200, dtype=torch.bfloat16)
 kernel.copy_aligned(weight.data_ptr(), result.data_ptr(), 1200 // 8)
 assert result.tolist() == [1.0] * 1200, "the kernel misread the weight"

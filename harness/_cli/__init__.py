@@ -1,0 +1,50 @@
+"""The `repro` command line. Its modules declare the options, and `_commands` does the work."""
+
+import gc
+import importlib
+import signal
+import sys
+
+import typer
+
+from harness._errors import HarnessError
+from harness._report.terminal import say
+
+# Each command is the function NAME_command in one of these modules.
+_COMMANDS = {
+    "run": "running",
+    "list": "browsing",
+    "show": "browsing",
+    "diagnose": "browsing",
+    "report": "reporting",
+    "envs": "browsing",
+}
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        help="Which known PyTorch failures happen on this torch, and what changes if you upgrade.",
+        callback=lambda: None,  # Or typer would take a lone command for the whole program.
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    # Declaring a command takes time, which `repro list` does not have.
+    for name in [word for word in arguments[:1] if word in _COMMANDS] or _COMMANDS:
+        module = importlib.import_module(f"{__name__}.{_COMMANDS[name]}")
+        app.command(name)(getattr(module, f"{name}_command"))
+    return app
+
+
+def main() -> None:
+    gc.set_threshold(50_000)  # Imports and headers make many objects and little garbage.
+    # Either ends a run with its results kept, even where a shell started us with SIGINT ignored.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        _app(sys.argv[1:])(prog_name="repro")
+    except (HarnessError, OSError) as error:
+        say(f"error: {error}", err=True)
+        sys.exit(2)

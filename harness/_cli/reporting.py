@@ -1,0 +1,14 @@
+"""The options of `repro report`."""
+
+from typing import NoReturn
+
+import typer
+
+from harness._cli.common import MatrixFile, StepOf
+
+
+def report_command(matrix: MatrixFile = None, step_of: StepOf = None) -> NoReturn:
+    """Print the summary of the last run."""
+    from harness._commands.report import report
+
+    raise typer.Exit(report(matrix, step_of))

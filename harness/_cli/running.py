@@ -1,0 +1,64 @@
+"""The options of `repro run`."""
+
+from typing import Annotated, NoReturn
+
+import typer
+from typer import Option
+
+from harness._cli.common import (
+    Jobs,
+    JsonFile,
+    Keyword,
+    LedgerFolder,
+    MatrixFile,
+    Paths,
+    StepOf,
+    require_linux,
+    several,
+)
+from harness._options import Options
+
+
+def run_command(
+    paths: Paths = None,
+    python: Annotated[list[str] | None, several("EXE", "Run in this interpreter.")] = None,
+    torch: Annotated[list[str] | None, several("VERSION", "Install this torch and run.")] = None,
+    env: Annotated[list[str] | None, several("NAME", "Run in an entry of matrix.yaml.")] = None,
+    group: Annotated[list[str] | None, several("NAME", "Run in a group of matrix.yaml.")] = None,
+    keyword: Keyword = None,
+    stop_early: Annotated[bool, Option("-x", help="Stop at a worse or missing result.")] = False,
+    jobs: Jobs = None,
+    fresh: Annotated[bool, Option("--fresh", help="A new interpreter for every rank.")] = False,
+    record: Annotated[bool, Option("--record", help="Write the outcomes to the ledger.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Also exit 1 if a repro got better.")] = False,
+    free: Annotated[bool, Option("--free", help="Remove environments built for this run.")] = False,
+    resume: Annotated[bool, Option("--resume", help="Carry on with the last run.")] = False,
+    json: JsonFile = None,
+    ledger: LedgerFolder = None,
+    matrix: MatrixFile = None,
+    step_of: StepOf = None,
+) -> NoReturn:
+    """Run repros, by default in this interpreter, and compare them with the ledger.
+
+    Exit status: 0 fine, 1 something is worse, 2 bad usage, 3 an answer is missing.
+    """
+    require_linux()
+    from harness._commands.run import run
+
+    options = Options(
+        pythons=python or (),
+        torches=torch or (),
+        environments=env or (),
+        groups=group or (),
+        matrix=matrix,
+        ledger=ledger,
+        json=json,
+        jobs=jobs,
+        fresh=fresh,
+        record=record,
+        strict=strict,
+        free=free,
+        resume=resume,
+        step_of=step_of,
+    )
+    raise typer.Exit(run(paths or (), options, keyword=keyword, stop_early=stop_early))

@@ -22,6 +22,8 @@ FULL = source(
     needs = {gpus = 1, programs = ["cc"], modules = ["m"], machine = "x86_64"}
     tags = ["slow"]
     handoff = {write = ["w"], read = ["r"]}
+reported_as = "other words"
+parameters = {size = {min = 1, max = 8}}
     [[tool.repro.symptom]]
     raises = "torch.distributed.DistError"
     match = "é"

@@ -1,7 +1,8 @@
-"""The `repro` command line. Its modules declare the options, and `_commands` does the work."""
+"""The `repro` command line. Each module here declares a command, and `_commands` does the work."""
 
 import gc
 import importlib
+import pkgutil
 import signal
 import sys
 
@@ -10,15 +11,7 @@ import typer
 from harness._errors import HarnessError
 from harness._report.terminal import say
 
-# Each command is the function NAME_command in one of these modules.
-_COMMANDS = {
-    "run": "running",
-    "list": "browsing",
-    "show": "browsing",
-    "diagnose": "browsing",
-    "report": "reporting",
-    "envs": "browsing",
-}
+_COMMANDS = [each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"]
 
 
 def _app(arguments: list[str]) -> typer.Typer:
@@ -33,8 +26,7 @@ def _app(arguments: list[str]) -> typer.Typer:
     )
     # Declaring a command takes time, which `repro list` does not have.
     for name in [word for word in arguments[:1] if word in _COMMANDS] or _COMMANDS:
-        module = importlib.import_module(f"{__name__}.{_COMMANDS[name]}")
-        app.command(name)(getattr(module, f"{name}_command"))
+        app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
     return app
 
 

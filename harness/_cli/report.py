@@ -4,10 +4,10 @@ from typing import NoReturn
 
 import typer
 
-from harness._cli.common import MatrixFile, StepOf
+from harness._cli._common import MatrixFile, StepOf
 
 
-def report_command(matrix: MatrixFile = None, step_of: StepOf = None) -> NoReturn:
+def command(matrix: MatrixFile = None, step_of: StepOf = None) -> NoReturn:
     """Print the summary of the last run."""
     from harness._commands.report import report
 

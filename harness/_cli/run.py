@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Option
 
-from harness._cli.common import (
+from harness._cli._common import (
     Jobs,
     JsonFile,
     Keyword,
@@ -19,7 +19,7 @@ from harness._cli.common import (
 from harness._options import Options
 
 
-def run_command(
+def command(
     paths: Paths = None,
     python: Annotated[list[str] | None, several("EXE", "Run in this interpreter.")] = None,
     torch: Annotated[list[str] | None, several("VERSION", "Install this torch and run.")] = None,

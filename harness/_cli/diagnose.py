@@ -1,4 +1,4 @@
-"""The options of `repro list`, `show`, `diagnose` and `envs`."""
+"""The options of `repro diagnose`."""
 
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -6,35 +6,14 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
-from harness._cli.common import (
+from harness._cli._common import (
     JsonFile,
-    LedgerFolder,
-    Paths,
     require_linux,
-    several,
 )
 from harness._header import MAX_RANKS
 
 
-def list_command(paths: Paths = None) -> NoReturn:
-    """List repros with their titles and tags."""
-    from harness._commands.browse import list_repros
-
-    raise typer.Exit(list_repros(paths or ()))
-
-
-def show_command(
-    name: Annotated[str, Argument(help="A name from 'repro list', or a file.")],
-    paths: Paths = None,
-    ledger: LedgerFolder = None,
-) -> NoReturn:
-    """Show a repro's cause, source, outcomes by release and remedy, and how to run it by hand."""
-    from harness._commands.browse import show_repro
-
-    raise typer.Exit(show_repro(name, paths or (), ledger))
-
-
-def diagnose_command(
+def command(
     script: Annotated[Path, Argument(help="Any script that torchrun can run.")],
     args: Annotated[list[str] | None, Argument(help="Its arguments, after --.")] = None,
     ranks: Annotated[
@@ -63,14 +42,3 @@ def diagnose_command(
             json_file=json,
         )
     )
-
-
-def envs_command(
-    remove: Annotated[list[str] | None, several("NAME", "Remove this environment.")] = None,
-    remove_all: Annotated[bool, Option("--remove-all", help="Remove every one.")] = False,
-) -> NoReturn:
-    """List or remove the environments that have been built."""
-    require_linux()
-    from harness._commands.envs import envs
-
-    raise typer.Exit(envs(remove or (), remove_all=remove_all))

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -18,10 +19,11 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from uv import find_uv_bin
 
-from harness._errors import BrokenEnvironment, Cancelled
+from harness._errors import BrokenEnvironment, Cancelled, Conflict
 from harness._files import write_atomically
 from harness._interpreter import Interpreter, probe
 from harness._launch.kept import run_kept
+from harness._ledger import release_of
 from harness._matrix import Environment
 
 _INSTALLED = "installed.json"  # Written last, so a folder without it is a failed build.
@@ -113,8 +115,7 @@ class Builder:
             )
         self._announce(f"installing torch {self._environment.torch} in {self.folder}")
         try:
-            python = self._environment.python or sys.executable
-            self._uv("venv", "--no-project", f"--python={python}", str(self.folder))
+            self._uv("venv", "--no-project", f"--python={self._base_python}", str(self.folder))
             self._install_torch()
         except BaseException:
             shutil.rmtree(self.folder, ignore_errors=True)
@@ -148,18 +149,50 @@ class Builder:
                 self._announce(f"{requirement} will not install beside {self._environment.name}")
         return kept
 
-    def _install_torch(self, *flags: str, extra: Sequence[str] = ()) -> None:
+    def releases(self) -> list[Version]:
+        """Those from 2.0 that the index has for this Python, oldest first.
+
+        uv cannot list versions, so it is asked for the newest below each one. It knows the user's
+        indexes and credentials, which a request of our own would not.
+        """
+        found: list[Version] = []
+        with tempfile.TemporaryDirectory(prefix="repro-") as folder:
+            wanted, pinned = Path(folder, "requirements.in"), Path(folder, "requirements.txt")
+            while True:
+                wanted.write_text("torch>=2.0" + (f",<{found[-1]}" if found else ""))
+                pinned.unlink(missing_ok=True)
+                options = ["--no-deps", "--no-header", "--no-annotate", f"--output-file={pinned}"]
+                options += [f"--python={self._base_python}", "--only-binary=torch"]
+                try:
+                    self._uv("pip", "compile", *options, *self._index_options, str(wanted))
+                except Conflict:
+                    if found:
+                        return found[::-1]
+                    raise
+                found.append(release_of(pinned.read_text().partition("==")[2].strip()))
+
+    @property
+    def _base_python(self) -> str:
+        return self._environment.python or sys.executable
+
+    @property
+    def _index_options(self) -> list[str]:
         environment = self._environment
-        # A container may forbid writing bytecode later, and each import then takes twice as long.
-        options = [f"--python={self._python}", "--compile-bytecode", *self._cache_flags, *flags]
-        if environment.index:
-            options.append(f"--index={environment.index}")
+        options = [f"--index={environment.index}"] if environment.index else []
         if environment.prerelease:
             options.append("--prerelease=allow")
         if environment.torch_backend:
             options.append(f"--torch-backend={environment.torch_backend}")
+        return options
+
+    def _install_torch(self, *flags: str, extra: Sequence[str] = ()) -> None:
+        environment = self._environment
+        # A container may forbid writing bytecode later, and each import then takes twice as long.
+        options = [f"--python={self._python}", "--compile-bytecode", *self._cache_flags, *flags]
         torch = f"torch=={environment.pinned}" if environment.pinned else "torch"
-        self._uv("pip", "install", *options, torch, *environment.packages, *extra)
+        self._uv(
+            "pip", "install", *options, *self._index_options, torch, *environment.packages, *extra
+        )
 
     def _uv(self, *arguments: str) -> None:
         done = run_kept(
@@ -169,8 +202,9 @@ class Builder:
             timeout=_INSTALL_SECONDS,
         )
         if done.code != 0:
-            said = re.sub(r"[^\x21-\x7e]+", " ", done.output).strip()[-600:] or "it timed out"
-            raise self._broken(f"uv says: {said}")
+            said = re.sub(r"[^\x21-\x7e]+", " ", done.output).strip()
+            kind = Conflict if "No solution found" in said else BrokenEnvironment
+            raise kind(*self._broken(f"uv says: {said[-600:] or 'it timed out'}").args)
 
     def _broken(self, why: str) -> BrokenEnvironment:
         return BrokenEnvironment(f"environment {self._environment.name} will not install: {why}")

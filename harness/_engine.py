@@ -29,7 +29,9 @@ _PLUGIN_NAME = "repro-engine"
 class Engine:
     """A plugin that starts the selected items together, and lets each wait for its result."""
 
-    def __init__(self, options: Options, matrix: Matrix, listener: Listener) -> None:
+    def __init__(
+        self, options: Options, matrix: Matrix, listener: Listener, targets: Sequence[Target] = ()
+    ) -> None:
         if options.jobs is not None and options.jobs < 1:
             raise UsageError("the number of jobs must be at least 1")
         if options.json:
@@ -38,7 +40,7 @@ class Engine:
         self.run: Run | None = None
         self._matrix = matrix
         self._listener = listener
-        self.targets = choose_targets(options, matrix)
+        self.targets = targets or choose_targets(options, matrix)
 
     @contextlib.contextmanager
     def _running(self, items: Sequence["ReproItem"]) -> Iterator[None]:
@@ -79,7 +81,7 @@ class ReproCollector(pytest.File):
         self.engine = engine
 
     def collect(self) -> Iterator["ReproItem"]:
-        for target in self.engine.targets:
+        for target in (each for each in self.engine.targets if each.takes(self.repro.header)):
             name = f"{self.repro.name}[{target.name}]"
             # Spelt out, or pytest 9.2 would not find the id again in its cache of failures.
             nodeid = f"{self.nodeid}::{name}"

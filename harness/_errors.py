@@ -20,5 +20,9 @@ class BrokenEnvironment(HarnessError):
     """One environment will not install or import torch. The others still run."""
 
 
+class Conflict(BrokenEnvironment):
+    """No set of package versions satisfies the requirements."""
+
+
 class Cancelled(HarnessError):
     """The run is ending, so a worker gave up what it was doing."""

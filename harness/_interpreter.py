@@ -21,6 +21,7 @@ from harness._launch.surroundings import search_path, shared_env
 from harness._ledger import Build
 from harness._matrix import admits
 from harness._schema import Frozen
+from harness._warnings import warnings_in
 
 
 class Interpreter(Frozen):
@@ -33,6 +34,7 @@ class Interpreter(Frozen):
     cuda: str | None = None
     cudnn: str | None = None
     nccl: str | None = None
+    warnings: tuple[str, ...] = ()  # Printed while torch was imported.
     modules: frozenset[str] = frozenset()  # Those found by `with_modules`.
 
     def platform_for(self, header: Header) -> str:
@@ -141,4 +143,4 @@ def _ask(
             f"{executable} cannot run torch ({why}); install torch there, or choose another "
             "environment with --python or --torch"
         )
-    return done.reply
+    return {**done.reply, "warnings": warnings_in(done.output)}

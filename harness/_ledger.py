@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from packaging.version import Version
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
@@ -86,10 +86,7 @@ def merged(old: Record | None, new: Record) -> Record | None:
             **{name: getattr(old, name) for name in Sighting.model_fields}
         )
     earlier.pop(new.outcome, None)
-    update: dict[str, Any] = {"earlier": tuple(earlier[outcome] for outcome in sorted(earlier))}
-    if old.outcome == new.outcome == "passes" and old.release == new.release:
-        update["attempts"] = max(old.attempts, new.attempts)
-    return new.model_copy(update=update)
+    return new.model_copy(update={"earlier": tuple(earlier[each] for each in sorted(earlier))})
 
 
 class Ledger:

@@ -5,7 +5,7 @@ from pydantic import Field
 from harness._ledger import Build, Record
 from harness._outcome import Outcome
 from harness._schema import Frozen
-from harness._trial import Trial
+from harness._trial import Evidence, Tally, Trial
 
 
 class Measurement(Frozen):
@@ -21,6 +21,20 @@ class Measurement(Frozen):
     prior: Record | None = None
     environment_was_recorded: bool = False
 
+    @classmethod
+    def recalled(cls, environment: str, platform: str, record: Record) -> "Measurement":
+        """The ledger's record, in the place of a run."""
+        return cls(
+            environment=environment,
+            trial=_recalled(record.outcome, record.hits, record.attempts),
+            remedies={key: _recalled(outcome, 1, 1) for key, outcome in record.remedies.items()},
+            fingerprint=record.fingerprint,
+            platform=platform,
+            build=record.build,
+            prior=record,
+            environment_was_recorded=True,
+        )
+
     @property
     def outcome(self) -> Outcome:
         return self.trial.outcome
@@ -33,7 +47,16 @@ class Measurement(Frozen):
             outcome=self.outcome,
             build=self.build,
             hits=total.reproduces,
-            attempts=total.attempts - total.skipped,
+            # An excused failure is no evidence of a fix.
+            attempts=total.passes if self.outcome == "passes" else total.attempts - total.skipped,
             remedies={key: trial.confirmed_outcome for key, trial in self.remedies.items()},
             fingerprint=self.fingerprint,
         )
+
+
+def _recalled(outcome: Outcome, hits: int, attempts: int) -> Trial:
+    counts = {outcome: max(attempts, 1)}
+    if outcome == "reproduces" and 0 < hits < attempts:
+        counts = {"reproduces": hits, "passes": attempts - hits}
+    evidence = Evidence(reason=f"recorded as '{outcome}'")
+    return Trial(fresh=Tally(**counts), evidence={outcome: evidence})

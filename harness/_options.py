@@ -20,4 +20,5 @@ class Options:
     strict: bool = False
     free: bool = False
     resume: bool = False
+    needs_every_environment: bool = False  # Then a broken one ends the run before it begins.
     step_of: str | None = None  # The name of a run that several nox sessions make together.

@@ -11,7 +11,14 @@ from harness._measurement import Measurement
 from harness._outcome import Outcome
 from harness._schema import Frozen
 from harness._trial import RankSummary
-from harness._verdict import Change, Verdict, change_of, remedies_that_stopped_passing, verdict_of
+from harness._verdict import (
+    Change,
+    Verdict,
+    change_of,
+    first_fix,
+    remedies_that_stopped_passing,
+    verdict_of,
+)
 
 FORMAT = 1
 
@@ -42,6 +49,10 @@ class Result(Frozen):
     diagnosis: Diagnosis | None
     notes: tuple[str, ...]
     file: str | None = None  # As the user would type it where the run was made.
+    accepted: str | None = None  # The reason of the `accept` entry that kept it from being worse.
+    fixed_in: str | None = None  # The first later release that is known to pass.
+    warnings: tuple[str, ...] = ()
+    peak_memory: int | None = None
 
 
 class Results(Frozen):
@@ -64,11 +75,14 @@ def result_of(
     torch = here.build.torch if here.build else None
     change = change_of(here, history)
     change_reason = _why(change, here, history)
-    for acceptance in accept:
-        if change == "worse" and torch and acceptance.covers(file.name, torch):
-            change, change_reason = "same", f"{change_reason}; accepted: {acceptance.reason}"
+    reasons = (each.reason for each in accept if torch and each.covers(file.name, torch))
+    accepted = next(reasons, None) if change == "worse" else None
+    if accepted is not None:
+        change, change_reason = "same", f"{change_reason}; accepted: {accepted}"
     ran = any(seen.ranks for seen in here.trial.evidence.values())
-    verdict = verdict_of(here, history, is_canary=bool(header and not header.symptom))
+    # In one environment, a handoff only checks that torch can read its own files.
+    is_canary = bool(header and (header.handoff or not header.symptom))
+    verdict = verdict_of(here, history, is_canary=is_canary)
     return Result(
         repro=file.name,
         file=shown(file.path),
@@ -97,6 +111,10 @@ def result_of(
         outcome_on_current=history.on_current.outcome if history.on_current else None,
         diagnosis=evidence.diagnosis,
         notes=(*evidence.notes, *_notes(here, verdict)),
+        accepted=accepted,
+        fixed_in=first_fix(here, history),
+        warnings=evidence.warnings,
+        peak_memory=evidence.peak_memory,
     )
 
 

@@ -14,7 +14,7 @@ from harness._header import Header, Remedy
 from harness._history import History, history_of
 from harness._interpreter import Interpreter
 from harness._launch.job import Job
-from harness._launch.launcher import Launcher
+from harness._launch.launcher import Launched, Launcher
 from harness._ledger import Records
 from harness._matrix import Matrix
 from harness._measurement import Measurement
@@ -70,29 +70,47 @@ class Row:
         self.complete = threading.Event()
         self.seconds = 0.0
         self._ledger = ledger
-        self._bench = bench
+        self.bench = bench
 
     def measure(
         self, environment: str, interpreter: Interpreter | BrokenEnvironment
     ) -> list[Result]:
         """Add an environment. Returns the results which that brought about or changed."""
-        # On a copy, so that an interruption leaves nothing half confirmed.
-        row = {**self.measurements, environment: self._blank(environment, interpreter)}
-        while owing := self._first_owed(row, newest=environment):
-            here, owed = owing
-            row[here.environment] = self._attempt(here, owed)
-        self.measurements = row
+        here = self._blank(environment, interpreter)
+        self.measurements = self._confirmed(self.measurements, here)
         changed = []
-        for name, here in row.items():
-            history = self._history(here, row)
-            result = result_of(
-                self.repro.file, self.repro.header, here, history, self._bench.matrix.accept
-            )
+        for name, here in self.measurements.items():
+            result = self._judge(here, self.measurements)
             if name == environment or result != self.results.get(name):
-                self.results[name] = result
-                self._bench.folder.save(result, here)
+                self.keep(result, here)
                 changed.append(result)
         return changed
+
+    def keep(self, result: Result, here: Measurement) -> None:
+        self.results[result.environment] = result
+        self.bench.folder.save(result, here)
+
+    def owed(self, here: Measurement, row: Mapping[str, Measurement]) -> Owed | None:
+        header = self.repro.header
+        return (
+            next_attempt(here, self._history(here, row), header) if header and here.build else None
+        )
+
+    def _confirmed(
+        self, earlier: Mapping[str, Measurement], newest: Measurement
+    ) -> dict[str, Measurement]:
+        """On a copy, so that an interruption leaves nothing half confirmed."""
+        row = {**earlier, newest.environment: newest}
+        while owing := self._first_owed(row, newest=newest.environment):
+            here, owed = owing
+            row[here.environment] = self._attempt(here, owed)
+        return row
+
+    def _judge(self, here: Measurement, row: Mapping[str, Measurement]) -> Result:
+        history = self._history(here, row)
+        return result_of(
+            self.repro.file, self.repro.header, here, history, self.bench.matrix.accept
+        )
 
     def _blank(self, environment: str, interpreter: Interpreter | BrokenEnvironment) -> Measurement:
         header = self.repro.header
@@ -119,14 +137,12 @@ class Row:
         """A flip has two sides, so the newest environment can put an earlier one in debt."""
         for here in sorted(row.values(), key=lambda each: each.environment != newest):
             still_there = here.environment == newest or shutil.which(here.python or "")
-            if self.repro.header and here.build and still_there:
-                owed = next_attempt(here, self._history(here, row), self.repro.header)
-                if owed:
-                    return here, owed
+            if still_there and (owed := self.owed(here, row)):
+                return here, owed
         return None
 
     def _history(self, here: Measurement, row: Mapping[str, Measurement]) -> History:
-        matrix, name = self._bench.matrix, self.repro.name
+        matrix, name = self.bench.matrix, self.repro.name
         recorded = self._ledger.get(here.platform or "", {})
         return history_of(
             here,
@@ -144,11 +160,11 @@ class Row:
         job = job_for(self.repro.file.path, header, remedy)
         fresh = (
             owed.fresh
-            or self._bench.always_fresh
+            or self.bench.always_fresh
             or self.repro.needs_fresh
             or is_read_at_import(job.env)
         )
-        observation, fresh, seconds = self._bench.launcher_for(here.python).launch(job, fresh=fresh)
+        observation, fresh, seconds = self._launch(here.python, job, fresh=fresh)
         self.seconds += seconds
         outcome = outcome_of(observation, header.symptom)
         trial = here.remedies.get(remedy.key, Trial()) if remedy else here.trial
@@ -156,11 +172,14 @@ class Row:
         if outcome not in trial.evidence:
             label = f"remedy-{header.remedy.index(remedy) + 1}-{outcome}" if remedy else outcome
             below = Path(here.environment, self.repro.name, label)
-            logs = self._bench.folder.save_logs(below, observation)
+            logs = self.bench.folder.save_logs(below, observation)
             evidence = evidence_of(observation, outcome, logs, header.symptom)
         trial = trial.plus(outcome, evidence, fresh=fresh)
         update = {"remedies": {**here.remedies, remedy.key: trial}} if remedy else {"trial": trial}
         return here.model_copy(update=update)
+
+    def _launch(self, python: str, job: Job, *, fresh: bool) -> Launched:
+        return self.bench.launcher_for(python).launch(job, fresh=fresh)
 
 
 def job_for(script: Path, header: Header, remedy: Remedy | None = None) -> Job:

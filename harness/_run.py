@@ -4,13 +4,15 @@ import contextlib
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from harness._catalogue import INSTALLED_CATALOGUE, LEDGER_FOLDER
 from harness._errors import BrokenEnvironment, Cancelled, UsageError
+from harness._handoff import measure_handoff
 from harness._interpreter import Interpreter
 from harness._launch.launcher import Launcher
 from harness._launch.slots import Slots
@@ -20,10 +22,12 @@ from harness._options import Options
 from harness._result import Result, Results
 from harness._row import Bench, Repro, Row
 from harness._run_folder import RunFolder, remember_seconds, remembered_seconds
-from harness._targets import Target
+from harness._targets import Crossing, Target
 
 _MAX_DEFAULT_JOBS = 8  # Each fresh rank holds its own torch in memory.
 _WAITING_JOBS = 14  # How many more may be under way, as long as they only wait.
+
+_Measure = Callable[[Row], list[Result]]
 
 
 class RunFailed(Exception):
@@ -62,6 +66,8 @@ class Run:
 
         repros = {repro.name: repro for selected in work.values() for repro in selected}
         ledgers = {f: Ledger(f).read() for f in {self._ledger_folder(r) for r in repros.values()}}
+        if options.record and all(map(_is_read_only, ledgers)):
+            raise UsageError("--record: the bundled ledger is read-only; add --ledger DIR")
         self.folder = (options.resume and RunFolder.latest()) or RunFolder.create(options.step_of)
         bench = Bench(matrix, self.folder, options.fresh, self._launcher_for)
         self._rows = {
@@ -109,10 +115,7 @@ class Run:
             self._record()
 
     def _ledger_folder(self, repro: Repro) -> Path:
-        folder = self._options.ledger or repro.file.root / LEDGER_FOLDER
-        if self._options.record and folder.is_relative_to(INSTALLED_CATALOGUE):
-            raise UsageError("--record: the bundled ledger is read-only; add --ledger DIR")
-        return folder
+        return self._options.ledger or repro.file.root / LEDGER_FOLDER
 
     def _carry_on(self) -> None:
         """Take over what earlier steps of this run left in its folder."""
@@ -135,6 +138,8 @@ class Run:
     def _work_through(self) -> None:
         targets = list(self._work)
         try:
+            if self._options.needs_every_environment:
+                self._prepare_all()
             for index, target in enumerate(targets):
                 self._run_environment(target)
                 # The one before stays until now, to confirm its side of a flip.
@@ -148,28 +153,42 @@ class Run:
             for target in targets:
                 target.free()
 
+    def _prepare(self, target: Target) -> Interpreter | BrokenEnvironment:
+        # For every selected repro, not only the awaited ones, so a resumed run builds the same.
+        headers = [repro.header for repro in self._work[target] if repro.header]
+        try:
+            return target.prepare(
+                headers, self._cancelled, self._listener.announce, temporary=self._options.free
+            )
+        except BrokenEnvironment as error:
+            return error
+
+    def _prepare_all(self) -> None:
+        """What needs no download comes first, and then the newest, which may not exist."""
+        targets = [target for target in reversed(list(self._work)) if type(target) is Target]
+        for target in sorted(targets, key=lambda each: not each.environment.interpreter):
+            if isinstance(error := self._prepare(target), BrokenEnvironment):
+                raise UsageError(str(error))
+
     def _run_environment(self, target: Target) -> None:
         rows = [
             self._rows[r.name] for r in self._work[target] if target.name in self._awaited[r.name]
         ]
         if not rows:
             return
-        # For every selected repro, not only the awaited ones, so a resumed run builds the same.
-        headers = [repro.header for repro in self._work[target] if repro.header]
-        interpreter: Interpreter | BrokenEnvironment
-        try:
-            interpreter = target.prepare(
-                headers, self._cancelled, self._listener.announce, temporary=self._options.free
-            )
-        except BrokenEnvironment as error:
-            interpreter = error
+        measure: _Measure
+        if isinstance(target, Crossing):
+            measure = partial(measure_handoff, old=target.ends[0].name, new=target.ends[1].name)
+        else:
+            interpreter = self._prepare(target)
+            measure = partial(Row.measure, environment=target.name, interpreter=interpreter)
         seconds = remembered_seconds()
         rows.sort(key=lambda row: -seconds.get(row.repro.name, _guess_seconds(row.repro)))
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(self._close_launchers)
             workers = 1 if self._jobs == 1 else self._jobs + _WAITING_JOBS
             pool = cleanup.enter_context(ThreadPoolExecutor(workers, "repro"))
-            futures = [pool.submit(self._measure, row, target.name, interpreter) for row in rows]
+            futures = [pool.submit(self._measure, row, target.name, measure) for row in rows]
             for future in as_completed(futures):
                 if future.exception():
                     self._cancelled.set()
@@ -181,16 +200,15 @@ class Run:
         while self._launchers:
             self._launchers.popitem()[1].close()
 
-    def _measure(
-        self, row: Row, environment: str, interpreter: Interpreter | BrokenEnvironment
-    ) -> None:
+    def _measure(self, row: Row, environment: str, measure: _Measure) -> None:
         if self._cancelled.is_set():
             raise Cancelled
         self._listener.started(row.repro.name, environment)
         before = row.seconds
-        for result in row.measure(environment, interpreter):
+        for result in measure(row):
             self._listener.arrived(result)
-        self._seconds[row.repro.name] = round(row.seconds - before, 2)
+        if took := row.seconds - before:
+            self._seconds[row.repro.name] = round(took, 2)
         self._note_arrival(row, environment)
 
     def _record(self) -> None:
@@ -201,7 +219,12 @@ class Run:
                 if record and here.platform and row.results[environment].verdict != "flaky":
                     files[self._ledger_folder(row.repro), here.platform, environment][name] = record
         for (folder, platform, environment), records in files.items():
-            Ledger(folder).record(platform, environment, records)
+            if not _is_read_only(folder):
+                Ledger(folder).record(platform, environment, records)
+
+
+def _is_read_only(ledger: Path) -> bool:
+    return ledger.is_relative_to(INSTALLED_CATALOGUE)
 
 
 def _guess_seconds(repro: Repro) -> float:

@@ -1,5 +1,6 @@
 """The environments of one run, from the command line and matrix.yaml."""
 
+import contextlib
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from harness._builder import Builder, remove
-from harness._errors import BrokenEnvironment, UsageError
+from harness._errors import BrokenEnvironment, Conflict, UsageError
 from harness._header import Header
 from harness._interpreter import Interpreter, given_interpreter, locate, probe, with_modules
 from harness._ledger import release_of
@@ -24,6 +25,10 @@ class Target:
     environment: Environment
     _probed: Interpreter | BrokenEnvironment | None = None
     _temporary: Path | None = None
+    # For an upgrade: packages to install too, and why they would not go with this torch.
+    stack: Sequence[str] = ()
+    conflict: str | None = None
+    interpreter: Interpreter | None = None  # Once it is prepared.
 
     @property
     def name(self) -> str:
@@ -46,43 +51,112 @@ class Target:
     ) -> Interpreter:
         if isinstance(self._probed, BrokenEnvironment):
             raise self._probed
-        if self.environment.interpreter:
-            interpreter = self._probed or probe(self.environment.interpreter, cancelled)
-        else:
+        if self.interpreter:
+            return self.interpreter
+        dependencies = {each for header in headers for each in header.dependencies}
+
+        def build(stack: Sequence[str]) -> Interpreter:
+            packages = (*self.environment.packages, *stack)
+            environment = self.environment.model_copy(update={"packages": packages})
             # Files that uv also holds in its cache would not be freed with the environment.
             builder = Builder(
-                self.environment, cancelled=cancelled, announce=announce, bypass_cache=temporary
+                environment, cancelled=cancelled, announce=announce, bypass_cache=temporary
             )
             if temporary and not builder.is_built:
                 self._temporary = builder.folder
-            interpreter = builder.provide({d for header in headers for d in header.dependencies})
+            return builder.provide(dependencies)
+
+        if self.environment.interpreter:
+            found = self._probed or probe(self.environment.interpreter, cancelled)
+        else:
+            try:
+                found = build(self.stack)
+            except Conflict as conflict:
+                if not self.stack:
+                    raise
+                found, self.conflict = build(()), str(conflict).partition("uv says: ")[2]
         modules = {module for header in headers for module in header.needs.modules}
-        return with_modules(interpreter, modules, cancelled)
+        self.interpreter = with_modules(found, modules, cancelled)
+        return self.interpreter
+
+    def takes(self, header: Header | None) -> bool:
+        return True
 
     def free(self) -> None:
         """Remove the environment if it was built only for this run."""
         if self._temporary:
             remove(self._temporary)
-            self._temporary = None
+            self._temporary = self.interpreter = None
+
+
+class Crossing(Target):
+    """Where `handoff` repros run, after both of the environments that it joins."""
+
+    def __init__(self, old: Target, new: Target) -> None:
+        name = crossing_name(old.name, new.name)
+        super().__init__(new.environment.model_copy(update={"name": name}))
+        self.ends = old, new
+
+    def takes(self, header: Header | None) -> bool:
+        return bool(header and header.handoff)
+
+
+def crossing_name(writer: str, reader: str) -> str:
+    """What stands for the pair where a result names its environment."""
+    return f"{writer}-to-{reader}"
 
 
 def choose_targets(options: Options, matrix: Matrix) -> list[Target]:
     """Oldest first, so that a flip is usually seen as soon as its newer side has run."""
     chosen = [environment for group in options.groups for environment in matrix.group(group)]
     chosen += [_named(name, matrix) for name in options.environments]
-    chosen += [_with_torch(version, matrix) for version in options.torches]
+    chosen += [with_torch(version, matrix) for version in options.torches]
     if options.groups and not chosen:
         raise UsageError("--group: there is no matrix.yaml here; give one with --matrix")
     unnamed = []
     for python in options.pythons or ([] if chosen else [sys.executable]):
         executable = given_interpreter(python)
-        listed = [e for e in matrix.environments if locate(e.interpreter or "") == executable]
-        chosen += listed[:1]
-        unnamed += [] if listed else [executable]
+        if listed := _listed(executable, matrix):
+            chosen.append(listed)
+        else:
+            unnamed.append(executable)
     targets = [Target(environment) for environment in dict.fromkeys(chosen)]
     targets += _probe_all(list(dict.fromkeys(unnamed)))
     _tell_apart(targets, recording=options.record)
+    return oldest_first(targets)
+
+
+def oldest_first(targets: Sequence[Target]) -> list[Target]:
     return sorted(targets, key=lambda target: (target.release is None, target.release or 0))
+
+
+def choose_sides(old: str, new: str, matrix: Matrix) -> list[Target]:
+    """Each is an entry of matrix.yaml, a torch version or an interpreter, tried in that order."""
+    sides = [_side(text, matrix) for text in (old, new)]
+    if sides[0] == sides[1]:
+        raise UsageError(f"{old} and {new} are one environment; give two to compare")
+    probed = iter(_probe_all([side for side in sides if isinstance(side, str)]))
+    targets = [next(probed) if isinstance(side, str) else Target(side) for side in sides]
+    _tell_apart(targets, recording=False)
+    return targets
+
+
+def _side(text: str, matrix: Matrix) -> Environment | str:
+    if found := matrix.find(text):
+        return found
+    with contextlib.suppress(UsageError):
+        return with_torch(text, matrix)
+    if executable := locate(text):
+        return _listed(executable, matrix) or executable
+    names = [environment.name for environment in matrix.environments]
+    raise UsageError(
+        f"'{text}' is not a torch version, an entry of matrix.yaml or an interpreter"
+        + (f"; {suggest(text, names)}" if names and "/" not in text else "")
+    )
+
+
+def _listed(executable: str, matrix: Matrix) -> Environment | None:
+    return next((e for e in matrix.environments if locate(e.interpreter or "") == executable), None)
 
 
 def _named(name: str, matrix: Matrix) -> Environment:
@@ -92,7 +166,7 @@ def _named(name: str, matrix: Matrix) -> Environment:
     raise UsageError(f"--env {name}: not in matrix.yaml; {suggest(name, names)}")
 
 
-def _with_torch(text: str, matrix: Matrix) -> Environment:
+def with_torch(text: str, matrix: Matrix) -> Environment:
     try:
         version = torch_version(text)
     except ValueError as error:

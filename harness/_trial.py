@@ -9,6 +9,7 @@ from harness._header import Symptom
 from harness._observation import Collective, End, Observation, Rank
 from harness._outcome import OBSERVED, Outcome, printed_symptom
 from harness._schema import Frozen
+from harness._warnings import warnings_in
 
 _CLEAN_ATTEMPTS_TO_EXCUSE = 2  # An undeclared failure that these do not repeat is only a note.
 _MAX_MESSAGE = 2000
@@ -69,6 +70,8 @@ class Evidence(Frozen):
     ranks: tuple[RankSummary, ...] = ()
     diagnosis: Diagnosis | None = None
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    peak_memory: int | None = None  # Of the rank that took most.
 
 
 class Trial(Frozen):
@@ -129,6 +132,8 @@ def evidence_of(
         ranks=tuple(_summary(rank, log) for rank, log in zip(observation.ranks, logs, strict=True)),
         diagnosis=None if outcome in ("passes", "skipped") or observation.trouble else diagnosis,
         notes=tuple(note for note in notes_on(observation) if note not in reason),
+        warnings=warnings_in("\n".join(rank.stderr for rank in observation.ranks)),
+        peak_memory=max(filter(None, (r.peak_memory for r in observation.ranks)), default=None),
     )
 
 

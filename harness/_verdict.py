@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from harness._history import History
-from harness._ledger import Sighting, release_of
+from harness._ledger import Sighting
 from harness._measurement import Measurement
 from harness._outcome import OBSERVED, Outcome
 
@@ -41,15 +41,19 @@ def attempts_for_fixed(history: History) -> int:
 
 
 def clean_attempts(here: Measurement, history: History) -> int:
-    """Of this run or, if there were more, of the run that recorded this release as passing."""
+    """Of this run or, if there were more, of the run that recorded this build as passing."""
     own, now = history.own, here.trial.total.passes
-    if (
-        own
-        and here.build
-        and (own.outcome, own.release) == ("passes", release_of(here.build.torch))
-    ):
+    if own and (own.outcome, own.build) == ("passes", here.build):
         return max(now, own.attempts)
     return now
+
+
+def first_fix(here: Measurement, history: History) -> str | None:
+    if here.outcome != "reproduces":
+        return None
+    needed = max(MIN_ATTEMPTS_FOR_FIXED, attempts_to_catch(history.everything))
+    fixes = (s for s in history.after if s.outcome == "passes" and s.attempts >= needed)
+    return next((str(sighting.release) for sighting in fixes), None)
 
 
 def is_flaky(here: Measurement, history: History) -> bool:

@@ -168,6 +168,18 @@ def test_what_the_ledger_already_holds_costs_one_warm_attempt():
     assert (here.trial, judged(here, ledger)) == (Trial(warm=Tally(passes=1)), ("fixed", "same"))
 
 
+def test_the_clean_attempts_of_another_build_are_not_credited():
+    other = Build(torch=f"{HERE}+other", python="3.9.0")
+    passing = seen(HERE, "passes", attempts=6).model_copy(update={"build": other})
+    ledger = {"2.9.1": seen("2.9.1", "reproduces"), HERE: passing}
+    assert confirmed(ledger, ["passes"], ["passes"]).trial.total.passes == 5
+
+
+def test_an_excused_failure_is_not_recorded_as_a_clean_attempt():
+    record = confirmed({}, ["differs", "passes", "passes"], ["passes"]).as_record()
+    assert (record.outcome, record.attempts) == ("passes", 2)
+
+
 def test_a_flip_seen_only_on_warm_ranks_is_flaky_and_no_alarm():
     ledger = {HERE: seen(HERE, "passes")}
     assert judged(confirmed(ledger, ["reproduces"], ["passes"]), ledger) == ("flaky", "same")

@@ -38,6 +38,14 @@ def flush_c_streams() -> None:
     _libc.fflush(None)
 
 
+def memory_bytes() -> tuple[int, int]:
+    """What this process holds now, and the most that it has held since its fork or exec."""
+    with open("/proc/self/status", "rb") as file:
+        fields = dict(line.split(b":", 1) for line in file)
+    now, peak = (int(fields.get(key, b"0").split()[0]) << 10 for key in (b"VmRSS", b"VmHWM"))
+    return now, peak
+
+
 def process_ids() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}
 

@@ -61,6 +61,8 @@ class _Rank:
 
     def report(self, event: str, **fields: Any) -> None:
         if self.is_this_process():
+            with contextlib.suppress(OSError, MemoryError):  # The script may have used all up.
+                fields["resident"], fields["peak"] = linux.memory_bytes()
             self._channel.send(event, **fields)
 
     def run(self) -> int:

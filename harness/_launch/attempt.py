@@ -51,7 +51,7 @@ def run_attempt(
             for rank in ranks:
                 owned.callback(step, rank)
         watch = _Watch(job, ranks, selector, cancelled)
-        cwd = Path.cwd() if job.in_place else folder / "work"
+        cwd = Path.cwd() if job.in_place else job.directory or folder / "work"
         for rank, env in zip(ranks, rank_envs(job, python, port, folder / "tmp"), strict=True):
             rank.start(python, parents, env, cwd)
         if not watch.await_forks():

@@ -23,3 +23,4 @@ class Job:
     sought_in_output: tuple[str, ...] = ()
     # A user's own script runs where the user stands and with the user's variables.
     in_place: bool = False
+    directory: Path | None = None  # A working directory that outlasts the attempt.

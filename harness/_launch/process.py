@@ -37,6 +37,7 @@ class RankProcess:
         self.blocked_stack: Stack = ()
         self._job = job
         self._witness: int | None = None
+        self._resident_at_start = 0
         self._selector = selector
         self._crash_file = folder / f"crash-{rank}"
         self._stack_file = folder / f"stack-{rank}"
@@ -153,6 +154,7 @@ class RankProcess:
             stderr=self._stderr.text() + crash,
             last_line=self._last_line or self._output.last_line(),
             collectives=self.collectives,
+            peak_memory=max(ending.get("peak", 0) - self._resident_at_start, 0) or None,
         )
         if ending["event"] == "raised":
             chain = _chain(ending["chain"])
@@ -220,6 +222,7 @@ class RankProcess:
                 self.pid, self.keeper_pid = message["pid"], message["keeper"]
             case "started":
                 self.starting, self.has_started = False, True
+                self._resident_at_start = message.get("resident", 0)
             case "importing":
                 self.starting = True
             case "witness":

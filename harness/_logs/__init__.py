@@ -1,0 +1,1 @@
+"""Reading bug reports and logs. `reader.read_report` is the way in."""

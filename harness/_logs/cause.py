@@ -1,0 +1,180 @@
+"""Which of the events is the cause, and which are collateral.
+
+torchrun's "Root Cause" is the first rank that it noticed, which is often a victim. So the words
+decide: a rank that timed out or lost a peer is never the cause.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from harness._logs.events import Event
+from harness._logs.ranks import Ranks
+from harness._logs.report import Cause
+
+_ASKED_TO_STOP = ("SIGTERM", "SIGINT", "SIGHUP")
+_OUTERMOST = ("<module>", "_run_module_as_main", "_bootstrap", "_wrap", "wrapper")
+_STEPS_SURVIVED = 2
+_NUMBERS = re.compile(r"0x[\da-f]+|[\d.]+")
+_LATE = re.compile(r"Ranks? ((?:\d{1,6}, )*\d{1,6}) failed to pass monitoredBarrier")
+_SEQUENCE = re.compile(r"SeqNum=\d+, OpType=\w+")
+
+
+class Finding(NamedTuple):
+    cause: Cause | None = None
+    events: Sequence[Event] = ()  # Those that show it.
+    collateral: tuple[int, ...] | None = None
+
+
+def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Finding:
+    events = [event for event in events if not event.in_reply]
+    by_role = defaultdict(list)
+    for event in events:
+        by_role[event.role].append(event)
+    victims = [*by_role["timeout"], *by_role["peer"]]
+    deaths = _unexplained(by_role["death"], victims, ranks)
+    crashes = [death for death in deaths if death.signal and death.signal not in _ASKED_TO_STOP]
+    exits = [death for death in deaths if death.status]
+
+    if own := _fatal(by_role["own"], crashes, by_role["timeout"]):
+        cause, shown = _raised(own, exits, victims, ranks)
+    elif crashes:
+        cause, shown = _died(crashes, ranks)
+    elif victims:
+        cause, shown = _waited(victims, exits, ranks)
+    elif stuck := by_role["stuck"]:
+        interrupted = bool(stuck[0].chain)
+        stack = stuck[0].chain[0].stack if interrupted else stuck[0].stack
+        hang = says_hang or not interrupted or None
+        cause = Cause(signal=None if hang else "SIGINT", hang=hang, stack=stack)
+        return Finding(cause, stuck)
+    elif by_role["aside"] and not (says_hang or deaths):
+        cause, shown = _raised(by_role["aside"], exits, victims, ranks)
+    elif exits:
+        failed = ranks.of(exits)
+        # Of several that exited alike, the launcher cannot tell which was first.
+        return Finding(
+            Cause(status=exits[0].status, ranks=failed if len(failed or ()) == 1 else None)
+        )
+    elif says_hang:
+        return Finding(Cause(hang=True))
+    elif deaths and deaths[0].signal:
+        cause, shown = _died(deaths, ranks)
+    else:
+        return Finding()
+
+    waiting = set(ranks.of([*victims, *by_role["stuck"]]) or ()) - set(cause.ranks or ())
+    # Where no line says whose it is, a victim may have gone unrecognised.
+    none_unseen = len(cause.ranks or ()) == ranks.world_size or (
+        not victims and ranks.are_labelled(shown)
+    )
+    return Finding(cause, shown, tuple(sorted(waiting)) if waiting or none_unseen else None)
+
+
+def gist(event: Event) -> tuple[object, ...]:
+    """Equal for the same failure on different ranks."""
+    types = event.chain[0].types if event.chain else ()
+    return types, _NUMBERS.sub("", event.message[:200].partition("\n")[0])[:60]
+
+
+def _unexplained(deaths: list[Event], victims: list[Event], ranks: Ranks) -> list[Event]:
+    """Without the ranks that a launcher stopped, or that ended because they were victims."""
+    known = set(ranks.of(victims) or ())
+    # A C++ thread that times out or loses a peer aborts its process.
+    aborts = any(not victim.chain[0].types for victim in victims)
+    return [
+        death
+        for death in deaths
+        if not (death.origin.pid in ranks.stopped_pids and death.signal in ("SIGKILL", "SIGTERM"))
+        and ranks.of_one(death) not in known
+        and not (aborts and death.signal == "SIGABRT")
+    ]
+
+
+def _fatal(own: list[Event], crashes: list[Event], timeouts: list[Event]) -> list[Event]:
+    """Without the exceptions that were logged and survived. The likeliest cause comes first."""
+    last_failure = max((event.steps_before for event in (*own, *crashes)), default=0)
+    last_timeout = max((event.steps_before for event in timeouts), default=0)
+
+    def survived(event: Event) -> bool:
+        # A rank that dies flushes its buffered progress lines, so those alone prove nothing.
+        if _is_uncaught(event):
+            later = 0 if event.origin.rank is not None else last_failure
+        else:
+            later = max(last_failure, last_timeout)
+        return later - event.steps_before >= _STEPS_SURVIVED
+
+    def weakness(event: Event) -> int:
+        return 0 if _is_uncaught(event) else 1 if event.chain[0].stack or event.signal else 2
+
+    return sorted((event for event in own if not survived(event)), key=weakness)
+
+
+def _is_uncaught(event: Event) -> bool:
+    stack = event.chain[0].stack
+    return bool(stack) and stack[0].function in _OUTERMOST
+
+
+def _raised(
+    own: list[Event], exits: list[Event], victims: list[Event], ranks: Ranks
+) -> tuple[Cause, list[Event]]:
+    first, wanted = own[0], gist(own[0])
+    same = [event for event in own if gist(event) == wanted]
+    failed = ranks.of(same)
+    others = [event for event in (*own, *victims) if gist(event) != wanted]
+    if failed is None and all(ranks.of_one(event) is not None for event in others):
+        # No line says whose it is, but no other failure can account for those exits.
+        failed = tuple(sorted(set(ranks.of(exits) or ()) - set(ranks.of(others) or ()))) or None
+    raised = first.chain[0]
+    return Cause(
+        type=raised.types[0] if raised.types else None,
+        signal=first.signal,
+        message=raised.message or None,
+        ranks=failed,
+        stack=() if first.tangled else raised.stack,
+    ), same
+
+
+def _died(deaths: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
+    # A launcher may finish off the others with SIGKILL.
+    first = next((death for death in deaths if death.signal != "SIGKILL"), deaths[0])
+    same = [death for death in deaths if death.signal == first.signal]
+    stack = next((death.stack for death in same if death.stack), ())
+    return Cause(signal=first.signal, ranks=ranks.of(same), stack=stack), same
+
+
+def _waited(victims: list[Event], exits: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
+    first = victims[0]
+    raised = first.chain[0]
+    cause = Cause(
+        type=raised.types[0] if raised.types else None,
+        hang=first.role == "timeout" or None,
+        message=raised.message or None,
+        stack=() if first.tangled else raised.stack,
+        secondhand=True,
+    )
+    all_known = all(ranks.of_one(victim) is not None for victim in victims)
+    if silent := [death for death in exits if all_known or death.status != 1]:
+        return Cause(status=silent[0].status, ranks=ranks.of(silent)), silent
+    if late := next(filter(None, (_LATE.search(victim.message) for victim in victims)), None):
+        return replace(cause, ranks=tuple(sorted(map(int, late[1].split(", "))))), victims
+    waiting = [victim for victim in victims if victim.role == first.role]
+    absent = ranks.absent_from(victims) or ranks.absent_from(waiting)
+    return replace(cause, ranks=absent or _out_of_step(waiting, ranks)), victims
+
+
+def _out_of_step(timeouts: list[Event], ranks: Ranks) -> tuple[int, ...] | None:
+    """The few ranks that timed out in another collective than all the rest."""
+    first_wait: dict[int, str] = {}
+    for event in timeouts:
+        if (rank := ranks.of_one(event)) is not None and (found := _SEQUENCE.search(event.message)):
+            first_wait.setdefault(rank, found[0])
+    groups = defaultdict(list)
+    for rank, collective in sorted(first_wait.items()):
+        groups[collective].append(rank)
+    if len(groups) != 2 or not ranks.share_one_group:
+        return None
+    few, many = sorted(groups.values(), key=len)
+    return tuple(few) if len(few) < len(many) else None

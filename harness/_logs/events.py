@@ -1,0 +1,80 @@
+"""One thing that went wrong in a log, and whose fault its words say it is."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from harness._logs.prefixes import Origin
+from harness._observation import Raised, Stack
+
+Role = Literal[
+    "own",  # The rank itself went wrong.
+    "timeout",  # It waited in vain.
+    "peer",  # It lost a peer.
+    "stuck",  # A dump or Ctrl-C shows where it stood.
+    "death",  # A signal or an exit status, as a launcher or a shell tells it.
+    "aside",  # An exception that ended no rank, or one that prose mentions.
+    "wrapper",  # A launcher's exception, which says only that a rank failed.
+]
+
+TIMEOUT = re.compile(
+    r"Watchdog caught collective operation timeout|Timed out (?:waiting|after|initializing)"
+    r"|[Ss]ocket Timeout|wait timeout after|socket has timed out|failed to pass monitoredBarrier"
+    r"|watchdog got stuck|due to a collective timeout|RendezvousTimeoutError|Operation timed out"
+    r"|Timeout at NCCL work|Heartbeat monitor timed out|HCCL.{0,80}[Tt]ime(?:d )?out"
+)
+PEER_ERROR = re.compile(
+    r"Connection (?:closed|reset) by (?:remote )?peer|Broken pipe|[Ff]ailed to recv|Socket closed"
+    r"|Connection was likely closed|remote process exit|ncclRemoteError|communicator was aborted"
+    r"|RendezvousConnectionError|RendezvousClosedError|Socket unexpectedly closed"
+    r"|Application timeout caused pair closure|dump signal from another rank"
+)
+# An HTTP client's "Connection reset by peer" is the rank's own failure.
+_FROM_C10D = re.compile(r"|RuntimeError|TimeoutError|Dist\w*Error|Rendezvous\w+|IoException|Error")
+_WRAPPERS = {
+    *("ChildFailedError", "ProcessRaisedException", "ProcessExitedException", "SignalException"),
+    *("RayTaskError", "TrainingFailedError", "TuneError", "WorkerGroupError", "SystemExit"),
+}
+_LAUNCH_COMMAND = re.compile(r"Command '.{0,300}(?:python|torchrun|deepspeed)")
+# Messages in which a rank gives its own number.
+_OWN_RANK = re.compile(
+    r"(?:on ranks\. Rank|all ranks, but Rank|receive grad for rank|[\[ ]Rank(?= \d+\])) (\d{1,6})"
+)
+
+
+@dataclass
+class Event:
+    role: Role
+    origin: Origin
+    line: str
+    chain: list[Raised] = field(default_factory=list)  # The uncaught exception first.
+    signal: str | None = None
+    status: int | None = None
+    stack: Stack = ()
+    tangled: bool = False  # The stack is a mixture of several ranks'.
+    steps_before: int = 0  # How many lines of training progress came before it.
+    in_reply: bool = False  # Somebody other than the reporter posted it.
+
+    @property
+    def message(self) -> str:
+        return self.chain[0].message if self.chain else self.line
+
+    @property
+    def rank_in_message(self) -> int | None:
+        found = _OWN_RANK.search(self.message)
+        return int(found[1]) if found else None
+
+
+def role_of(name: str, message: str) -> Role:
+    if name in _WRAPPERS or (name == "CalledProcessError" and _LAUNCH_COMMAND.match(message)):
+        return "wrapper"
+    if name == "KeyboardInterrupt":
+        return "stuck"
+    if _FROM_C10D.fullmatch(name):
+        # Later lines may be another writer's.
+        words = f"{name}: {message}".partition("\n")[0]
+        if TIMEOUT.search(words):
+            return "timeout"
+        if PEER_ERROR.search(words):
+            return "peer"
+    return "own"

@@ -1,0 +1,158 @@
+"""What launchers, shells and torch's C++ say about how ranks ended."""
+
+import re
+import signal
+from collections.abc import Callable
+
+from harness._logs.events import PEER_ERROR, TIMEOUT, Event, role_of
+from harness._logs.prefixes import Line, Origin
+from harness._logs.tracebacks import Tracebacks
+from harness._observation import Raised
+
+_MAX_TASKS = 64  # Of one line, which is about one node.
+_SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}
+_SIGNAL_WORDS = {
+    "Segmentation fault": "SIGSEGV",
+    "Aborted": "SIGABRT",
+    "Bus error": "SIGBUS",
+    "Illegal instruction": "SIGILL",
+    "Floating point exception": "SIGFPE",
+    "Killed": "SIGKILL",
+    "Out Of Memory": "SIGKILL",
+    "OOMKilled": "SIGKILL",
+    "oom-kill": "SIGKILL",
+    "oom_kill": "SIGKILL",
+    "Terminated": "SIGTERM",
+    "CANCELLED": "SIGTERM",
+}
+_WORDS = f"(?P<words>{'|'.join(_SIGNAL_WORDS)})"
+_CODE, _PID = r"(?P<code>-?\d{1,3})\b", r"(?P<pid>\d{1,10})"
+_NAME, _LOCAL, _RANK = r"(?P<name>SIG[A-Z\d]+)", r"(?P<local>\d{1,6})", r"(?P<rank>\d{1,6})"
+_DEATHS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"^\s*exitcode\s*: {_CODE} \(pid: {_PID}",  # torchrun's summary
+        rf"failed \(exitcode: {_CODE}\)(?: local_rank: {_LOCAL}(?: \(pid: {_PID})?)?",
+        rf"Signal \d+ \({_NAME}\) received by PID {_PID}",
+        rf"process {_LOCAL} terminated with (?:signal {_NAME}|exit code {_CODE})",  # mp.spawn
+        rf"exits with return code = {_CODE}",  # DeepSpeed
+        rf"\[rank: {_RANK}\] Child process with PID \d+ terminated with code {_CODE}",  # Lightning
+        rf"died with <Signals\.{_NAME}",
+        rf"(?:Received|got signal:) (?:Signals\.{_NAME}|(?P<number>\d\d?))(?: death signal|$)",
+        rf"process rank {_RANK} with PID \d+ on node \S+ exited on signal (?P<number>\d\d?)",
+        rf"srun: error: .{{0,200}}?tasks? (?P<tasks>[\d,-]{{1,200}}): "
+        rf"(?:{_WORDS}|Exited with exit code {_CODE})",
+        rf"(?:slurmstepd|error: (?:Detected|\*\*\* (?:JOB|STEP))).{{0,200}}?{_WORDS}",
+        rf"Fatal Python error: {_WORDS}",
+        r"Caught signal (?P<number>\d\d?) \(",
+        rf"(?:^|line \d+: +\d+ |^\[\d\]\+? +\d* *|Reason: +){_WORDS}(?: \(core dumped\)|$| {{3}})",
+    )
+]
+# Most lines have none of these, and are spared the regexes.
+_GATE = (
+    *("rank", "exit", "ignal", "termina", "Process ", "what()", "pid=", "imeout", "imed out"),
+    *("====", "atchdog", "Rank", *_SIGNAL_WORDS),
+)
+_SUMMARY_RANK = re.compile(rf"\s*rank\s*: {_RANK} \(local_rank: {_LOCAL}\)")
+_SPAWNED = re.compile(rf"-- Process {_LOCAL} terminated with the following error")
+_RAY_WORKER = re.compile(rf"pid={_PID}\) world_rank={_RANK}")
+_RAY_TASK = re.compile(rf"ray::.{{0,200}}?\(pid={_PID}")
+_SENT = re.compile(rf"(?:Sending|Unable to shutdown) process {_PID} ")
+_NATIVE = re.compile(r"(?:what\(\): +|watchdog thread terminated with exception: )(.+)")
+_LOGGED = re.compile(r"\[E\d{0,4} [^\]]{0,100}\] ((?:\[PG[^\]]{0,200} |\[)Rank \d+\].*)")
+_SUBGROUP = re.compile(r"\[PG (?:ID )?[1-9]")
+
+
+class Launchers:
+    def __init__(self, emit: Callable[[Event], None]) -> None:
+        self.rank_of_pid: dict[int, int | None] = {}  # None if two nodes have that pid.
+        self.stopped_pids: set[int] = set()  # The launcher itself sent these a signal.
+        self.starts_ranks = False  # Something other than srun started the ranks.
+        self.several_nodes = False
+        self.subgroup_timed_out = False
+        self._emit = emit
+
+    def feed(self, line: Line, tracebacks: Tracebacks) -> bool:
+        """Whether the line is a launcher's or C++'s, and so no part of a Python exception."""
+        text = line.text
+        if not any(word in text for word in _GATE):
+            return False
+        return (
+            self._names_a_rank(line, tracebacks)
+            or self._death(line, tracebacks)
+            or self._native(line)
+        )
+
+    def _names_a_rank(self, line: Line, tracebacks: Tracebacks) -> bool:
+        text, origin = line.text, line.origin
+        if found := _SUMMARY_RANK.match(text):
+            tracebacks.origin = Origin(rank=int(found["rank"]))
+            self.several_nodes |= found["rank"] != found["local"]
+        elif found := _SPAWNED.search(text):
+            tracebacks.origin = origin._replace(local=int(found["local"]))
+        elif found := _SENT.search(text):
+            self.stopped_pids.add(int(found["pid"]))
+        elif found := _RAY_WORKER.search(text):
+            self._note_pid(int(found["pid"]), int(found["rank"]))
+        elif found := _RAY_TASK.search(text):
+            tracebacks.origin = Origin(pid=int(found["pid"]))
+            tracebacks.reset()  # The frames so far are the driver's.
+        elif text.startswith("====") and not text.strip("="):
+            tracebacks.origin = origin
+        self.starts_ranks |= bool(found)
+        return bool(found)
+
+    def _note_pid(self, pid: int, rank: int) -> None:
+        self.rank_of_pid[pid] = rank if self.rank_of_pid.get(pid, rank) == rank else None
+
+    def _death(self, line: Line, tracebacks: Tracebacks) -> bool:
+        found = next(filter(None, (pattern.search(line.text) for pattern in _DEATHS)), None)
+        if found is None:
+            return False
+        said = {key: value for key, value in found.groupdict().items() if value}
+        code = int(said.get("code", 0))
+        number = int(said.get("number", 0)) or (-code if code < 0 else code - 128)
+        name = said.get("name") or _SIGNAL_WORDS.get(said.get("words", ""))
+        name = name or _SIGNAL_NAMES.get(number)
+        numbers = {key: int(said[key]) for key in ("rank", "local", "pid") if key in said}
+        origin = line.origin
+        if numbers:  # The line is about that process, whoever wrote it.
+            rank = numbers.get("rank", tracebacks.origin.rank if found.re is _DEATHS[0] else None)
+            origin = Origin(rank, numbers.get("local"), None, numbers.get("pid"), origin.place)
+            self.starts_ranks = True
+            if rank is not None and origin.pid is not None:
+                self._note_pid(origin.pid, rank)
+        origins = [Origin(task=task) for task in _tasks(said.get("tasks", ""))] or [origin]
+        for each in origins:
+            event = Event("death", each, line.text.strip(), signal=name)
+            event.status = None if name else code
+            self._emit(event)
+        if "Fatal Python error" in line.text:
+            tracebacks.crash = event
+        return True
+
+    def _native(self, line: Line) -> bool:
+        if "terminate called " in line.text and "what()" not in line.text:
+            return True
+        if found := _NATIVE.search(line.text):
+            role = role_of("", found[1])
+        elif found := _LOGGED.search(line.text):
+            self.subgroup_timed_out |= bool(_SUBGROUP.search(found[1]))
+            if not (TIMEOUT.search(found[1]) or PEER_ERROR.search(found[1])):
+                return True
+            role = role_of("", found[1])
+        elif "Watchdog caught" in line.text and "Error: " not in line.text:
+            found, role = re.search(r"((?:\[Rank \d+\] )?Watchdog caught.*)", line.text), "timeout"
+        if found is None:
+            return False
+        aborts = "SIGABRT" if role == "own" else None
+        self._emit(Event(role, line.origin, line.text.strip(), [Raised((), found[1])], aborts))
+        return True
+
+
+def _tasks(text: str) -> list[int]:
+    """srun's "0-3,7"."""
+    tasks: list[int] = []
+    for first, last in re.findall(r"(\d{1,6})(?:-(\d{1,6}))?", text):
+        tasks += range(int(first), int(last or first) + 1)[: _MAX_TASKS - len(tasks)]
+    return tasks

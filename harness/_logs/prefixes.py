@@ -1,0 +1,131 @@
+"""Lines without their colour, and without what launchers and log collectors put before them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+MAX_LINE = 8_000
+TRACEBACK = "Traceback (most recent call last)"
+_MAX_PREFIXES = 8
+_MAX_LEARNED = 16
+# Pasting often loses the escape character, or spells it out.
+_COLOUR = re.compile(
+    r"\x1b(?:\[[0-?]{0,40}[ -/]{0,2}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\(B)"
+    r"|(?:\^\[|#033|\\x1b|\\033|\\u001b|[\ufffd\u241b])\[[\d;]{0,20}[mKA]"
+    r"|\[(?:[012]|[349]\d|\d{1,2}(?:;\d{1,3}){1,5})m(?!s\b|in\b|\])|[\0\ufeff]"
+)
+_TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\xa0", "\"\"'' ")
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
+_TIME = (
+    rf"(?:(?:\d{{4}}[-/])?\d\d[-/]\d\d(?:/\d{{2,4}})?[T _])?{_CLOCK}(?:Z| UTC| ?[-+]\d\d:?\d\d)?"
+)
+_PREFIX = re.compile(
+    "|".join(
+        [
+            r" ?\[rank ?(?P<rank>\d{1,6})\]: ?",
+            r" ?\[(?:\d+,)?(?P<mpi>\d{1,6})\]<std(?:out|err)>: ?",
+            r"\[[A-Za-z_]{1,30}(?P<local>\d{1,3})\]:(?: (?=\S))?",  # torchrun --tee
+            rf"(?P<time>\[{_TIME}\]:?|{_TIME}(?: std(?:out|err) [FP]| \||:(?= ))?"
+            r"|\[ {0,8}\d{1,10}\.\d{3,9}\]|>(?= |$))[ \t]?",  # The last is a Markdown quote.
+            rf"(?P<syslog>[A-Z][a-z]{{2}} [ \d]\d {_CLOCK})(?: [\w.-]+ [\w.@-]+\[\d+\]:)? ?",
+            r" {0,5}(?P<task>\d{1,6}):(?: |$)",  # srun --label
+            r"\([^()=]{0,80}(?:rank=\d+ )?pid=(?P<pid>\d{1,10})[^()]{0,80}\) ?",  # Ray
+            r"\[(?P<pod>pod/[\w./-]{1,300})\] ?",
+            r"(?P<service>[a-z][\w.-]{0,60}[-_]\d{1,4}) {1,30}\|(?: |$)",  # docker compose
+            r"(?=[\w.]{0,80}[\d-])(?P<host>[a-z\d][a-z\d_.-]{0,80}|[A-Z][A-Z\d_.-]{0,80}):(?: |$)",
+        ]
+    )
+)
+_GLUED_RANK = re.compile(r"\[rank\d{1,6}\]:")
+# Without a digit, only what follows tells a host's name from "error: ".
+_PLAIN_HOST = re.compile(r'^([a-z]{1,40}: )(?:  File "|\[rank\d|\u256d)', re.MULTILINE)
+_RAY_REPEATS = re.compile(r" \[repeated \d+x across cluster\].*")
+_LEARNABLE = re.compile(r"(?!\s|traceback|.*(?:Error|Exception): |.*%\|).{1,150}[:|\]>-] ?")
+
+
+class Origin(NamedTuple):
+    """Who wrote a line. Lines of one origin are in order."""
+
+    rank: int | None = None
+    local: int | None = None  # The rank, if there is one node.
+    task: int | None = None  # The rank, if srun started the ranks itself.
+    pid: int | None = None
+    place: str = ""  # The host or pod.
+
+
+class Line(NamedTuple):
+    origin: Origin
+    text: str
+    raw: str  # With its prefixes.
+
+
+def lines_of(blocks: Iterable[str]) -> Iterator[Line]:
+    peeler = _Peeler()
+    for block in blocks:
+        plain = _COLOUR.sub("", block)
+        for host in set(_PLAIN_HOST.findall(plain)):
+            peeler.learn(host)
+        for raw in plain.removesuffix("\n").split("\n"):
+            text = raw[:MAX_LINE] if raw.isascii() else raw[:MAX_LINE].translate(_TYPOGRAPHY)
+            origin, text = peeler.peel(text, Origin())
+            if " across cluster]" in text:
+                text = _RAY_REPEATS.sub("", text)
+            # A progress bar leaves its line open, and the next writer carries on there.
+            if "[rank" in text and (glued := _GLUED_RANK.search(text)):
+                yield Line(origin, text[: glued.start()].rstrip(), raw)
+                origin, text = peeler.peel(text[glued.start() :], origin)
+            yield Line(origin, text.rstrip(), raw)
+
+
+class _Peeler:
+    """Knows the usual prefixes, and learns any other from what stands before a traceback."""
+
+    def __init__(self) -> None:
+        self._shapes: set[str] = set()
+        self._learned: re.Pattern[str] | None = None
+
+    def peel(self, text: str, origin: Origin) -> tuple[Origin, str]:
+        for _ in range(_MAX_PREFIXES):
+            if found := _PREFIX.match(text):
+                origin = _with(origin, found)
+            elif self._learned and (found := self._learned.match(text)):
+                origin = _with_learned(origin, found[0])
+            elif TRACEBACK in text and self.learn(text.partition(TRACEBACK)[0]):
+                continue
+            else:
+                break
+            text = text[found.end() :]
+        return origin, text
+
+    def learn(self, prefix: str) -> bool:
+        prefix = _GLUED_RANK.split(prefix)[0]
+        if len(self._shapes) >= _MAX_LEARNED or not _LEARNABLE.fullmatch(prefix):
+            return False
+        self._shapes.add(re.sub(r"\d+", r"\\d++", re.escape(prefix.rstrip())) + "(?: |$)?")
+        self._learned = re.compile("|".join(sorted(self._shapes, key=lambda s: (-len(s), s))))
+        return True
+
+
+def _with(origin: Origin, found: re.Match[str]) -> Origin:
+    kind = found.lastgroup or ""
+    rank, local, task, pid, place = origin
+    match kind:
+        case "rank" | "mpi":
+            rank = int(found[kind])
+        case "local":
+            local = int(found[kind])
+        case "task":
+            task = int(found[kind])
+        case "pid":
+            pid = int(found[kind])
+        case "pod" | "service" | "host":
+            place += found[kind]
+    return Origin(rank, local, task, pid, place)
+
+
+def _with_learned(origin: Origin, prefix: str) -> Origin:
+    if rank := re.search(r"(?i)(?<![a-z_])rank[ =:_-]{0,2}(\d{1,6})", prefix):
+        return origin._replace(rank=int(rank[1]))
+    # A bare word is a host. Anything longer may hold a time, which changes from line to line.
+    host = re.fullmatch(r"\[?([\w./-]+)[\]:|> ]*", prefix)
+    return origin._replace(place=origin.place + host[1]) if host else origin

@@ -1,0 +1,130 @@
+"""From files to a `Report`, in one pass over their lines."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from harness._logs.cause import Finding, find_cause, gist
+from harness._logs.events import Event
+from harness._logs.facts import Facts
+from harness._logs.launchers import Launchers
+from harness._logs.prefixes import Line, Origin, lines_of
+from harness._logs.ranks import Ranks
+from harness._logs.report import Failure, Report
+from harness._logs.scripts import find_script
+from harness._logs.sources import Sieve, find_sources
+from harness._logs.tracebacks import Tracebacks
+
+_SCRIPT_LINES = 5_000  # A script is sought among the first lines of a file.
+_MAX_ORIGINS = 50_000
+_MAX_FAILURES = 200
+_MAX_ALIKE = 16  # Lines or failures that differ only in their numbers.
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+_PROGRESS = re.compile(r"(?i)\b(?:step|iter|iteration|epoch|loss)\b['\"]?[ :=\[]{1,4}\d")
+# How Discourse and GitHub head a post, once the page is copied as text.
+_POST = re.compile(
+    r"(?P<author>[\w.-]{2,40}) (?:\(.{1,60}\) )?"
+    r"(?:[A-Z][a-z]+ \d\d?, \d{4}, +\d\d?:\d\d ?[ap]m +\d{1,4}"
+    r"|(?:commented|opened)(?: this issue)? (?:on [A-Z][a-z]{2} \d.{0,30}|.{1,20} ago.{0,20}))$"
+)
+
+
+def read_report(sources: Sequence[Path]) -> Report:
+    """Files, folders of logs, or `-` for stdin. Raises UsageError if one cannot be read."""
+    files = find_sources(sources)
+    sieve, reading = Sieve(len(files)), _Reading()
+    for file in files:
+        reading.read(lines_of(sieve.blocks(file)), file.rank)
+    return reading.report(abridged=sieve.abridged)
+
+
+class _Reading:
+    def __init__(self) -> None:
+        self._events: list[Event] = []
+        self._facts = Facts()
+        self._launchers = Launchers(self._add)
+        self._script: str | None = None
+        self._words: dict[str, None] = {}
+        self._alike: Counter[int] = Counter()
+        self._steps = 0
+        self._reporter: str | None = None
+        self._in_reply = False
+        self._rank_of_file: int | None = None
+
+    def read(self, lines: Iterator[Line], rank: int | None) -> None:
+        self._rank_of_file, self._reporter, self._in_reply = rank, None, False
+        head = list(itertools.islice(lines, _SCRIPT_LINES))
+        script = None if self._script else find_script(head)
+        streams: dict[Origin, Tracebacks] = {}
+        for index, line in enumerate(itertools.chain(head, lines)):
+            if script and index in script.lines:
+                if not self._in_reply:
+                    self._script = script.code
+                    self._facts.feed(line.text, is_prose=False)
+                continue
+            if (stream := streams.get(line.origin)) is None:
+                stream = Tracebacks(line.origin, self._add)
+                if len(streams) < _MAX_ORIGINS:
+                    streams[line.origin] = stream
+            self._read_line(line, stream)
+        for stream in streams.values():
+            stream.close()
+
+    def _read_line(self, line: Line, stream: Tracebacks) -> None:
+        text = line.text.strip()
+        if text and self._launchers.feed(line, stream):
+            stream.close()
+            is_prose = False
+        elif stream.feed(line.text):
+            is_prose = not stream.in_exception
+        else:
+            return
+        if post := _POST.match(text):
+            self._reporter = self._reporter or post["author"]
+            self._in_reply = post["author"] != self._reporter
+        if self._in_reply:
+            return
+        self._steps += is_prose and bool(_PROGRESS.search(text))
+        if text in self._words:
+            return
+        shape = hash(text.translate(_NO_DIGITS))
+        if self._alike[shape] < _MAX_ALIKE:
+            self._alike[shape] += 1
+            self._words[text] = None
+            self._facts.feed(text, is_prose=is_prose)
+
+    def _add(self, event: Event) -> None:
+        event.steps_before, event.in_reply = self._steps, self._in_reply
+        if event.origin.rank is None and event.origin.local is None:
+            event.origin = event.origin._replace(local=self._rank_of_file)
+        self._events.append(event)
+
+    def report(self, *, abridged: bool) -> Report:
+        facts = self._facts
+        ranks = Ranks(self._events, self._launchers, facts, abridged=abridged)
+        finding = find_cause(self._events, ranks, says_hang=facts.says_hang)
+        return Report(
+            cause=finding.cause,
+            collateral_ranks=finding.collateral,
+            world_size=ranks.world_size,
+            torch=facts.torch,
+            env=facts.env,
+            script=self._script,
+            failures=tuple(itertools.islice(_failures(self._events, finding), _MAX_FAILURES)),
+            text="\n".join(self._words),
+            several_ranks=ranks.are_several,
+            abridged=abridged,
+        )
+
+
+def _failures(events: Iterable[Event], finding: Finding) -> Iterator[Failure]:
+    of_cause = set(map(id, finding.events))
+    others = (e for e in events if e.role in ("own", "aside") and id(e) not in of_cause)
+    alike: Counter[object] = Counter()
+    for event in itertools.chain(finding.events, others):
+        alike[key := gist(event)] += 1
+        if alike[key] <= _MAX_ALIKE:
+            is_cause = id(event) in of_cause
+            yield Failure(event.line, tuple(event.chain), event.signal, event.stack, is_cause)

@@ -1,0 +1,45 @@
+"""What a report or a log says. None stands for what it does not say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from harness._observation import Raised, Stack
+
+
+@dataclass(frozen=True)
+class Cause:
+    type: str | None = None  # The exception's class, without its module.
+    signal: str | None = None
+    hang: bool | None = None
+    message: str | None = None
+    ranks: tuple[int, ...] | None = None
+    stack: Stack = ()
+    status: int | None = None  # Set if an exit status is all that is known.
+    # The text shows only ranks that waited or lost a peer, so `type`, `message` and `stack` are
+    # a victim's, and `ranks` are those that the victims waited for.
+    secondhand: bool = False
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One exception, death or stuck stack in the text, be it the cause or not."""
+
+    line: str  # The line that shows it.
+    chain: tuple[Raised, ...] = ()  # The uncaught exception first. A log gives no base classes.
+    signal: str | None = None
+    stack: Stack = ()  # Of a crash, or of a rank that is stuck.
+    is_cause: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    cause: Cause | None = None
+    collateral_ranks: tuple[int, ...] | None = None
+    world_size: int | None = None
+    torch: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    script: str | None = None
+    failures: tuple[Failure, ...] = ()  # Without collateral. The cause comes first.
+    text: str = ""  # The distinct lines, without prefixes, stacks, the script and replies.
+    several_ranks: bool = False  # The text shows that the job had more than one.
+    abridged: bool = False  # The log was so long that lines about errors were passed over.

@@ -1,0 +1,151 @@
+"""The files to read, and the parts of a long log that are worth reading closely."""
+
+import os
+import re
+import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from harness._errors import UsageError
+
+STDIN = Path("-")
+MAX_FILES = 20_000
+_BLOCK = 16 << 10
+_LINE_COST = 60  # A line takes as long to read as this many characters, however short it is.
+_NOT_LOGS = {".py", ".sh", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".html", ".xml"}
+# Ours, mpirun's and submitit's names; torchrun's --log-dir; and a bare number.
+_RANK_IN_PATH = re.compile(
+    r"(?<![a-z])(?<!node.)rank[-_.]?(\d{1,6})(?!\d)[^/]*(?:/std\w+(?:\.log)?)?$"
+    r"|/attempt_\d+/(\d{1,6})/[^/]+$|/\d+_(\d{1,6})_log\.\w+$|/(\d{1,3})\.(?:log|err|out)$",
+    re.IGNORECASE,
+)
+_SIGNS = (
+    *(b"error", b"exception", b"traceback", b'file "', b"warning", b"fatal", b"terminat"),
+    *(b"signal", b"segmentation", b"kill", b"abort", b"timeout", b"timed out", b"exit"),
+    *(b"torch", b"world"),
+)
+
+
+class Source(NamedTuple):
+    path: Path
+    in_folder: bool = False
+
+    @property
+    def rank(self) -> int | None:
+        found = _RANK_IN_PATH.search(f"/{self.path}")
+        return int(found[found.lastindex or 0]) if found else None
+
+
+def find_sources(paths: Sequence[Path]) -> list[Source]:
+    sources: dict[Path, Source] = {}
+    for path in paths:
+        if path != STDIN and not path.exists():
+            raise UsageError(f"{path}: no such file or folder; give a log, a folder of logs or -")
+        is_folder = path != STDIN and path.is_dir()
+        before = len(sources)
+        for file in _logs_below(path) if is_folder else [path]:
+            sources.setdefault(file, Source(file, is_folder))
+            if len(sources) > MAX_FILES:
+                raise UsageError(f"more than {MAX_FILES:,} files; give the logs of one job")
+        if is_folder and not before and not sources:
+            raise UsageError(f"{path}: no log in this folder")
+    return list(sources.values())
+
+
+def _logs_below(given: Path) -> Iterator[Path]:
+    for folder, subfolders, names in os.walk(given):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(names):
+            path = Path(folder, name)
+            if not name.startswith(".") and path.suffix.lower() not in _NOT_LOGS and path.is_file():
+                yield path
+
+
+class Sieve:
+    """Bounds the text that is parsed, whatever the size of the logs.
+
+    It passes their start; then blocks with a sign of trouble; once there have been too many of
+    those, only blocks where such a line is new but for its digits; and the end of each file.
+    """
+
+    def __init__(self, files: int) -> None:
+        self.abridged = False
+        self._for_any, self._for_signs, self._for_news = 2 << 20, 6 << 20, 3 << 20
+        self._for_each_end = (2 << 20) // max(files, 1)
+        self._seen: set[bytes] = set()
+
+    def blocks(self, source: Source) -> Iterator[str]:
+        try:
+            with open(
+                sys.stdin.fileno() if source.path == STDIN else source.path,
+                encoding="utf-8-sig",
+                errors="replace",
+                closefd=source.path != STDIN,
+            ) as file:
+                yield from self._sift(_blocks(file, source))
+        except OSError as error:
+            raise UsageError(f"{source.path}: cannot read: {error.strerror}") from None
+
+    def _sift(self, blocks: Iterator[str]) -> Iterator[str]:
+        held: deque[tuple[str, int, bool]] = deque()
+        held_cost, follows = 0, False
+        for block in blocks:
+            cost = max(len(block), _LINE_COST * block.count("\n"))
+            lowered = block.encode().lower()
+            troubled = _has_sign(lowered)
+            # A traceback may begin in the block before, and its message end in the next.
+            before = held[-1][1] if held else 0
+            wanted = self._wants(lowered, troubled, cost + before)
+            if wanted or (follows and self._for_news > 0):
+                self._for_news -= 0 if wanted else cost
+                if held:
+                    yield held.pop()[0]
+                yield block
+                self.abridged |= any(sign for _, _, sign in held)
+                held.clear()
+                held_cost = 0
+            else:
+                held.append((block, cost, troubled))
+                held_cost += cost
+                while held_cost > self._for_each_end:
+                    _, dropped, sign = held.popleft()
+                    held_cost -= dropped
+                    self.abridged |= sign
+            follows = wanted and troubled
+        yield from (block for block, _, _ in held)
+
+    def _wants(self, lowered: bytes, troubled: bool, cost: int) -> bool:
+        if self._for_any > 0:
+            self._for_any -= cost
+            return True
+        if not troubled:
+            return False
+        if self._for_signs > 0:
+            self._for_signs -= cost
+            return True
+        if self._for_news <= 0:
+            return False
+        unseen = set(lowered.translate(None, b"0123456789").split(b"\n")) - self._seen
+        if not _has_sign(b"\n".join(unseen)):
+            return False
+        self._seen |= unseen
+        self._for_news -= cost
+        return True
+
+
+def _has_sign(lowered: bytes) -> bool:
+    return any(sign in lowered for sign in _SIGNS)
+
+
+def _blocks(file: TextIO, source: Source) -> Iterator[str]:
+    """They end with a line, unless the line is longer than a block."""
+    block = file.read(_BLOCK)
+    if "\0" in block[:256].strip("\0"):
+        if source.in_folder:  # A checkpoint, say.
+            return
+        raise UsageError(f"{source.path}: not UTF-8 text; unpack it, or save it as UTF-8")
+    while block:
+        yield block + file.readline(_BLOCK)
+        block = file.read(_BLOCK)

@@ -1,0 +1,231 @@
+"""Exceptions and stack dumps in the lines of one origin, which several ranks may share."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from harness._logs.events import Event, role_of
+from harness._logs.frames import BOX_EDGES, Frames
+from harness._logs.prefixes import MAX_LINE, TRACEBACK, Origin
+from harness._observation import Raised
+
+_MAX_MESSAGE_LINES = 12
+_MAX_CHAIN = 16
+_MAX_STRAY_LINES = 30  # Between two frames. After more, the traceback was cut off.
+_MODULE = r"(?:[a-z_]\w{0,60}\.){0,12}"
+_CLASS = r"(?:[A-Z]\w{0,60}?)?(?:Error|Exception|Interrupt)"
+_USUAL = re.compile(rf"{_MODULE}({_CLASS})")
+# Interleaved ranks print "RuntimeErrorRuntimeError: : onetwo". pdb and pytest add a margin.
+_EXCEPTION = re.compile(
+    rf"(?:\(Pdb\) ?|\*\*\* |E {{3,}}|\| |[ `]){{0,12}}+(?P<names>(?:{_MODULE}{_CLASS}){{1,16}}+)"
+    r"(?:\(\w+\))?(?:(?:: ?)+|$)"
+)
+_ANY_CLASS = re.compile(rf"{_MODULE}(?P<names>_?[A-Z][a-z]\w{{0,60}}|(?<=\.)\w+)(?:: |:?$)")
+_WITHIN = re.compile(r"(?P<names>[A-Z][A-Za-z]{1,60}(?:Error|Exception)): (?=\S)")
+_LINK = re.compile(r"\s*(?:The above exception was the direct|During handling of the above)")
+_ASIDE = re.compile(r"Exception (?:ignored|in thread)|--- Logging error|Error in atexit")
+_DUMP = re.compile(r"(?:Current thread|Thread|Stack) .{0,80}(?:recent call first\):|\): \")")
+_STOPPED = "Stopped by the harness at:"
+_NOT_MESSAGE = re.compile(
+    r"\s*(?:\[?[DIWEF]\d{3,4} |\[[IWE] |\[?(?:DEBUG|INFO|WARN|ERROR|CRITICAL)|[-=*]{5}|```|</|\$ "
+    r"|Exception raised from|frame #|srun:|slurmstepd|wandb:|.{0,200}(?:%\||Warning: |NCCL INFO))"
+)
+
+
+class Tracebacks:
+    def __init__(self, origin: Origin, emit: Callable[[Event], None]) -> None:
+        self.origin = origin  # A launcher may say whose traceback comes next.
+        self.crash: Event | None = None  # The death that the next dump belongs to.
+        self.in_exception = False  # Whether the last line fed was part of one.
+        self._emit = emit
+        self._frames = Frames()
+        self._writers = self._unfinished = self._stray_lines = self._message_lines = 0
+        self._last: Event | None = None
+        self._dump: Event | None = None
+        self._nameless: list[Event] = []  # Their class has been printed, and their message not.
+        self._next = ""  # What the next traceback is: a "link", "nested" or an "aside".
+        self._box_width = 0
+
+    def feed(self, text: str) -> bool:
+        """Whether the line is words, and not part of a stack."""
+        bare, self.in_exception = text.strip(), False
+        if not bare:
+            self._end_dump()
+            if self._last and self._last.message:
+                self.end_message()
+        elif TRACEBACK in text:
+            self._begin(text)
+        elif bare[0] in BOX_EDGES and self._unfinished:
+            self._box_width = len(bare)
+            self._frames.take_boxed(bare)
+        elif bare == _STOPPED or _DUMP.match(bare):
+            self._begin_dump(bare)
+        elif self._frames.take(text):
+            self._stray_lines = 0
+            self.end_message()
+        else:
+            return self._words(text)
+        return False
+
+    def end_message(self) -> None:
+        self._message_lines = 0
+
+    def close(self) -> None:
+        """The lines end, or another writer's comes between."""
+        self.end_message()
+        self._end_dump()
+
+    def _words(self, text: str) -> bool:
+        self._end_dump()
+        if _LINK.match(text):
+            self._next = "link"
+        elif _ASIDE.match(text):
+            self._next = "aside"
+        elif self._nameless and text.lstrip().startswith(": "):
+            event = self._nameless.pop(0)
+            self._set_message(event, text.lstrip(": "))
+            return True
+        elif self._message_lines and self._last and self._last.message.endswith(":"):
+            return self._continue(text)  # "backend='inductor' raised:", then another exception.
+        elif found := self._exception_in(text):
+            self._raise(found, text)
+            return True
+        elif self._message_lines:
+            return self._continue(text)
+        elif self._frames.frames or self._unfinished:
+            return self._between_frames(text)
+        elif ": " in text and (found := _WITHIN.search(text)):
+            self._next = "aside"
+            self._raise(found, text)
+        self.end_message()
+        return True
+
+    def _exception_in(self, text: str) -> re.Match[str] | None:
+        found = _EXCEPTION.match(text)
+        if not self._frames.frames and not self._unfinished:
+            return found if found and text[found.end() :] and found["names"] != "Error" else None
+        if found or text.lstrip().startswith(("raise ", "except ", "#")):
+            return found
+        if (found := _WITHIN.search(text)) and text[found.start() - 1] not in " \"'":
+            return found  # Another rank's source line runs into it.
+        # A class of any name, where it cannot be a source line that has lost its indentation.
+        return None if self._stray_lines > 2 or _NOT_MESSAGE.match(text) else _ANY_CLASS.match(text)
+
+    def _between_frames(self, text: str) -> bool:
+        is_source = self._frames.awaits_source or text.startswith("   ")
+        self._frames.take_source(text)
+        self._stray_lines += not is_source
+        if self._stray_lines > _MAX_STRAY_LINES:
+            self.reset()
+        return not is_source
+
+    def _begin(self, text: str) -> None:
+        self._end_dump()
+        self.end_message()
+        if self._stray_lines > 2 or not self._unfinished:
+            self.reset()
+        if "(RANK " in text or "Original Traceback" in text:
+            self._next = "nested"
+        count = min(text.count(TRACEBACK), 64)
+        self._writers += count
+        self._unfinished += count
+        self._frames.take(text)
+
+    def reset(self) -> None:
+        self._frames = Frames()
+        self._writers = self._unfinished = self._stray_lines = 0
+
+    def _raise(self, found: re.Match[str], text: str) -> None:
+        names = _USUAL.findall(found["names"]) if found.re is _EXCEPTION else [found["names"]]
+        message = text[found.end() :]
+        if (glued := _USUAL.match(message)) and self._unfinished > len(names):
+            names, message = [*names, glued[1]], message[glued.end() :].removeprefix(": ")
+        stack, tangled = self._frames.untangled(self._writers)
+        self._box_width *= bool(self._unfinished)
+        self._nameless = self._nameless[-64:] if self._writers > 1 else []
+        for name, words in zip(names, _split(message, len(names)), strict=True):
+            raised = Raised((name,), words, stack)
+            event = Event(role_of(name, words), self.origin, text, [raised], tangled=tangled)
+            self._file(event)
+            if not words:
+                self._nameless.append(event)
+        self._message_lines = _MAX_MESSAGE_LINES * (names[-1] != "KeyError" and self._writers < 2)
+        self.in_exception = self._next != "aside" or bool(stack)
+        self._next = ""
+        self._unfinished -= len(names)
+        if self._unfinished <= 0:
+            self.reset()
+
+    def _file(self, event: Event) -> None:
+        last, raised = self._last, event.chain[0]
+        if last and last.role != "wrapper" and event.role != "wrapper":
+            if self._next == "nested":  # It is part of the message of the one before.
+                last.role = event.role if last.role == "own" else last.role
+                if len(last.chain) < _MAX_CHAIN:
+                    last.chain.append(raised)
+                    if (words := f"{raised.types[0]}: {raised.message}") not in last.message:
+                        last.chain[0] = replace(last.chain[0], message=f"{last.message}\n{words}")
+                        last.line = event.line
+                return
+            if self._next == "link":
+                if event.role == "own":
+                    last.chain = [raised, *last.chain[: _MAX_CHAIN - 1]]
+                    last.line = event.line
+                    return
+                if last.role == "own":  # Cleaning up after it failed too, or it was caught.
+                    last.role = "own" if last.chain[0].stack[:1] != raised.stack[:1] else "aside"
+        if self._next == "aside" and event.role == "own":
+            event.role = "aside"
+        self._last = event
+        self._emit(event)
+
+    def _continue(self, text: str) -> bool:
+        if self._last is None or _NOT_MESSAGE.match(text):
+            self.end_message()
+            return True
+        self._message_lines -= 1
+        self.in_exception = True
+        message = self._last.message
+        # rich breaks a line before the word that does not fit.
+        line, word = len(self._last.line if "\n" not in message else ""), text.split()[0]
+        joint = " " if self._box_width and line + len(word) >= self._box_width - 1 else "\n"
+        self._set_message(self._last, f"{message}{joint}{text}".strip()[:MAX_LINE])
+        return True
+
+    @staticmethod
+    def _set_message(event: Event, message: str) -> None:
+        name = event.chain[0].types[0]
+        if event.role == "own" and not event.message:
+            event.role, event.line = role_of(name, message), f"{name}: {message}"
+        event.chain[0] = replace(event.chain[0], message=message)
+
+    def _begin_dump(self, title: str) -> None:
+        self._end_dump()
+        self.reset()
+        self.end_message()
+        self._dump = Event("stuck", self.origin, title)
+
+    def _end_dump(self) -> None:
+        if self._dump is None:
+            return
+        dump, frames = self._dump, self._frames.frames
+        dump.stack = tuple(frames if dump.line == _STOPPED else reversed(frames))
+        self._dump = None
+        self.reset()
+        if self.crash:
+            # The thread that crashed or, if that was a native one, the main thread, which is last.
+            self.crash.stack = dump.stack or self.crash.stack
+            if dump.stack and dump.line.startswith("Current"):
+                self.crash = None
+        elif dump.stack and not dump.stack[0].file.endswith("threading.py"):
+            dump.line = str(dump.stack[-1])
+            self._emit(dump)
+
+
+def _split(message: str, writers: int) -> list[str]:
+    """The messages of ranks that wrote into one line. Those that are not there are empty."""
+    opening = message[:24]
+    parts = [message]
+    if writers > 1 and opening:
+        parts = [opening + rest for rest in message.split(opening, writers)[1:]]
+    return [part.strip() for part in parts] + [""] * (writers - len(parts))

@@ -34,7 +34,7 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Fin
     for event in events:
         by_role[event.role].append(event)
     victims = [*by_role["timeout"], *by_role["peer"]]
-    deaths = _unexplained(by_role["death"], victims, ranks)
+    deaths = _unexplained(by_role["death"], [*victims, *by_role["alarm"]], ranks)
     crashes = [death for death in deaths if death.signal and death.signal not in _ASKED_TO_STOP]
     exits = [death for death in deaths if death.status]
 
@@ -44,6 +44,8 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Fin
         cause, shown = _died(crashes, ranks)
     elif victims:
         cause, shown = _waited(victims, exits, ranks)
+    elif alarms := by_role["alarm"]:
+        return Finding(Cause(hang=True, message=alarms[0].message, secondhand=True), alarms)
     elif stuck := by_role["stuck"]:
         interrupted = bool(stuck[0].chain)
         stack = stuck[0].chain[0].stack if interrupted else stuck[0].stack
@@ -81,7 +83,7 @@ def gist(event: Event) -> tuple[object, ...]:
 
 def _unexplained(deaths: list[Event], victims: list[Event], ranks: Ranks) -> list[Event]:
     """Without the ranks that a launcher stopped, or that ended because they were victims."""
-    known = set(ranks.of(victims) or ())
+    known = set(ranks.of(victim for victim in victims if victim.role != "alarm") or ())
     # A C++ thread that times out or loses a peer aborts its process.
     aborts = any(not victim.chain[0].types for victim in victims)
     return [

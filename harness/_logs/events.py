@@ -10,6 +10,7 @@ from harness._observation import Raised, Stack
 Role = Literal[
     "own",  # The rank itself went wrong.
     "timeout",  # It waited in vain.
+    "alarm",  # It heard of a timeout. Every rank does, the one that the others wait for too.
     "peer",  # It lost a peer.
     "stuck",  # A dump or Ctrl-C shows where it stood.
     "death",  # A signal or an exit status, as a launcher or a shell tells it.
@@ -20,15 +21,16 @@ Role = Literal[
 TIMEOUT = re.compile(
     r"Watchdog caught collective operation timeout|Timed out (?:waiting|after|initializing)"
     r"|[Ss]ocket Timeout|wait timeout after|socket has timed out|failed to pass monitoredBarrier"
-    r"|watchdog got stuck|due to a collective timeout|RendezvousTimeoutError|Operation timed out"
+    r"|RendezvousTimeoutError|Operation timed out"
     r"|Timeout at NCCL work|Heartbeat monitor timed out|HCCL.{0,80}[Tt]ime(?:d )?out"
 )
 PEER_ERROR = re.compile(
     r"Connection (?:closed|reset) by (?:remote )?peer|Broken pipe|[Ff]ailed to recv|Socket closed"
     r"|Connection was likely closed|remote process exit|ncclRemoteError|communicator was aborted"
     r"|RendezvousConnectionError|RendezvousClosedError|Socket unexpectedly closed"
-    r"|Application timeout caused pair closure|dump signal from another rank"
+    r"|Application timeout caused pair closure"
 )
+ALARM = re.compile(r"watchdog got stuck|due to a collective timeout|dump signal from another rank")
 # An HTTP client's "Connection reset by peer" is the rank's own failure.
 _FROM_C10D = re.compile(r"|RuntimeError|TimeoutError|Dist\w*Error|Rendezvous\w+|IoException|Error")
 _WRAPPERS = {
@@ -77,4 +79,6 @@ def role_of(name: str, message: str) -> Role:
             return "timeout"
         if PEER_ERROR.search(words):
             return "peer"
+        if ALARM.search(words):
+            return "alarm"
     return "own"

@@ -4,7 +4,7 @@ import re
 import signal
 from collections.abc import Callable
 
-from harness._logs.events import PEER_ERROR, TIMEOUT, Event, role_of
+from harness._logs.events import Event, role_of
 from harness._logs.prefixes import Line, Origin
 from harness._logs.tracebacks import Tracebacks
 from harness._observation import Raised
@@ -59,7 +59,7 @@ _RAY_WORKER = re.compile(rf"pid={_PID}\) world_rank={_RANK}")
 _RAY_TASK = re.compile(rf"ray::.{{0,200}}?\(pid={_PID}")
 _SENT = re.compile(rf"(?:Sending|Unable to shutdown) process {_PID} ")
 _NATIVE = re.compile(r"(?:what\(\): +|watchdog thread terminated with exception: )(.+)")
-_LOGGED = re.compile(r"\[E\d{0,4} [^\]]{0,100}\] ((?:\[PG[^\]]{0,200} |\[)Rank \d+\].*)")
+_LOGGED = re.compile(r"\[[EF]\d{0,4} [^\]]{0,100}\] ((?:\[PG[^\]]{0,200} |\[)Rank \d+\].*)")
 _SUBGROUP = re.compile(r"\[PG (?:ID )?[1-9]")
 
 
@@ -134,13 +134,13 @@ class Launchers:
     def _native(self, line: Line) -> bool:
         if "terminate called " in line.text and "what()" not in line.text:
             return True
+        if "[PG " in line.text and "imeout" in line.text:
+            self.subgroup_timed_out |= bool(_SUBGROUP.search(line.text))
         if found := _NATIVE.search(line.text):
             role = role_of("", found[1])
         elif found := _LOGGED.search(line.text):
-            self.subgroup_timed_out |= bool(_SUBGROUP.search(found[1]))
-            if not (TIMEOUT.search(found[1]) or PEER_ERROR.search(found[1])):
-                return True
-            role = role_of("", found[1])
+            if (role := role_of("", found[1])) == "own":
+                return True  # Only a remark. What ends the process is thrown.
         elif "Watchdog caught" in line.text and "Error: " not in line.text:
             found, role = re.search(r"((?:\[Rank \d+\] )?Watchdog caught.*)", line.text), "timeout"
         if found is None:

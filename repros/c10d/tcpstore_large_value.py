@@ -6,6 +6,7 @@
 # kind = "change"
 # ranks = 1
 # tags = ["store"]
+# reported_as = ['Invalid payload size\. size: \d+, max: 8388608']
 #
 # [[tool.repro.symptom]]
 # raises = "RuntimeError"

@@ -7,6 +7,7 @@
 # kind = "pitfall"
 # ranks = 1
 # tags = ["silent", "optimizer", "resume"]
+# reported_as = ['param .initial_lr. is not specified in param_groups']
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"

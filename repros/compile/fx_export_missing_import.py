@@ -8,6 +8,7 @@
 # fidelity = "analogue"
 # ranks = 1
 # tags = ["tracing", "fx"]
+# reported_as = ['name .flash_attn. is not defined']
 #
 # [[tool.repro.symptom]]
 # raises = "NameError"

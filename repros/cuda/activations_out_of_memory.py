@@ -8,6 +8,7 @@
 # fidelity = "analogue"
 # needs = {gpus = 1}
 # tags = ["cuda", "out-of-memory"]
+# reported_as = ['(NPU|HIP|XPU) out of memory\. Tried to allocate']
 #
 # [[tool.repro.symptom]]
 # raises = "OutOfMemoryError"

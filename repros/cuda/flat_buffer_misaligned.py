@@ -8,6 +8,7 @@
 # ranks = 1
 # needs = {gpus = 1}
 # tags = ["cuda", "extension"]
+# reported_as = ['Address 0x[0-9a-f]+ is misaligned']
 #
 # [[tool.repro.symptom]]
 # raises = "RuntimeError"

@@ -7,6 +7,7 @@
 # kind = "pitfall"
 # fidelity = "analogue"
 # tags = ["timeout"]
+# reported_as = ['Watchdog caught collective operation timeout.{0,80}NumelIn=1,']
 #
 # [[tool.repro.symptom]]
 # raises = "RuntimeError"

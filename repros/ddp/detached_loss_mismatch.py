@@ -6,6 +6,7 @@
 # source = "PyTorch forums, December 2022: 'Detected mismatch between collectives on ranks' with DDP on six GPUs"
 # kind = "pitfall"
 # tags = ["desync", "debug-detail"]
+# reported_as = ['Detected mismatch between collectives on ranks.{0,100}OpType=BARRIER']
 #
 # [[tool.repro.symptom]]
 # raises = "RuntimeError"

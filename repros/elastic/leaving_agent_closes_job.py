@@ -8,6 +8,7 @@
 # fidelity = "analogue"
 # needs = {programs = ["sh", "sleep"]}
 # tags = ["torchrun", "rendezvous"]
+# reported_as = ['RendezvousClosedError']
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"

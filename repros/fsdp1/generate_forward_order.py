@@ -7,6 +7,7 @@
 # kind = "pitfall"
 # env = {TORCH_DISTRIBUTED_DEBUG = "DETAIL"}
 # tags = ["desync", "debug-detail"]
+# reported_as = ['Forward order differs across ranks']
 #
 # [[tool.repro.symptom]]
 # raises = "RuntimeError"

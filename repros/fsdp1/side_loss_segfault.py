@@ -7,6 +7,7 @@
 # kind = "pitfall"
 # fidelity = "analogue"
 # tags = ["crash", "activation-checkpointing"]
+# reported_as = ['CUDA error: an illegal memory access was encountered']
 #
 # [[tool.repro.symptom]]
 # signal = "SIGSEGV"

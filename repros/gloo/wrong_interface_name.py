@@ -8,6 +8,7 @@
 # ranks = 1
 # env = {GLOO_SOCKET_IFNAME = "nosuchnic0"}
 # tags = ["network"]
+# reported_as = ['Bootstrap : no socket interface found']
 #
 # [[tool.repro.symptom]]
 # raises = "RuntimeError"

@@ -8,6 +8,7 @@
 # ranks = 1
 # needs = {programs = ["g++"]}
 # tags = ["import", "extension"]
+# reported_as = ['undefined symbol: _ZNK?(3c10|2at|5torch)\w+']
 #
 # [[tool.repro.symptom]]
 # raises = "ImportError"

@@ -7,6 +7,7 @@
 # kind = "environment"
 # fidelity = "analogue"
 # tags = ["out-of-memory"]
+# reported_as = ['(CUDA|NPU) out of memory\. Tried to allocate']
 #
 # [[tool.repro.symptom]]
 # raises = "RuntimeError"

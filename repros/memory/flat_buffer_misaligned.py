@@ -10,6 +10,10 @@
 # needs = {programs = ["gcc"], machine = "x86_64"}
 # tags = ["crash", "extension"]
 # parameters = {outputs = {min = 1, max = 32}}
+# reported_as = [
+#     'CUDA error: misaligned address',
+#     'Address 0x[0-9a-f]+ is misaligned',
+# ]
 #
 # [[tool.repro.symptom]]
 # signal = "SIGSEGV"

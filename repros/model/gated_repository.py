@@ -8,6 +8,7 @@
 # fidelity = "analogue"
 # ranks = 1
 # tags = ["network"]
+# reported_as = ['You are trying to access a gated repo']
 #
 # [[tool.repro.symptom]]
 # raises = "GatedRepoError"

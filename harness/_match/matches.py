@@ -1,0 +1,115 @@
+"""A catalogue's repros that fit a report, best first."""
+
+import contextlib
+import re
+import signal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from harness._catalogue import LEDGER_FOLDER, ReproFile, shown
+from harness._errors import HeaderError
+from harness._header import Header
+from harness._ledger import Ledger, Records
+from harness._logs.report import Report
+from harness._match.evidence import Confidence, Evidence, evidence_for
+from harness._match.history import Known
+
+CPU_SECONDS_EACH = 2
+_CONTEXT = 200_000  # Characters of the text in which to look for a repro's subject.
+
+
+@dataclass(frozen=True)
+class Match:
+    file: ReproFile
+    header: Header
+    evidence: Evidence
+    known: Known
+    reproduces_on_torch: bool | None
+
+
+@dataclass
+class Matches:
+    found: list[Match] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)  # Why, for each such repro.
+
+
+class _TooSlow(Exception):
+    pass
+
+
+def find_matches(report: Report, files: Sequence[ReproFile]) -> Matches:
+    @cache
+    def ledger_of(root: Path) -> dict[str, dict[str, Records]]:
+        return Ledger(root / LEDGER_FOLDER).read()
+
+    matches = Matches()
+    for file in files:
+        try:
+            header = file.read_header()
+            with _cpu_limit():
+                evidence = evidence_for(header, report)
+            if evidence:
+                known = Known.of(file.name, file.read(), ledger_of(file.root))
+                matches.found.append(_placed(file, header, evidence, known, report.torch))
+        except HeaderError as error:
+            matches.not_compared.append(str(error))
+        except _TooSlow:
+            why = f"its regular expressions took over {CPU_SECONDS_EACH} s on this text"
+            matches.not_compared.append(f"{shown(file.path)}: {why}")
+    context = _context(report)
+    matches.found.sort(key=lambda match: _fit(match, report, context), reverse=True)
+    return matches
+
+
+def _placed(
+    file: ReproFile, header: Header, evidence: Evidence, known: Known, torch: str | None
+) -> Match:
+    reproduces = known.reproduces_on(torch)
+    if reproduces is False:
+        evidence = evidence._replace(confidence=min(evidence.confidence, Confidence.MEDIUM))
+    return Match(file, header, evidence, known, reproduces)
+
+
+def _fit(match: Match, report: Report, context: set[str]) -> tuple[int, ...]:
+    """After the evidence itself, what little sets apart repros with the same symptom."""
+    header = match.header
+    subject = _words(f"{match.file.name.rpartition('/')[0]} {' '.join(header.tags)}")
+    return (
+        match.evidence.confidence,
+        match.evidence.of_cause,
+        match.reproduces_on_torch is not False,
+        len(header.env.items() & report.env.items()),
+        len(subject & context),
+        (header.ranks > 1) == report.several_ranks,
+        header.fidelity == "exact",
+    )
+
+
+def _context(report: Report) -> set[str]:
+    """The words of the text, but not those in paths: a script's name is no evidence."""
+    words = (
+        word for word in report.text[:_CONTEXT].split() if "/" not in word and ".py" not in word
+    )
+    return _words(" ".join(words))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]{3,}", text.lower()))
+
+
+@contextlib.contextmanager
+def _cpu_limit() -> Iterator[None]:
+    """Anybody's regex meets anybody's text here. `re` lets a signal handler stop it."""
+
+    def stop(*_: object) -> None:
+        raise _TooSlow
+
+    before = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS_EACH)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)

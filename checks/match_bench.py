@@ -28,6 +28,7 @@ BAIT = [
     "Forward order differs across ranks: rank 0 is all-gathering parameters for " * 40
     + "layer while rank 1 is all-gathering parameters for " * 90,
     *(piece * (7_000 // len(piece)) for piece in ("a.", "1", " ", "[rank0]:", "torch ", "A", "(")),
+    *(piece * (7_000 // len(piece)) for piece in ("ray::", "\t", "-", "[", "slurmstepd ")),
     *(piece * (7_000 // len(piece)) for piece in ('File "', "RuntimeError", "srun: error: ", "1:")),
     *(piece * (7_000 // len(piece)) for piece in ("\x1b[", "NCCL_A=", "2 GPUs ", "broadcast ")),
 ]
@@ -41,6 +42,7 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "one line": lambda n: f"error {n} " * 100,
     "blank lines": lambda n: "\n" * 1000,
     "tracebacks": lambda n: TRACEBACK.format(f"[rank{6 + n % 4000}]: ", PEER.format(n)),
+    "short errors": lambda n: f"{n}: AError: {n}\n",
     "distinct warnings": lambda n: f"Warning: no sample {str(n).translate(_LETTERS)} for torch\n",
     "regex bait": lambda n: f"Error {n} {BAIT[n % len(BAIT)]}\n",
 }

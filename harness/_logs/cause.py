@@ -4,6 +4,7 @@ torchrun's "Root Cause" is the first rank that it noticed, which is often a vict
 decide: a rank that timed out or lost a peer is never the cause.
 """
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from harness._logs.ranks import Ranks
 from harness._logs.report import Cause
 
 _ASKED_TO_STOP = ("SIGTERM", "SIGINT", "SIGHUP")
+_STOPPED_FIRST = re.compile(r"failed \(exitcode|DUE TO (?:TIME LIMIT|PREEMPTION)")
 _OUTERMOST = ("<module>", "_run_module_as_main", "_bootstrap", "_wrap", "wrapper")
 _STEPS_SURVIVED = 2
 _NUMBERS = re.compile(r"0x[\da-f]+|[\d.]+")
@@ -35,7 +37,7 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Fin
         by_role[event.role].append(event)
     victims = [*by_role["timeout"], *by_role["peer"]]
     deaths = _unexplained(by_role["death"], [*victims, *by_role["alarm"]], ranks)
-    crashes = [death for death in deaths if death.signal and death.signal not in _ASKED_TO_STOP]
+    crashes = _crashes(deaths, by_role["timeout"])
     exits = [death for death in deaths if death.status]
 
     if own := _fatal(by_role["own"], crashes, by_role["timeout"]):
@@ -62,8 +64,8 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Fin
         )
     elif says_hang:
         return Finding(Cause(hang=True))
-    elif deaths and deaths[0].signal:
-        cause, shown = _died(deaths, ranks)
+    elif signalled := [death for death in deaths if death.signal]:
+        cause, shown = _died(signalled, ranks)
     else:
         return Finding()
 
@@ -95,23 +97,44 @@ def _unexplained(deaths: list[Event], victims: list[Event], ranks: Ranks) -> lis
     ]
 
 
+def _crashes(deaths: list[Event], timeouts: list[Event]) -> list[Event]:
+    """The deaths by signal that are not the clearing up after something else."""
+
+    def is_crash(death: Event) -> bool:
+        if death.signal in _ASKED_TO_STOP:
+            return not timeouts and bool(_STOPPED_FIRST.search(death.line))
+        if death.signal == "SIGKILL" and timeouts and death.origin.pid is None:
+            return death.position < timeouts[0].position
+        return death.signal is not None
+
+    return list(filter(is_crash, deaths))
+
+
 def _fatal(own: list[Event], crashes: list[Event], timeouts: list[Event]) -> list[Event]:
     """Without the exceptions that were logged and survived. The likeliest cause comes first."""
-    last_failure = max((event.steps_before for event in (*own, *crashes)), default=0)
-    last_timeout = max((event.steps_before for event in timeouts), default=0)
+    last_failure = {event.file: event.steps_before for event in _in_order(own, crashes)}
+    last_of_any = {event.file: event.steps_before for event in _in_order(own, crashes, timeouts)}
+    last_of_rank = {(event.file, event.origin.rank): event.steps_before for event in own}
 
     def survived(event: Event) -> bool:
         # A rank that dies flushes its buffered progress lines, so those alone prove nothing.
-        if _is_uncaught(event):
-            later = 0 if event.origin.rank is not None else last_failure
+        if not _is_uncaught(event):
+            later = last_of_any[event.file]
+        elif event.origin.rank is None:
+            later = last_failure[event.file]
         else:
-            later = max(last_failure, last_timeout)
+            later = last_of_rank[event.file, event.origin.rank]
         return later - event.steps_before >= _STEPS_SURVIVED
 
     def weakness(event: Event) -> int:
         return 0 if _is_uncaught(event) else 1 if event.chain[0].stack or event.signal else 2
 
-    return sorted((event for event in own if not survived(event)), key=weakness)
+    fatal = {gist(event) for event in own if not survived(event)}
+    return sorted((event for event in own if gist(event) in fatal), key=weakness)
+
+
+def _in_order(*groups: list[Event]) -> list[Event]:
+    return sorted(itertools.chain(*groups), key=lambda event: event.steps_before)
 
 
 def _is_uncaught(event: Event) -> bool:
@@ -140,8 +163,8 @@ def _raised(
 
 
 def _died(deaths: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
-    # A launcher may finish off the others with SIGKILL.
-    first = next((death for death in deaths if death.signal != "SIGKILL"), deaths[0])
+    # Launchers stop the other ranks with SIGTERM, then SIGKILL. Slurm's time limit does so too.
+    first = next((d for d in deaths if d.signal not in ("SIGKILL", *_ASKED_TO_STOP)), deaths[0])
     same = [death for death in deaths if death.signal == first.signal]
     stack = next((death.stack for death in same if death.stack), ())
     return Cause(signal=first.signal, ranks=ranks.of(same), stack=stack), same

@@ -54,6 +54,8 @@ class Event:
     status: int | None = None
     stack: Stack = ()
     tangled: bool = False  # The stack is a mixture of several ranks'.
+    position: int = 0  # Among the events.
+    file: int = 0
     steps_before: int = 0  # How many lines of training progress came before it.
     in_reply: bool = False  # Somebody other than the reporter posted it.
 
@@ -72,6 +74,8 @@ def role_of(name: str, message: str) -> Role:
         return "wrapper"
     if name == "KeyboardInterrupt":
         return "stuck"
+    if "is killed by signal: Terminated" in message:  # A DataLoader worker, as the job is stopped.
+        return "aside"
     if _FROM_C10D.fullmatch(name):
         # Later lines may be another writer's.
         words = f"{name}: {message}".partition("\n")[0]

@@ -13,10 +13,10 @@ _OTHERS = [
     re.compile(r" *(?P<function>[\w<>]+) \((?P<file>\S{1,500}\.py):(?P<line>\d{1,9})\)$"),
     re.compile(r"File (?P<file>[~/]\S{1,500}):(?P<line>\d{1,9}), in (?P<function>[\w.<>]+)"),
 ]
-_CARETS = re.compile(r"\s*(?:[~^]+|\.\.\.<\d+ lines>\.\.\.|\[Previous line repeated.*)$")
+_CARETS = re.compile(r"\s*+(?:[~^]++|\.\.\.<\d+ lines>\.\.\.|\[Previous line repeated.*)$")
 _RICH_PLACE = re.compile(r"(.+):(\d{1,9})in(\S+)")  # With its spaces taken out.
-_RICH_SOURCE = re.compile(r"\s*(\u2771)?\s*\d+(?: |$)")
-BOX_EDGES = "\u2502\u256d\u2570"
+_RICH_SOURCE = re.compile(r"\s*+([\u2771>])?\s*+\d++(?: |$)")
+BOX_EDGES = "\u2502\u256d\u2570\u250c\u2514"
 
 
 class Frames:

@@ -1,15 +1,16 @@
 """What launchers, shells and torch's C++ say about how ranks ended."""
 
+import itertools
 import re
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from harness._logs.events import Event, role_of
 from harness._logs.prefixes import Line, Origin
 from harness._logs.tracebacks import Tracebacks
 from harness._observation import Raised
 
-_MAX_TASKS = 64  # Of one line, which is about one node.
+_MAX_TASKS = 50_000
 _SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}
 _SIGNAL_WORDS = {
     "Segmentation fault": "SIGSEGV",
@@ -71,6 +72,7 @@ class Launchers:
         self.several_nodes = False
         self.subgroup_timed_out = False
         self._emit = emit
+        self._tasks_left = _MAX_TASKS
 
     def feed(self, line: Line, tracebacks: Tracebacks) -> bool:
         """Whether the line is a launcher's or C++'s, and so no part of a Python exception."""
@@ -96,7 +98,6 @@ class Launchers:
             self._note_pid(int(found["pid"]), int(found["rank"]))
         elif found := _RAY_TASK.search(text):
             tracebacks.origin = Origin(pid=int(found["pid"]))
-            tracebacks.reset()  # The frames so far are the driver's.
         elif text.startswith("====") and not text.strip("="):
             tracebacks.origin = origin
         self.starts_ranks |= bool(found)
@@ -122,8 +123,9 @@ class Launchers:
             self.starts_ranks = True
             if rank is not None and origin.pid is not None:
                 self._note_pid(origin.pid, rank)
-        origins = [Origin(task=task) for task in _tasks(said.get("tasks", ""))] or [origin]
-        for each in origins:
+        tasks = list(itertools.islice(_tasks(said.get("tasks", "")), self._tasks_left))
+        self._tasks_left -= len(tasks)
+        for each in [Origin(task=task) for task in tasks] or [origin]:
             event = Event("death", each, line.text.strip(), signal=name)
             event.status = None if name else code
             self._emit(event)
@@ -150,9 +152,7 @@ class Launchers:
         return True
 
 
-def _tasks(text: str) -> list[int]:
+def _tasks(text: str) -> Iterator[int]:
     """srun's "0-3,7"."""
-    tasks: list[int] = []
     for first, last in re.findall(r"(\d{1,6})(?:-(\d{1,6}))?", text):
-        tasks += range(int(first), int(last or first) + 1)[: _MAX_TASKS - len(tasks)]
-    return tasks
+        yield from range(int(first), int(last or first) + 1)

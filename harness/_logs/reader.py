@@ -15,14 +15,13 @@ from harness._logs.ranks import Ranks
 from harness._logs.report import Failure, Report
 from harness._logs.scripts import find_script
 from harness._logs.sources import Sieve, find_sources
-from harness._logs.tracebacks import Tracebacks
+from harness._logs.tracebacks import PROGRESS, Tracebacks
 
 _SCRIPT_LINES = 5_000  # A script is sought among the first lines of a file.
 _MAX_ORIGINS = 50_000
 _MAX_FAILURES = 200
 _MAX_ALIKE = 16  # Lines or failures that differ only in their numbers.
 _NO_DIGITS = str.maketrans("", "", "0123456789")
-_PROGRESS = re.compile(r"(?i)\b(?:step|iter|iteration|epoch|loss)\b['\"]?[ :=\[]{1,4}\d")
 # How Discourse and GitHub head a post, once the page is copied as text.
 _POST = re.compile(
     r"(?P<author>[\w.-]{2,40}) (?:\(.{1,60}\) )?"
@@ -36,7 +35,7 @@ def read_report(sources: Sequence[Path]) -> Report:
     files = find_sources(sources)
     sieve, reading = Sieve(len(files)), _Reading()
     for file in files:
-        reading.read(lines_of(sieve.blocks(file)), file.rank)
+        reading.read(lines_of(sieve.blocks(file)), file.origin)
     return reading.report(abridged=sieve.abridged)
 
 
@@ -51,10 +50,12 @@ class _Reading:
         self._steps = 0
         self._reporter: str | None = None
         self._in_reply = False
-        self._rank_of_file: int | None = None
+        self._file = 0
+        self._origin_of_file = Origin()
 
-    def read(self, lines: Iterator[Line], rank: int | None) -> None:
-        self._rank_of_file, self._reporter, self._in_reply = rank, None, False
+    def read(self, lines: Iterator[Line], origin: Origin) -> None:
+        self._file += 1
+        self._origin_of_file, self._reporter, self._in_reply = origin, None, False
         head = list(itertools.islice(lines, _SCRIPT_LINES))
         script = None if self._script else find_script(head)
         streams: dict[Origin, Tracebacks] = {}
@@ -75,7 +76,7 @@ class _Reading:
     def _read_line(self, line: Line, stream: Tracebacks) -> None:
         text = line.text.strip()
         if text and self._launchers.feed(line, stream):
-            stream.close()
+            stream.skip(text)
             is_prose = False
         elif stream.feed(line.text):
             is_prose = not stream.in_exception
@@ -86,7 +87,7 @@ class _Reading:
             self._in_reply = post["author"] != self._reporter
         if self._in_reply:
             return
-        self._steps += is_prose and bool(_PROGRESS.search(text))
+        self._steps += is_prose and bool(PROGRESS.search(text))
         if text in self._words:
             return
         shape = hash(text.translate(_NO_DIGITS))
@@ -96,9 +97,11 @@ class _Reading:
             self._facts.feed(text, is_prose=is_prose)
 
     def _add(self, event: Event) -> None:
-        event.steps_before, event.in_reply = self._steps, self._in_reply
+        event.file, event.steps_before, event.in_reply = self._file, self._steps, self._in_reply
         if event.origin.rank is None and event.origin.local is None:
-            event.origin = event.origin._replace(local=self._rank_of_file)
+            rank, local, *_ = self._origin_of_file
+            event.origin = event.origin._replace(rank=rank, local=local)
+        event.position = len(self._events)
         self._events.append(event)
 
     def report(self, *, abridged: bool) -> Report:
@@ -127,4 +130,7 @@ def _failures(events: Iterable[Event], finding: Finding) -> Iterator[Failure]:
         alike[key := gist(event)] += 1
         if alike[key] <= _MAX_ALIKE:
             is_cause = id(event) in of_cause
-            yield Failure(event.line, tuple(event.chain), event.signal, event.stack, is_cause)
+            # A launcher tells of a crash once more, without the dump.
+            dump = finding.cause.stack if finding.cause and is_cause and not event.chain else ()
+            stack = event.stack or dump
+            yield Failure(event.line, tuple(event.chain), event.signal, stack, is_cause)

@@ -10,12 +10,13 @@ from typing import NamedTuple
 from harness._logs.prefixes import Line
 
 _MAX_CHARACTERS = 200_000
-_MAX_CANDIDATES = 20
-_MAX_CUTS = 20
+_MAX_CANDIDATES = 10
+_MAX_CUTS = 6
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,})[^`]*$")
 _IMPORT = re.compile(r"\s*(?:import [\w.]+(?:,.*| as \w+)?|from [\w.]+ import .+)$")
 _IMPORTS_TORCH = re.compile(r"^\s*(?:import (?:[\w.]+, *)*|from )torch\b", re.MULTILINE)
 _STARTS_RANKS = re.compile(r"init_process_group|init_device_mesh|spawn\(")
+_AFTER_CODE = re.compile(r"\s*(?:$|#|```|\$ |\[|Traceback|[A-Z][a-z]*[ :])")
 _RUNS = (ast.Expr, ast.If, ast.With, ast.For, ast.While, ast.Try, ast.Assert, ast.Assign)
 
 
@@ -28,10 +29,10 @@ def find_script(lines: Sequence[Line]) -> Script | None:
     """Code that parses, imports torch and does something. A fragment is no script."""
     found = []
     for _, (span, fenced) in zip(range(_MAX_CANDIDATES), _candidates(lines), strict=False):
-        # Inside code, what looks like a prefix is one only if the line that opens it has one too.
+        # Code can look like a prefix, so only the opening line tells how wide that is.
         opening = lines[span.start - fenced]
-        prefixed = len(opening.text) != len(opening.raw.rstrip())
-        code = [line.text if prefixed else line.raw for line in lines[span.start : span.stop]]
+        width = len(opening.raw.rstrip()) - len(opening.text)
+        code = [line.raw[width:] for line in lines[span.start : span.stop]]
         if script := _script(code, span.start, may_cut=not fenced):
             found.append(script)
     return max(found, key=lambda script: bool(_STARTS_RANKS.search(script.code)), default=None)
@@ -54,6 +55,7 @@ def _candidates(lines: Sequence[Line]) -> Iterator[tuple[range, bool]]:
 def _script(lines: list[str], start: int, *, may_cut: bool) -> Script | None:
     """With no fence to end it, code goes on for as long as it parses."""
     margin = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
+    given = lines
     for _ in range(_MAX_CUTS if may_cut else 1):
         code = "\n".join(line.removeprefix(margin) for line in lines)[:_MAX_CHARACTERS]
         code = textwrap.dedent(code)
@@ -75,6 +77,8 @@ def _script(lines: list[str], start: int, *, may_cut: bool) -> Script | None:
             if not any(isinstance(node, _RUNS) and _calls(node) for node in body):
                 return None
             end = (body[-1].end_lineno or 0) if may_cut else len(lines)
+            if may_cut and not all(map(_AFTER_CODE.match, given[end : end + 1])):
+                return None  # It broke off in the middle.
             code = "\n".join(code.split("\n")[:end]).strip("\n")
             return Script(code + "\n", range(start, start + end))
     return None

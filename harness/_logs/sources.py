@@ -1,5 +1,6 @@
 """The files to read, and the parts of a long log that are worth reading closely."""
 
+import itertools
 import os
 import re
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from harness._errors import UsageError
+from harness._logs.prefixes import Origin
 
 STDIN = Path("-")
 MAX_FILES = 20_000
@@ -17,7 +19,7 @@ _LINE_COST = 60  # A line takes as long to read as this many characters, however
 _NOT_LOGS = {".py", ".sh", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".html", ".xml"}
 # Ours, mpirun's and submitit's names; torchrun's --log-dir; and a bare number.
 _RANK_IN_PATH = re.compile(
-    r"(?<![a-z])(?<!node.)rank[-_.]?(\d{1,6})(?!\d)[^/]*(?:/std\w+(?:\.log)?)?$"
+    r"(?<![a-z])(?<!node.)(?<!local.)rank[-_.]?(?P<rank>\d{1,6})(?!\d)[^/]*(?:/std\w+(?:\.log)?)?$"
     r"|/attempt_\d+/(\d{1,6})/[^/]+$|/\d+_(\d{1,6})_log\.\w+$|/(\d{1,3})\.(?:log|err|out)$",
     re.IGNORECASE,
 )
@@ -33,9 +35,12 @@ class Source(NamedTuple):
     in_folder: bool = False
 
     @property
-    def rank(self) -> int | None:
-        found = _RANK_IN_PATH.search(f"/{self.path}")
-        return int(found[found.lastindex or 0]) if found else None
+    def origin(self) -> Origin:
+        """The rank that the file is named after."""
+        if (found := _RANK_IN_PATH.search(f"/{self.path}")) is None:
+            return Origin()
+        number = int(found[found.lastindex or 0])
+        return Origin(rank=number) if found["rank"] else Origin(local=number)
 
 
 def find_sources(paths: Sequence[Path]) -> list[Source]:
@@ -44,13 +49,12 @@ def find_sources(paths: Sequence[Path]) -> list[Source]:
         if path != STDIN and not path.exists():
             raise UsageError(f"{path}: no such file or folder; give a log, a folder of logs or -")
         is_folder = path != STDIN and path.is_dir()
-        before = len(sources)
-        for file in _logs_below(path) if is_folder else [path]:
-            sources.setdefault(file, Source(file, is_folder))
-            if len(sources) > MAX_FILES:
-                raise UsageError(f"more than {MAX_FILES:,} files; give the logs of one job")
-        if is_folder and not before and not sources:
+        files = list(itertools.islice(_logs_below(path), MAX_FILES + 1)) if is_folder else [path]
+        if not files:
             raise UsageError(f"{path}: no log in this folder")
+        sources |= {file: Source(file, is_folder) for file in files}
+        if len(sources) > MAX_FILES:
+            raise UsageError(f"more than {MAX_FILES:,} files; give the logs of one job")
     return list(sources.values())
 
 
@@ -72,8 +76,8 @@ class Sieve:
 
     def __init__(self, files: int) -> None:
         self.abridged = False
-        self._for_any, self._for_signs, self._for_news = 2 << 20, 6 << 20, 3 << 20
-        self._for_each_end = (2 << 20) // max(files, 1)
+        self._for_any, self._for_signs, self._for_news = 1 << 20, 5 << 20, 2 << 20
+        self._for_each_end = (1 << 20) // max(files, 1)
         self._seen: set[bytes] = set()
 
     def blocks(self, source: Source) -> Iterator[str]:

@@ -9,6 +9,7 @@ from harness._logs.frames import BOX_EDGES, Frames
 from harness._logs.prefixes import MAX_LINE, TRACEBACK, Origin
 from harness._observation import Raised
 
+PROGRESS = re.compile(r"(?i)\b(?:step|iter|iteration|epoch|loss)\b['\"]?[ :=\[]{1,4}\d")
 _MAX_MESSAGE_LINES = 12
 _MAX_CHAIN = 16
 _MAX_STRAY_LINES = 30  # Between two frames. After more, the traceback was cut off.
@@ -22,12 +23,12 @@ _EXCEPTION = re.compile(
 )
 _ANY_CLASS = re.compile(rf"{_MODULE}(?P<names>_?[A-Z][a-z]\w{{0,60}}|(?<=\.)\w+)(?:: |:?$)")
 _WITHIN = re.compile(r"(?P<names>[A-Z][A-Za-z]{1,60}(?:Error|Exception)): (?=\S)")
-_LINK = re.compile(r"\s*(?:The above exception was the direct|During handling of the above)")
+_LINK = re.compile(r"\s*+(?:The above exception was the direct|During handling of the above)")
 _ASIDE = re.compile(r"Exception (?:ignored|in thread)|--- Logging error|Error in atexit")
 _DUMP = re.compile(r"(?:Current thread|Thread|Stack) .{0,80}(?:recent call first\):|\): \")")
 _STOPPED = "Stopped by the harness at:"
 _NOT_MESSAGE = re.compile(
-    r"\s*(?:\[?[DIWEF]\d{3,4} |\[[IWE] |\[?(?:DEBUG|INFO|WARN|ERROR|CRITICAL)|[-=*]{5}|```|</|\$ "
+    r"\s*+(?:\[?[DIWEF]\d{3,4} |\[[IWE] |\[?(?:DEBUG|INFO|WARN|ERROR|CRITICAL)|[-=*]{5}|```|</|\$ "
     r"|Exception raised from|frame #|srun:|slurmstepd|wandb:|.{0,200}(?:%\||Warning: |NCCL INFO))"
 )
 
@@ -44,7 +45,7 @@ class Tracebacks:
         self._dump: Event | None = None
         self._nameless: list[Event] = []  # Their class has been printed, and their message not.
         self._next = ""  # What the next traceback is: a "link", "nested" or an "aside".
-        self._box_width = 0
+        self._box_width = self._line_length = 0
 
     def feed(self, text: str) -> bool:
         """Whether the line is words, and not part of a stack."""
@@ -52,28 +53,32 @@ class Tracebacks:
         if not bare:
             self._end_dump()
             if self._last and self._last.message:
-                self.end_message()
+                self._end_message()
         elif TRACEBACK in text:
             self._begin(text)
-        elif bare[0] in BOX_EDGES and self._unfinished:
-            self._box_width = len(bare)
+        elif self._box_width and self._unfinished and bare[0] in BOX_EDGES:
             self._frames.take_boxed(bare)
         elif bare == _STOPPED or _DUMP.match(bare):
             self._begin_dump(bare)
         elif self._frames.take(text):
             self._stray_lines = 0
-            self.end_message()
+            self._end_message()
         else:
             return self._words(text)
         return False
 
-    def end_message(self) -> None:
-        self._message_lines = 0
-
     def close(self) -> None:
-        """The lines end, or another writer's comes between."""
-        self.end_message()
         self._end_dump()
+
+    def skip(self, text: str) -> None:
+        """A line that has been understood elsewhere. It may be the end of a traceback."""
+        self._end_message()
+        self._end_dump()
+        if _EXCEPTION.match(text):
+            self.reset()
+
+    def _end_message(self) -> None:
+        self._message_lines = 0
 
     def _words(self, text: str) -> bool:
         self._end_dump()
@@ -97,7 +102,7 @@ class Tracebacks:
         elif ": " in text and (found := _WITHIN.search(text)):
             self._next = "aside"
             self._raise(found, text)
-        self.end_message()
+        self._end_message()
         return True
 
     def _exception_in(self, text: str) -> re.Match[str] | None:
@@ -121,11 +126,12 @@ class Tracebacks:
 
     def _begin(self, text: str) -> None:
         self._end_dump()
-        self.end_message()
+        self._end_message()
         if self._stray_lines > 2 or not self._unfinished:
             self.reset()
         if "(RANK " in text or "Original Traceback" in text:
             self._next = "nested"
+        self._box_width = len(text.strip()) if text.lstrip()[0] in BOX_EDGES else 0
         count = min(text.count(TRACEBACK), 64)
         self._writers += count
         self._unfinished += count
@@ -137,11 +143,12 @@ class Tracebacks:
 
     def _raise(self, found: re.Match[str], text: str) -> None:
         names = _USUAL.findall(found["names"]) if found.re is _EXCEPTION else [found["names"]]
-        message = text[found.end() :]
+        names, message = names[: max(self._unfinished, 1)], text[found.end() :]
         if (glued := _USUAL.match(message)) and self._unfinished > len(names):
             names, message = [*names, glued[1]], message[glued.end() :].removeprefix(": ")
         stack, tangled = self._frames.untangled(self._writers)
         self._box_width *= bool(self._unfinished)
+        self._line_length = len(text)
         self._nameless = self._nameless[-64:] if self._writers > 1 else []
         for name, words in zip(names, _split(message, len(names)), strict=True):
             raised = Raised((name,), words, stack)
@@ -167,28 +174,26 @@ class Tracebacks:
                         last.chain[0] = replace(last.chain[0], message=f"{last.message}\n{words}")
                         last.line = event.line
                 return
-            if self._next == "link":
-                if event.role == "own":
-                    last.chain = [raised, *last.chain[: _MAX_CHAIN - 1]]
-                    last.line = event.line
-                    return
-                if last.role == "own":  # Cleaning up after it failed too, or it was caught.
-                    last.role = "own" if last.chain[0].stack[:1] != raised.stack[:1] else "aside"
-        if self._next == "aside" and event.role == "own":
+            if self._next == "link" and event.role == "own" and last.chain[0].stack:
+                last.chain = [raised, *last.chain[: _MAX_CHAIN - 1]]
+                last.line = event.line
+                return
+        in_script = any(frame.function == "<module>" for frame in raised.stack[:1])
+        if self._next == "aside" and event.role != "wrapper" and not in_script:
             event.role = "aside"
         self._last = event
         self._emit(event)
 
     def _continue(self, text: str) -> bool:
-        if self._last is None or _NOT_MESSAGE.match(text):
-            self.end_message()
+        if self._last is None or _NOT_MESSAGE.match(text) or PROGRESS.search(text[:60]):
+            self._end_message()
             return True
         self._message_lines -= 1
         self.in_exception = True
         message = self._last.message
         # rich breaks a line before the word that does not fit.
-        line, word = len(self._last.line if "\n" not in message else ""), text.split()[0]
-        joint = " " if self._box_width and line + len(word) >= self._box_width - 1 else "\n"
+        wrapped = 0 < self._box_width <= self._line_length + 1 + len(text.split()[0])
+        joint, self._line_length = " " if wrapped else "\n", len(text)
         self._set_message(self._last, f"{message}{joint}{text}".strip()[:MAX_LINE])
         return True
 
@@ -202,7 +207,7 @@ class Tracebacks:
     def _begin_dump(self, title: str) -> None:
         self._end_dump()
         self.reset()
-        self.end_message()
+        self._end_message()
         self._dump = Event("stuck", self.origin, title)
 
     def _end_dump(self) -> None:
@@ -224,7 +229,7 @@ class Tracebacks:
 
 def _split(message: str, writers: int) -> list[str]:
     """The messages of ranks that wrote into one line. Those that are not there are empty."""
-    opening = message[:24]
+    opening = message[: min(24, len(message) // writers)]
     parts = [message]
     if writers > 1 and opening:
         parts = [opening + rest for rest in message.split(opening, writers)[1:]]

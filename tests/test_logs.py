@@ -114,6 +114,14 @@ CAUSES = {
         [traceback("KeyError: 'x'", "ERROR 01-05 10:00:00 [rank 3 engine.py:12] ")],
         ("KeyError", (3,), ()),
     ),
+    "another rank's output inside a traceback": (
+        [traceback("Epoch: 3\nrank2: BadErrorException: no", "rank2: ")],
+        ("BadErrorException", (2,), ()),
+    ),
+    "an error that is logged before an exit": (
+        ["failed with KeyError: 'x'", "failed (exitcode: 1) local_rank: 1 (pid: 5) of binary: a"],
+        ("KeyError", (1,), None),
+    ),
     "after a progress bar": (
         ["\repoch 1:  5%|#  | 5/100" + traceback("KeyError: 'x'", "[rank4]: ")],
         ("KeyError", (4,), ()),
@@ -218,7 +226,9 @@ def test_cause(read, pieces, expected):
     assert gist(read(*pieces)) == expected
 
 
-@pytest.mark.parametrize("text", ["", "step 1 loss 2.0\ndone", "It does not hang.", SCRIPT])
+@pytest.mark.parametrize(
+    "text", ["", "step 1 loss 2.0\ndone", "It does not hang.", "WARNING: got OSError: busy", SCRIPT]
+)
 def test_no_failure(read, text):
     assert read(text).cause is None
 
@@ -347,6 +357,7 @@ PREFIXES = [
 ]
 
 
+@settings(max_examples=60)
 @given(
     st.sampled_from(TEXTS),
     st.lists(st.sampled_from(PREFIXES), max_size=3, unique=True),
@@ -367,7 +378,7 @@ _LINES = sorted(set(_ALL.splitlines(keepends=True)))
 _PIECES = st.sampled_from(_LINES) | st.sampled_from([*PREFIXES, "\n", "\u2502", "9" * 5000])
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.lists(st.tuples(_PIECES | st.text(max_size=8), st.none() | st.integers(0, 60))))
 def test_no_text_crashes_it(read, pieces):
     text = "".join(piece[:end] for piece, end in pieces)

@@ -34,6 +34,7 @@ def answer(project, text, *arguments):
         (RAISES, FAILURE, "high"),
         (RAISES, traceback(f"torch.distributed.DistError: {WORDS}"), "high"),
         (RAISES, traceback("RuntimeError: the shards do\nnot add up"), "high"),
+        (RAISES.replace("Runtime", "Shard"), traceback(f"a.ShardError: 1\n\n{WORDS}"), "high"),
         (RAISES, traceback(f"ValueError: {WORDS}"), "medium"),
         (RAISES, traceback("KeyError: 1") + "\n" + FAILURE, "medium"),
         (RAISES, f"```\nimport torch\nprint('{WORDS}')\n```", None),

@@ -54,7 +54,7 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Fin
         hang = says_hang or not interrupted or None
         cause = Cause(signal=None if hang else "SIGINT", hang=hang, stack=stack)
         return Finding(cause, stuck)
-    elif by_role["aside"] and not (says_hang or deaths):
+    elif by_role["aside"] and not says_hang and (exits or not deaths):
         cause, shown = _raised(by_role["aside"], exits, victims, ranks)
     elif exits:
         failed = ranks.of(exits)

@@ -28,7 +28,7 @@ _NOT_THIS_RUN = re.compile(
     r"|no (?:problem|issue|error)s?|goes away|downgrad\w+|suggest\w*|tr(?:y|ied)|(?:re-?)run"
     r"|consider|please|should|could|requires?|required|deprecated|removed|starting|since|we changed"
     r"|or (?:later|newer|higher|above)|back on|teammate|colleague|haven't|for details)\b"
-    r"|Warning",
+    r"|Warning|you have|compiled w|built (?:for|with|against)",
     re.IGNORECASE,
 )
 _NUMBER_WORDS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8}

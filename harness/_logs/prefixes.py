@@ -22,7 +22,7 @@ _TIME = (
 _PREFIX = re.compile(
     "|".join(
         [
-            r" ?\[rank ?(?P<rank>\d{1,6})\]: ?",
+            r" ?\[?rank ?(?P<rank>\d{1,6})\]?: ?",  # Markdown eats the brackets.
             r" ?\[(?:\d+,)?(?P<mpi>\d{1,6})\]<std(?:out|err)>: ?",
             r"\[[A-Za-z_]{1,30}(?P<local>\d{1,3})\]:(?: (?=\S))?",  # torchrun --tee
             rf"(?P<time>\[{_TIME}\]:?|{_TIME}(?: std(?:out|err) [FP]| \||:(?= ))?"

@@ -21,8 +21,12 @@ _EXCEPTION = re.compile(
     rf"(?:\(Pdb\) ?|\*\*\* |E {{3,}}|\| |[ `]){{0,12}}+(?P<names>(?:{_MODULE}{_CLASS}){{1,16}}+)"
     r"(?:\(\w+\))?(?:(?:: ?)+|$)"
 )
-_ANY_CLASS = re.compile(rf"{_MODULE}(?P<names>_?[A-Z][a-z]\w{{0,60}}|(?<=\.)\w+)(?:: |:?$)")
+_ANY_CLASS = re.compile(
+    rf"{_MODULE}(?P<names>_?[A-Z][a-z]{{1,30}}[A-Z]\w{{0,60}}|(?<=\.)(?:[A-Z]\w+|timeout|\w*error))"
+    r"(?:: |:?$)"
+)
 _WITHIN = re.compile(r"(?P<names>[A-Z][A-Za-z]{1,60}(?:Error|Exception)): (?=\S)")
+_HARMLESS = re.compile(r"WARN|INFO|DEBUG|Warning|[Rr]etry")
 _LINK = re.compile(r"\s*+(?:The above exception was the direct|During handling of the above)")
 _ASIDE = re.compile(r"Exception (?:ignored|in thread)|--- Logging error|Error in atexit")
 _DUMP = re.compile(r"(?:Current thread|Thread|Stack) .{0,80}(?:recent call first\):|\): \")")
@@ -75,7 +79,7 @@ class Tracebacks:
         self._end_message()
         self._end_dump()
         if _EXCEPTION.match(text):
-            self.reset()
+            self._reset()
 
     def _end_message(self) -> None:
         self._message_lines = 0
@@ -99,7 +103,7 @@ class Tracebacks:
             return self._continue(text)
         elif self._frames.frames or self._unfinished:
             return self._between_frames(text)
-        elif ": " in text and (found := _WITHIN.search(text)):
+        elif ": " in text and (found := _WITHIN.search(text)) and not _HARMLESS.search(text):
             self._next = "aside"
             self._raise(found, text)
         self._end_message()
@@ -113,7 +117,7 @@ class Tracebacks:
             return found
         if (found := _WITHIN.search(text)) and text[found.start() - 1] not in " \"'":
             return found  # Another rank's source line runs into it.
-        # A class of any name, where it cannot be a source line that has lost its indentation.
+        # Another class, unless it could be "Epoch: 3" from a rank that is still running.
         return None if self._stray_lines > 2 or _NOT_MESSAGE.match(text) else _ANY_CLASS.match(text)
 
     def _between_frames(self, text: str) -> bool:
@@ -121,14 +125,14 @@ class Tracebacks:
         self._frames.take_source(text)
         self._stray_lines += not is_source
         if self._stray_lines > _MAX_STRAY_LINES:
-            self.reset()
+            self._reset()
         return not is_source
 
     def _begin(self, text: str) -> None:
         self._end_dump()
         self._end_message()
         if self._stray_lines > 2 or not self._unfinished:
-            self.reset()
+            self._reset()
         if "(RANK " in text or "Original Traceback" in text:
             self._next = "nested"
         self._box_width = len(text.strip()) if text.lstrip()[0] in BOX_EDGES else 0
@@ -137,12 +141,14 @@ class Tracebacks:
         self._unfinished += count
         self._frames.take(text)
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         self._frames = Frames()
         self._writers = self._unfinished = self._stray_lines = 0
 
     def _raise(self, found: re.Match[str], text: str) -> None:
         names = _USUAL.findall(found["names"]) if found.re is _EXCEPTION else [found["names"]]
+        if self._unfinished < 2 and len(set(names)) > 1:  # One name, such as BadErrorException.
+            names = [found["names"].rpartition(".")[2]]
         names, message = names[: max(self._unfinished, 1)], text[found.end() :]
         if (glued := _USUAL.match(message)) and self._unfinished > len(names):
             names, message = [*names, glued[1]], message[glued.end() :].removeprefix(": ")
@@ -161,7 +167,7 @@ class Tracebacks:
         self._next = ""
         self._unfinished -= len(names)
         if self._unfinished <= 0:
-            self.reset()
+            self._reset()
 
     def _file(self, event: Event) -> None:
         last, raised = self._last, event.chain[0]
@@ -206,7 +212,7 @@ class Tracebacks:
 
     def _begin_dump(self, title: str) -> None:
         self._end_dump()
-        self.reset()
+        self._reset()
         self._end_message()
         self._dump = Event("stuck", self.origin, title)
 
@@ -216,7 +222,7 @@ class Tracebacks:
         dump, frames = self._dump, self._frames.frames
         dump.stack = tuple(frames if dump.line == _STOPPED else reversed(frames))
         self._dump = None
-        self.reset()
+        self._reset()
         if self.crash:
             # The thread that crashed or, if that was a native one, the main thread, which is last.
             self.crash.stack = dump.stack or self.crash.stack
@@ -231,6 +237,6 @@ def _split(message: str, writers: int) -> list[str]:
     """The messages of ranks that wrote into one line. Those that are not there are empty."""
     opening = message[: min(24, len(message) // writers)]
     parts = [message]
-    if writers > 1 and opening:
+    if writers > 1 and len(opening) > 2:
         parts = [opening + rest for rest in message.split(opening, writers)[1:]]
     return [part.strip() for part in parts] + [""] * (writers - len(parts))

@@ -72,17 +72,26 @@ def _part(part: Symptom, report: Report) -> Iterator[Evidence]:
         for found in _in_failure(part, failure):
             yield found if failure.is_cause else _beside_the_cause(found)
     pattern = part.prints or part.match
-    if pattern and (match := _search(pattern, report.text)) and _is_distinctive(match[0]):
-        if _is_secondhand(_whole_line(match)):
-            yield from filter(None, [_victims_words(match, report)])
-            return
-        cause = report.cause or Cause()
-        # A warning needs no more. Nor do the words before a death, which are no exception.
-        ended_so = not part.raises and (cause.signal, cause.status) == (part.signal, part.exits)
-        sure = (part.prints or ended_so) and not _COMMONPLACE.search(match[0])
-        confidence = Confidence.HIGH if sure else Confidence.MEDIUM
-        found = Evidence(confidence, _line_of(match), "its message is there")
-        yield found if _may_be_the_cause(match[0], report) else _beside_the_cause(found)
+    match = _search(pattern, report.text) if pattern else None
+    if match and _is_distinctive(match[0]) and (in_text := _in_text(part, match, report)):
+        yield in_text
+
+
+def _in_text(part: Symptom, match: re.Match[str], report: Report) -> Evidence | None:
+    if _is_secondhand(_whole_line(match)):
+        return _victims_words(match, report)
+    cause = report.cause or Cause()
+    if part.raises:
+        # A blank line hides the rest of a message, but a library's own class vouches for it.
+        vouched = cause.type == part.raises and not (part.at or hasattr(builtins, part.raises))
+        complete = vouched
+    else:
+        vouched = False
+        complete = bool(part.prints) or (cause.signal, cause.status) == (part.signal, part.exits)
+    sure = complete and not _COMMONPLACE.search(match[0])
+    confidence = Confidence.HIGH if sure else Confidence.MEDIUM
+    found = Evidence(confidence, _line_of(match), "its message is there")
+    return found if vouched or _may_be_the_cause(match[0], report) else _beside_the_cause(found)
 
 
 def _in_failure(part: Symptom, failure: Failure) -> Iterator[Evidence]:

@@ -208,6 +208,18 @@ CAUSES = {
         ],
         ("SIGTERM", None, (1,)),
     ),
+    "NCCL names the lost peer last": (
+        [
+            traceback("RuntimeError: NCCL error in: a.cpp:1, unhandled system error", "[rank0]: "),
+            "[rank0]: Last error:\n[rank0]: socketProgress: Connection closed by remote peer n2<5>",
+            traceback("KeyError: 'x'", "[rank8]: "),
+        ],
+        ("KeyError", (8,), (0,)),
+    ),
+    "srun kills the rest": (
+        ["srun: error: n2: task 5: Out Of Memory", "srun: error: n1: tasks 0-3: Killed"],
+        ("SIGKILL", (5,), ()),
+    ),
     "the shell": (["run.sh: line 4:  71 Bus error   python a.py"], ("SIGBUS", None, None)),
     "mpirun": (
         ["mpirun noticed that process rank 6 with PID 0 on node n1 exited on signal 9 (Killed)."],
@@ -261,6 +273,9 @@ def test_richs_box(read):
     [
         ("Fine on torch 2.1.0.\nPyTorch version: 2.5.1+cu121\ntorch==2.5.1", "2.5.1+cu121"),
         ("pytorch-lightning==2.2.0\ntorchvision 0.17\ntorch     2.10.0", "2.10.0"),
+        ("- PyTorch Version (e.g., 1.0): 1.13.1", "1.13.1"),
+        ("$ pip show torch\nName: torch\nVersion: 2.3.1", "2.3.1"),
+        (">>> torch.__version__\n'2.2.1+cu121'", "2.2.1+cu121"),
         ("We upgraded torch from 2.3.1 to 2.4.0.", "2.4.0"),
         ("It works on torch 2.3, but torch 2.6.0.dev20241112 fails.", "2.6.0.dev20241112"),
         (traceback("RuntimeError: In PyTorch 2.6 the default is new"), None),

@@ -166,6 +166,8 @@ def _died(deaths: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
     # Launchers stop the other ranks with SIGTERM, then SIGKILL. Slurm's time limit does so too.
     first = next((d for d in deaths if d.signal not in ("SIGKILL", *_ASKED_TO_STOP)), deaths[0])
     same = [death for death in deaths if death.signal == first.signal]
+    if by_srun := [d for d in same if d.signal == "SIGKILL" and "srun:" in d.line]:
+        same = [death for death in by_srun if death.line == by_srun[0].line]  # It kills the rest.
     stack = next((death.stack for death in same if death.stack), ())
     return Cause(signal=first.signal, ranks=ranks.of(same), stack=stack), same
 

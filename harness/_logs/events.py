@@ -77,8 +77,9 @@ def role_of(name: str, message: str) -> Role:
     if "is killed by signal: Terminated" in message:  # A DataLoader worker, as the job is stopped.
         return "aside"
     if _FROM_C10D.fullmatch(name):
-        # Later lines may be another writer's.
-        words = f"{name}: {message}".partition("\n")[0]
+        # Later lines may be another writer's. But NCCL gives its reason last.
+        words = f"{name}: {message}"
+        words = words if message.startswith("NCCL error") else words.partition("\n")[0]
         if TIMEOUT.search(words):
             return "timeout"
         if PEER_ERROR.search(words):

@@ -12,11 +12,14 @@ _TORCH = r"(?<![\w/-])(?:py)?torch"
 _STATED_VERSIONS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"{_TORCH}(?:[ _]version|\.__version__)(?: \(GPU\?\))?"
+        rf"{_TORCH}(?:[ _]version|\.__version__)(?: \([^)]{{1,20}}\))?"
         rf"[`*'\"]* ?(?:[:=]|\.{{3,}}) *[`*'\"]*{_VERSION}",
         rf"^[-*| ]*(?:\[(?:pip3?|conda)\] )?(?:py)?torch(?:==|[ |]{{2,}}|: +){_VERSION}",
     )
 ]
+# `pip show` and Python's prompt give it on the next line.
+_ANNOUNCED = re.compile(r"Name: torch$|.*torch\.__version__\)?[\"']?$")
+_ALONE = re.compile(rf"(?:Version: |')?{_VERSION}'?$")
 _MOVED = re.compile(
     rf"(?:from {_TORCH}|{_TORCH} from) ?v?[\d.]{{3,9}}\S{{0,12}} to (?:{_TORCH} ?)?{_VERSION}", re.I
 )
@@ -86,7 +89,7 @@ class Facts:
         self._versions: dict[int, str] = {}  # By the strength of the source, 0 first.
         self._sizes: dict[int, int] = {}
         self._per_node: int | None = None
-        self._devices_each = False
+        self._devices_each = self._version_is_next = False
         self._nodes_in_prose = 1
 
     @property
@@ -107,6 +110,9 @@ class Facts:
     def feed(self, text: str, *, is_prose: bool) -> None:
         """`is_prose` is false for code and for the message of an exception."""
         lowered = text.lower()
+        if self._version_is_next and (found := _ALONE.match(text)):
+            self._versions.setdefault(1, found[1])
+        self._version_is_next = "torch" in lowered and bool(_ANNOUNCED.match(text))
         if "torch" in lowered:
             self._read_version(text, is_prose)
         if any(word in lowered for word in _ABOUT_SIZE):

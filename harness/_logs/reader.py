@@ -18,7 +18,7 @@ from harness._logs.sources import Sieve, find_sources
 from harness._logs.tracebacks import PROGRESS, Tracebacks
 
 _SCRIPT_LINES = 5_000  # A script is sought among the first lines of a file.
-_MAX_ORIGINS = 50_000
+_MAX_ORIGINS = 20_000
 _MAX_FAILURES = 200
 _MAX_ALIKE = 16  # Lines or failures that differ only in their numbers.
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -66,9 +66,9 @@ class _Reading:
                     self._facts.feed(line.text, is_prose=False)
                 continue
             if (stream := streams.get(line.origin)) is None:
-                stream = Tracebacks(line.origin, self._add)
-                if len(streams) < _MAX_ORIGINS:
-                    streams[line.origin] = stream
+                if len(streams) >= _MAX_ORIGINS:  # Those numbers were hardly ranks.
+                    streams.clear()
+                stream = streams[line.origin] = Tracebacks(line.origin, self._add)
             self._read_line(line, stream)
         for stream in streams.values():
             stream.close()

@@ -206,8 +206,10 @@ class Tracebacks:
     @staticmethod
     def _set_message(event: Event, message: str) -> None:
         name = event.chain[0].types[0]
-        if event.role == "own" and not event.message:
-            event.role, event.line = role_of(name, message), f"{name}: {message}"
+        if not event.message:
+            event.line = f"{name}: {message}"
+        if event.role == "own":
+            event.role = role_of(name, message)
         event.chain[0] = replace(event.chain[0], message=message)
 
     def _begin_dump(self, title: str) -> None:

@@ -113,7 +113,7 @@ class Facts:
         if self._version_is_next and (found := _ALONE.match(text)):
             self._versions.setdefault(1, found[1])
         self._version_is_next = "torch" in lowered and bool(_ANNOUNCED.match(text))
-        if "torch" in lowered:
+        if "torch" in lowered and ("1." in text or "2." in text):
             self._read_version(text, is_prose)
         if any(word in lowered for word in _ABOUT_SIZE):
             self._read_size(text)

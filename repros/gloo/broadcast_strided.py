@@ -5,7 +5,11 @@
 # title = "broadcast on gloo ignores the strides of a non-contiguous tensor"
 # source = "https://github.com/pytorch/pytorch/issues/192920"
 # tags = ["silent"]
-# reported_as = ['(?is)(\.contiguous\(\)|non-?contiguous).{0,800}?\bbroadcast\b|\bbroadcast\b.{0,800}?(\.contiguous\(\)|non-?contiguous)']
+# reported_as = [
+#     '(?s)\.contiguous\(\).{0,800}?\bbroadcast\b',
+#     'non-contiguous.{0,200}?\bbroadcast\b',
+#     'broadcast(?<!_broadcast)\b.{0,200}?non-contiguous',
+# ]
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"

@@ -5,7 +5,11 @@
 # title = "gather on gloo ignores the strides of a non-contiguous tensor"
 # source = "https://github.com/pytorch/pytorch/pull/158903"
 # tags = ["silent"]
-# reported_as = ['(?is)(\.contiguous\(\)|non-?contiguous).{0,800}?\bgather\b|\bgather\b.{0,800}?(\.contiguous\(\)|non-?contiguous)']
+# reported_as = [
+#     '(?s)\.contiguous\(\).{0,800}?\bgather\b',
+#     'non-contiguous.{0,200}?\bgather\b',
+#     'gather(?<!_gather)\b.{0,200}?non-contiguous',
+# ]
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"

@@ -5,7 +5,7 @@
 # title = "is_completed stays false for a finished irecv on gloo"
 # source = "https://github.com/pytorch/pytorch/issues/30723"
 # tags = ["silent"]
-# reported_as = ['(?i)is_completed\S* (always|never|stays|keeps)\b.{0,30}(true|false)']
+# reported_as = ['is_completed\S* (always|never|stays|keeps)\b.{0,30}([Tt]rue|[Ff]alse)']
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"

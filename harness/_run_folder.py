@@ -1,9 +1,12 @@
 """A run's own folder under `.repro/runs/`: results and logs, written as they arrive."""
 
 import contextlib
+import fcntl
 import json
+import os
 import secrets
 import time
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +14,9 @@ from harness._errors import UsageError
 from harness._files import write_atomically
 from harness._measurement import Measurement
 from harness._observation import Observation
+from harness._outcome_history import OutcomeHistory, PastRun
+from harness._pruning import is_quiet, locked, remove, surplus
+from harness._report.terminal import say
 from harness._result import FORMAT, Result, Results
 from harness._schema import Frozen
 
@@ -19,6 +25,7 @@ _RUNS = STATE_FOLDER / "runs"
 _SECONDS = STATE_FOLDER / "seconds.json"
 _RESULT = "result.json"
 _RESULTS = "results.json"
+HISTORY = OutcomeHistory(STATE_FOLDER / "history")
 
 
 class _Saved(Frozen):
@@ -43,13 +50,31 @@ class RunFolder:
             raise UsageError(
                 f"{path}: {error.strerror}; run from a folder that you can write to"
             ) from None
-        return cls(path)
+        folder = cls(path)
+        folder._hold()
+        return folder
 
     @classmethod
-    def latest(cls) -> "RunFolder | None":
+    def named(cls, name: str) -> "RunFolder":
+        """It need not exist."""
+        return cls(_RUNS / name)
+
+    @classmethod
+    def latest(cls, runs: Path = _RUNS) -> "RunFolder | None":
         """The last run of repros. `repro diagnose` leaves only logs."""
-        folders = sorted(_RUNS.glob("*/"), key=lambda path: path.stat().st_mtime, reverse=True)
-        return next((cls(path) for path in folders if any(path.rglob(_RESULT))), None)
+        changed = {}
+        for path in runs.glob("*/"):
+            with contextlib.suppress(FileNotFoundError):  # Another run has just pruned it.
+                changed[path] = path.stat().st_mtime
+        folders = map(cls, sorted(changed, key=changed.__getitem__, reverse=True))
+        return next((folder for folder in folders if any(folder._result_files())), None)
+
+    @property
+    def history(self) -> OutcomeHistory:
+        """The one beside its `runs` folder, wherever that was copied to, else the one here."""
+        if self.path.parent.name != _RUNS.name:
+            return HISTORY
+        return OutcomeHistory(self.path.parent.with_name(HISTORY.folder.name))
 
     @property
     def is_whole(self) -> bool:
@@ -59,6 +84,7 @@ class RunFolder:
         return False
 
     def begin(self) -> None:
+        self._hold()
         (self.path / _RESULTS).unlink(missing_ok=True)
 
     def save_logs(self, below: Path, observation: Observation) -> list[str]:
@@ -79,16 +105,74 @@ class RunFolder:
 
     def save_all(self, results: Results) -> None:
         write_atomically(self.path / _RESULTS, results.model_dump_json(indent=1))
+        if self.path.parent.parts[-2:] != _RUNS.parts:
+            return
+        try:
+            self._keep_outcomes()
+            if not results.interrupted:  # After Ctrl-C there is no time.
+                self._tidy_the_others()
+        except (OSError, UsageError) as error:  # The run has its answers all the same.
+            say(f"warning: the history is not up to date: {error}", err=True)
 
     def saved(self) -> Iterator[tuple[Result, Measurement]]:
-        for path in sorted(self.path.rglob(_RESULT)):
-            try:
-                saved = _Saved.model_validate_json(path.read_bytes())
-            except (OSError, ValueError):
-                raise UsageError(
-                    f"{path}: damaged; delete it to have that repro run again"
-                ) from None
-            yield saved.result, saved.measurement
+        return map(_read, sorted(self._result_files(), key=Path))
+
+    def answers(self) -> list[tuple[Result, Measurement]]:
+        """Like `saved`, but its own: none from the folder of a task, or of a run, further down."""
+        own = []
+        for path in self._result_files():
+            result, measurement = _read(path)
+            place = f"{self.path}/{result.environment}/{result.repro}/{_RESULT}"
+            if path.count("/") == place.count("/"):
+                own.append((result, measurement))
+        return sorted(own, key=lambda answer: (answer[0].repro, answer[0].environment))
+
+    def _result_files(self) -> Iterator[str]:
+        for folder, _, names in os.walk(self.path):
+            if _RESULT in names:
+                yield os.path.join(folder, _RESULT)
+
+    def _hold(self) -> None:
+        """Keep it from being pruned while this object lives."""
+        held = contextlib.ExitStack()
+        weakref.finalize(self, held.close)
+        with contextlib.suppress(OSError):  # Where there are no locks, nothing is pruned.
+            held.enter_context(locked(self.path, fcntl.LOCK_SH))
+
+    def _keep_outcomes(self) -> None:
+        history = self.history
+        history.folder.mkdir(exist_ok=True)
+        with locked(history.folder, fcntl.LOCK_EX):  # Steps of one run may end together.
+            if results := [result for result, _ in self.answers()]:
+                history.keep(PastRun.of(self.path.name, results, interrupted=not self.is_whole))
+
+    def _tidy_the_others(self) -> None:
+        runs = self.path.parent
+        others = [path for path in runs.glob("*/") if not path.is_symlink()]
+        unwanted = surplus([path.name for path in others])
+        resumable = RunFolder.latest(runs)
+        for path in others:
+            # One that is in use, is damaged or has just gone is left alone.
+            with (
+                contextlib.suppress(OSError, UsageError),
+                locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB),
+            ):
+                is_resumable = resumable is not None and path == resumable.path
+                goes = path.name in unwanted and not is_resumable and is_quiet(path)
+                # A killed run, or one of an earlier version, has not kept its own.
+                if goes or not self.history.path_of(path.name).exists():
+                    RunFolder(path)._keep_outcomes()
+                if goes:
+                    remove(path, runs.with_name("trash"))
+
+
+def _read(path: str) -> tuple[Result, Measurement]:
+    try:
+        with open(path, "rb") as file:
+            saved = _Saved.model_validate_json(file.read())
+    except (OSError, ValueError):
+        raise UsageError(f"{path}: damaged; delete it to have that repro run again") from None
+    return saved.result, saved.measurement
 
 
 def remembered_seconds() -> dict[str, float]:

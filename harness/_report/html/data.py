@@ -1,0 +1,157 @@
+"""What the page's scripts read."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jinja2.utils import htmlsafe_json_dumps
+
+from harness._ledger import release_of
+from harness._outcome_history import started
+from harness._report.excerpts import clipped, log_of
+from harness._report.grid import Cell, Grid, Row
+from harness._report.news import kind_of
+from harness._report.overview import Overview
+from harness._report.strips import flips, is_unsteady
+from harness._report.terminal import printable
+from harness._report.text import remedy_lines
+from harness._result import Result
+from harness._trial import RankSummary
+
+Data = dict[str, Any]
+
+_ROOM_FOR_EVIDENCE = 8 << 20
+_ROOM_FOR_ONE_CELL = 512 << 10
+_CELLS_WITH_EVIDENCE = 2000
+_MAX_PROSE = 2000
+
+
+def grids_as_data(overview: Overview) -> Data:
+    # Most cells are alike, so each holds an index into the distinct ones.
+    distinct: dict[str, int] = {}
+    grids = [_grid(overview, grid, distinct) for grid in overview.grids]
+    return {
+        "current": overview.matrix.current,
+        "run": overview.folder and printable(overview.folder.name),
+        "period": overview.period,
+        "nights": [
+            {
+                "when": f"{started(each.run):%Y-%m-%d %H:%M}",
+                "builds": {e.name: clipped(e.torch) for e in each.environments if e.torch},
+            }
+            for each in overview.past
+        ],
+        "grids": grids,
+        "cells": list(map(json.loads, distinct)),
+    }
+
+
+def _grid(overview: Overview, grid: Grid, distinct: dict[str, int]) -> Data:
+    rows = []
+    for row in grid.rows:
+        cells = (
+            json.dumps(_cell(cell, row) | {"rerun": printable(overview.rerun_start(c, cell))})
+            for c, cell in zip(grid.columns, row.cells, strict=True)
+        )
+        indexes = [distinct.setdefault(cell, len(distinct)) for cell in cells]
+        rows.append(_row(overview, row) | {"cells": indexes})
+    releases = [column.torch and release_of(column.torch) for column in grid.columns]
+    columns = [
+        {
+            "name": clipped(column.name),
+            "torch": column.torch,
+            "crossing": bool(column.crossing),
+            "states": column.states,
+            "reproducing": column.reproducing,
+            "answered": column.answered,
+            "order": releases.index(release),  # Equal for two environments of one release.
+        }
+        for column, release in zip(grid.columns, releases, strict=True)
+    ]
+    return {"platform": clipped(grid.platform), "columns": columns, "rows": rows}
+
+
+def _row(overview: Overview, row: Row) -> Data:
+    entry, header, strips = row.entry, row.entry.header, row.strips
+    rerun = overview.rerun_end(entry)
+    # The least steady environment, and of equals the newest.
+    telling = max(
+        (index for index, strip in enumerate(strips) if strip),
+        key=lambda index: (is_unsteady(strips[index]), flips(strips[index]), index),
+        default=None,
+    )
+    return {
+        "name": printable(entry.name),
+        "title": clipped(entry.title),
+        "cause": clipped(entry.cause or "", _MAX_PROSE),
+        "labels": [*map(clipped, (header.kind, header.fidelity, *header.tags))] if header else [],
+        "source": header and clipped(header.source or ""),
+        "remedies": [
+            {"summary": clipped(remedy.summary), "how": clipped(remedy.key)}
+            for remedy in (header.remedy if header else ())
+        ],
+        "rerun": rerun and printable(rerun),
+        "strips": strips,
+        "telling": telling,
+        "unsteady": any(map(is_unsteady, strips)),
+    }
+
+
+def _cell(cell: Cell | None, row: Row) -> Data:
+    if cell is None:
+        return {"state": "not run"}
+    header = row.entry.header
+    return {
+        "state": cell.state,
+        "outcome": cell.outcome,
+        "torch": cell.torch,
+        "hits": cell.hits,
+        "attempts": cell.attempts,
+        "remedies": [cell.remedies.get(remedy.key) for remedy in header.remedy] if header else [],
+        "measured": cell.result is not None,
+        "news": cell.result and kind_of(cell.result),
+    }
+
+
+def evidence_of(overview: Overview) -> list[Data]:
+    """Diagnoses, stacks and logs, for as many results as there is room."""
+    found: list[Data] = []
+    room = _ROOM_FOR_EVIDENCE
+    for result in overview.by_urgency()[:_CELLS_WITH_EVIDENCE]:
+        assert overview.folder
+        evidence = _evidence(overview.folder, result)
+        room -= len(htmlsafe_json_dumps(evidence))
+        if room < 0:
+            break
+        found.append(evidence)
+    return found
+
+
+def _evidence(folder: Path, result: Result) -> Data:
+    suspects = result.diagnosis.suspects if result.diagnosis else ()
+    ranks, room = [], _ROOM_FOR_ONE_CELL
+    for rank in sorted(result.ranks, key=lambda rank: rank.rank not in suspects):
+        described: Data = {"rank": rank.rank, "end": _end(rank), "suspect": rank.rank in suspects}
+        if room > 0:
+            described |= {
+                "raised": [clipped(f"{e.type}: {e.message}", _MAX_PROSE) for e in rank.exceptions],
+                "stack": list(map(clipped, rank.stack)),
+                "log": log_of(folder, result, rank),
+            }
+            room -= len(htmlsafe_json_dumps(described))
+        ranks.append(described)
+    details = [*(result.diagnosis.details if result.diagnosis else ()), *result.notes]
+    return {
+        "repro": printable(result.repro),
+        "environment": clipped(result.environment),
+        "change": result.change_reason and clipped(result.change_reason),
+        "reason": clipped(result.reason, _MAX_PROSE),
+        "details": list(map(clipped, details)),
+        "remedies": list(map(clipped, remedy_lines(result))),
+        "ranks": ranks,
+    }
+
+
+def _end(rank: RankSummary) -> str:
+    how = rank.signal or (f"status {rank.status}" if rank.end == "exited" else None)
+    return clipped(f"{rank.end}, {how}") if how else rank.end

@@ -1,0 +1,122 @@
+"""All that a report says, whatever its format."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from harness._builder import environments_folder
+from harness._catalogue import shown
+from harness._matrix import Matrix
+from harness._outcome import OBSERVED
+from harness._outcome_history import PastRun, is_night, started
+from harness._report.entries import Entry
+from harness._report.grid import Cell, Column, Grid
+from harness._report.news import Kind, News, kind_of, news_of
+from harness._report.strips import flips, is_unsteady
+from harness._result import Result
+
+
+class Unsteady(NamedTuple):
+    repro: str
+    environment: str
+    strip: str
+
+
+@dataclass(frozen=True)
+class Overview:
+    folder: Path | None  # None if there is no run.
+    interrupted: bool
+    results: Sequence[Result]
+    grids: Sequence[Grid]
+    past: Sequence[PastRun]
+    matrix: Matrix
+    options: Sequence[str]  # That a rerun needs too.
+    caveats: Sequence[str]
+
+    @cached_property
+    def news(self) -> dict[Kind, list[News]]:
+        return news_of(self.results)
+
+    @cached_property
+    def unsteady(self) -> list[Unsteady]:
+        found = [
+            Unsteady(row.entry.name, column.name, strip)
+            for grid in self.grids
+            for row in grid.rows
+            for column, strip in zip(grid.columns, row.strips, strict=True)
+            if is_unsteady(strip)
+        ]
+        return sorted(found, key=lambda each: -flips(each.strip))
+
+    @property
+    def headline(self) -> str:
+        if self.folder is None:
+            return "No run: everything is from the ledger"
+        counts = {kind: sum(item.count for item in items) for kind, items in self.news.items()}
+        words = ", ".join(f"{count} {kind}" for kind, count in counts.items())
+        if self.interrupted:
+            return f"Interrupted. So far: {words or 'no news'}"
+        if not any(result.outcome in OBSERVED for result in self.results):
+            return f"Nothing ran: {words or 'every repro was skipped'}"
+        if all(result.change == "new" for result in self.results):
+            return words or "First results: nothing to compare them with"
+        return words or "No news"
+
+    @property
+    def coverage(self) -> str:
+        if self.folder is None:
+            return "Nothing was measured for this report."
+        outcomes = Counter(result.outcome for result in self.results)
+        new = sum(r.change == "new" and r.outcome in OBSERVED for r in self.results)
+        environments = len({result.environment for result in self.results})
+        parts = [f"{sum(outcomes[outcome] for outcome in OBSERVED)} ran"]
+        parts += [f"{new} of them with no earlier result"] * bool(new)
+        parts += [f"{outcomes['skipped']} skipped"]
+        parts += [f"{outcomes['error']} gave no answer"] * bool(outcomes["error"])
+        when = started(self.folder.name)
+        return (
+            f"Run {self.folder.name}{f' of {when:%d %B %Y, %H:%M} UTC' if when else ''}, in "
+            f"{environments} environment{'s' * (environments > 1)}: {', '.join(parts)}."
+        )
+
+    @property
+    def period(self) -> str:
+        """What a strip covers."""
+        unit = "night" if all(is_night(each.run) for each in self.past) else "run"
+        return f"last {len(self.past)} {unit}s" if len(self.past) > 1 else f"last {unit}"
+
+    def by_urgency(self) -> list[Result]:
+        """The order in which results get the room that a report has for logs."""
+        return sorted(
+            self.results,
+            key=lambda r: (r.change != "worse", not kind_of(r), r.outcome == "passes"),
+        )
+
+    def rerun_start(self, column: Column, cell: Cell | None) -> str:
+        """The command that reruns a cell is this, and then `rerun_end`."""
+        if column.crossing:
+            return shlex.join(["repro", "upgrade", *column.crossing])
+        torch = cell.torch if cell else column.torch
+        if torch is None or column.name in self._listed:
+            return shlex.join(["repro", "run", "--env", column.name])
+        if cell and cell.python and not cell.python.startswith(self._built):
+            return shlex.join(["repro", "run", "--python", cell.python])
+        return f"repro run --torch {torch.partition('+')[0]}"
+
+    def rerun_end(self, entry: Entry) -> str | None:
+        if entry.path is None:
+            return None
+        path = shown(entry.path)
+        return shlex.join([*self.options, f"./{path}" if path[0] == "-" else path])
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        return {environment.name for environment in self.matrix.environments}
+
+    @cached_property
+    def _built(self) -> str:
+        return str(environments_folder())

@@ -137,6 +137,9 @@ def choose_sides(old: str, new: str, matrix: Matrix) -> list[Target]:
         raise UsageError(f"{old} and {new} are one environment; give two to compare")
     probed = iter(_probe_all([side for side in sides if isinstance(side, str)]))
     targets = [next(probed) if isinstance(side, str) else Target(side) for side in sides]
+    for target in targets:
+        if isinstance(target._probed, BrokenEnvironment):
+            raise target._probed
     _tell_apart(targets, recording=False)
     return targets
 

@@ -40,7 +40,7 @@ def test_two_files_cannot_share_a_name(tmp_path):
 @pytest.mark.parametrize("file", find_repros([PROJECT / "repros"]), ids=lambda file: file.name)
 def test_a_shipped_repro_is_valid_and_recorded(file):
     script = file.read()
-    assert script.header.symptom
+    assert script.header.symptom or (script.header.handoff and "canary" in script.header.tags)
     recorded = Ledger(file.root / "ledger").read()["linux-x86_64-cpu"]
     records = [each[file.name] for each in recorded.values() if file.name in each]
     assert {record.fingerprint for record in records} == {script.fingerprint}

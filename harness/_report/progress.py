@@ -60,16 +60,19 @@ class Display:
                 del self._running[key]
                 self._bar.advance(self._task)
                 self._show_running()
-            # An error that needed no launch can be a whole environment's: the summary has it once.
-            if result.outcome == "error" and not result.ranks:
-                return
-            line = printable(headline(result))
-            if line not in self._said:
-                self._said.add(line)
-                text = Text(line, style=COLOURS[result.verdict] or "")
-                for detail in what_happened(result):
-                    text.append(f"\n    {printable(detail)}", style="default dim")
-                self._console.print(text)
+            self._tell(result)
+
+    def _tell(self, result: Result) -> None:
+        # An error that needed no launch can be a whole environment's: the summary has it once.
+        if result.outcome == "error" and not result.ranks:
+            return
+        line = printable(headline(result))
+        if line not in self._said:
+            self._said.add(line)
+            text = Text(line, style=COLOURS[result.verdict] or "")
+            for detail in what_happened(result):
+                text.append(f"\n    {printable(detail)}", style="default dim")
+            self._console.print(text)
 
     def _show_running(self) -> None:
         names = ", ".join(repro for repro, _ in self._running)

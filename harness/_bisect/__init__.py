@@ -1,0 +1,1 @@
+"""`repro bisect`: the release in which a repro started or stopped reproducing."""

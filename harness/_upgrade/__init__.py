@@ -1,0 +1,1 @@
+"""The answer to `repro upgrade`: what changes from one environment to another."""

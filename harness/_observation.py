@@ -60,6 +60,7 @@ class Rank:
     stderr: str = ""
     last_line: str = ""  # Of its output, when the script ended.
     collectives: tuple[Collective, ...] | None = None  # None without Flight Recorder.
+    is_wound_up: bool = False  # The script's threads and exit handlers have ended.
     peak_memory: int | None = None  # Bytes beyond what it held once torch was imported.
 
 

@@ -185,12 +185,13 @@ NATIVE_SPIN_AT_EXIT = """
     getattr(libc, "__cxa_atexit")(libc.pthread_spin_lock, lock, None)
 """
 LATE_THREAD = "import threading; threading.Thread(target=exec, args=['while True: pass']).start()"
+NO_STACKS = "import faulthandler, signal; faulthandler.unregister(signal.SIGURG)\n"
 
 
 @pytest.mark.parametrize(
     ("code", "outcome"),
-    [(NATIVE_SPIN_AT_EXIT, "passes"), (LATE_THREAD, "error")],
-    ids=["C", "Python"],
+    [(NATIVE_SPIN_AT_EXIT, "passes"), (LATE_THREAD, "error"), (NO_STACKS + LATE_THREAD, "error")],
+    ids=["C", "Python", "Python with no stack"],
 )
 def test_a_teardown_that_spins_is_a_note_unless_python_still_runs(on_python, code, outcome):
     ran = on_python("ranks = 1\ntimeout = 2", PLAIN, code)

@@ -71,6 +71,7 @@ class _Rank:
         self._start_witness()
         self._report_stray_exceptions()
         torch_hooks.install(self._orders["port"], self.report, self._note_unwinding)
+        atexit.register(self.report, "wound_up")  # The first registered, so the last to run.
         self.report("started")
         try:
             self._execute()

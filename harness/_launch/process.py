@@ -38,6 +38,7 @@ class RankProcess:
         self._job = job
         self._witness: int | None = None
         self._resident_at_start = 0
+        self._is_wound_up = False
         self._selector = selector
         self._crash_file = folder / f"crash-{rank}"
         self._stack_file = folder / f"stack-{rank}"
@@ -154,6 +155,7 @@ class RankProcess:
             stderr=self._stderr.text() + crash,
             last_line=self._last_line or self._output.last_line(),
             collectives=self.collectives,
+            is_wound_up=self._is_wound_up,
             peak_memory=max(ending.get("peak", 0) - self._resident_at_start, 0) or None,
         )
         if ending["event"] == "raised":
@@ -237,6 +239,8 @@ class RankProcess:
                 )
             case "finished" | "raised" | "exited":
                 self.ending = message
+            case "wound_up":
+                self._is_wound_up = True
             case "lingering":
                 self.lingering = True
             case "reaped":

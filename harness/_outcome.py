@@ -70,7 +70,9 @@ def printed_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> st
 
 def _is_still_computing(rank: Rank) -> bool:
     """A rank that spins in native teardown, with no Python left to run, has given its answer."""
-    return rank.end == "stopped" and (rank.phase == "run" or not rank.is_wound_up or bool(rank.stack))
+    return rank.end == "stopped" and (
+        rank.phase == "run" or not rank.is_wound_up or bool(rank.stack)
+    )
 
 
 def _held_since(part: Symptom, observation: Observation, whole: Symptom) -> float | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sys
 import time
 
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness._agent import store
 from harness._agent.channel import Channel
 from harness._launch.capture import KEPT_BYTES, Capture
 from tests.conftest import launcher_for
@@ -80,6 +82,20 @@ def test_the_store_listens_on_loopback_only(on_torch):
     )
     assert ran.outcome == "passes"
     assert "True" in ran.ranks[0].output
+
+
+def test_no_peer_can_connect_to_a_socket_that_torch_may_yet_refuse():
+    connected = []
+
+    def store_that_takes_no_socket(host, port, master_listen_fd=None, **options):
+        if master_listen_fd is not None:
+            with socket.socket() as peer:
+                connected.append(peer.connect_ex((host, port)) == 0)
+            raise RuntimeError
+
+    with store.bound_socket(0) as reserved:
+        store._serve(store_that_takes_no_socket, reserved.getsockname()[1], {})
+    assert connected == [False]
 
 
 def test_a_script_may_spawn_its_own_ranks_on_our_port(on_torch):

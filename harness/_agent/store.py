@@ -53,6 +53,7 @@ def keep_on_loopback(our_port: int) -> None:
                 # Whatever fails here fails again below, in torch's own words.
                 with contextlib.suppress(Exception):
                     _servers.append(_serve(rendezvous.TCPStore, our_port, backend))
+                    linux.confine_listeners(our_port)  # For a release that made its own socket.
         return create(*args, **kwargs)
 
     rendezvous._create_c10d_store = create_store
@@ -61,15 +62,13 @@ def keep_on_loopback(our_port: int) -> None:
 def _serve(store_class: Any, port: int, backend: dict[str, bool]) -> Any:
     options = {"is_master": True, "wait_for_workers": False, "multi_tenant": True, **backend}
     with bound_socket(port) as listener, contextlib.suppress(TypeError, RuntimeError):
-        listener.listen(socket.SOMAXCONN)
+        # torch listens on it. If we did, and torch refused it, closing would reset an early peer.
         with _stderr_silenced():  # A refusal is logged, and would pass for the script's error.
             server = store_class(LOOPBACK, port, master_listen_fd=listener.fileno(), **options)
         listener.detach()
         return server
     # Older releases take no socket, or only with libuv off, which would hide libuv's own bugs.
-    server = store_class(LOOPBACK, port, **options)
-    linux.confine_listeners(port)
-    return server
+    return store_class(LOOPBACK, port, **options)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,144 @@
+"""The questions that `repro check` asks of a repro, each answered as a Finding."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from harness._authoring.decoys import generic_match
+from harness._authoring.overlap import Comparison
+from harness._authoring.shrunk import counted
+from harness._authoring.workbench import Attempt, Workbench, tally
+from harness._catalogue import ReproFile, Script, shown
+from harness._header import Header, Remedy
+from harness._ledger import Build, Sighting
+from harness._report.catalogue import describe_symptom
+from harness._row import job_for
+from harness._verdict import attempts_to_catch
+from harness._warmth import needs_fresh_ranks
+
+# A run is what `repro run` would make: up to `attempts` attempts.
+_WARM_RUNS = 10
+_FRESH_RUNS = 2
+_RUNS_IF_ONLY_FRESH = 4
+_WARM_ATTEMPTS_OF_A_REMEDY = 3
+_NAMES_LISTED = 8
+
+Run = list[Attempt]
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "problem"]
+    text: str
+    details: Sequence[str] = ()
+    attempt: Attempt | None = None  # The one whose logs explain it.
+
+
+def repeat(bench: Workbench, file: ReproFile, script: Script) -> list[Run]:
+    header, job = script.header, job_for(file.path, script.header)
+    first, *rest = (
+        [True] * _RUNS_IF_ONLY_FRESH
+        if needs_fresh_ranks(script)
+        else [False] * _WARM_RUNS + [True] * _FRESH_RUNS
+    )
+    runs = [bench.seek(job, header, fresh=first)]
+    if tally(runs[0]).outcome in ("skipped", "error"):
+        return runs
+    if tally(runs[0]).outcome == "differs":  # Each may take the whole timeout.
+        rest = rest[-1:]
+    return runs + bench.each(lambda fresh: bench.seek(job, header, fresh=fresh), rest[::-1])
+
+
+def repeatability(runs: Sequence[Run], header: Header, build: Build) -> Finding:
+    attempts = [attempt for run in runs for attempt in run]
+    total = tally(attempts)
+    wanted = "reproduces" if header.symptom or total.reproduces else "passes"
+    ranks = {
+        kind: [attempt for attempt in attempts if attempt.fresh == (kind == "fresh")]
+        for kind in ("warm", "fresh")
+    }
+    hits = {kind: sum(a.outcome == wanted for a in made) for kind, made in ranks.items() if made}
+    score = " and ".join(f"{hits[kind]} of {len(ranks[kind])} {kind}" for kind in hits)
+    score = f"{wanted} in {score} attempts"
+    example = next((attempt for attempt in attempts if attempt.outcome == wanted), None)
+    misses = [run[-1] for run in runs if tally(run).outcome != wanted]
+    if example and not misses:
+        return Finding("ok", score, [example.reason])
+    miss = next((attempt for attempt in misses if attempt.outcome != "passes"), misses[0])
+    if example is None:
+        how = "it passes here" if miss.outcome == "passes" else "it fails in another way"
+        return Finding("problem", f"{score}: {how}", [miss.reason], miss)
+    sighting = Sighting(
+        outcome="reproduces", build=build, hits=total.reproduces, attempts=total.attempts
+    )
+    enough = max(attempts_to_catch([sighting]), 2 * header.attempts)
+    cure = [f"If it is a race, set attempts = {enough}, or make it certain with a gate or a loop."]
+    if 0 in hits.values():
+        cure.insert(0, "Warm and fresh ranks disagree. Fresh ones are real: set fresh = true.")
+    return Finding(
+        "problem", f"{score}, so a run can miss it", [f"a miss: {miss.reason}", *cure], miss
+    )
+
+
+def remedy_finding(bench: Workbench, file: ReproFile, script: Script, remedy: Remedy) -> Finding:
+    header, job = script.header, job_for(file.path, script.header, remedy)
+    only_fresh = needs_fresh_ranks(script)
+    # A race that the remedy has not cured gets the chances that the repro itself has.
+    count = max(header.attempts, 1 if only_fresh else _WARM_ATTEMPTS_OF_A_REMEDY)
+    attempts = bench.each(
+        lambda fresh: bench.attempt(job, header, fresh=fresh), [True, *[only_fresh] * count]
+    )
+    passes = tally(attempts).passes
+    score = f"remedy passes in {passes} of {len(attempts)} attempts: {remedy.summary}"
+    if miss := next((attempt for attempt in attempts if attempt.outcome != "passes"), None):
+        return Finding("problem", score, [miss.reason], miss)
+    return Finding("ok", score)
+
+
+def against_generic_failures(path: Path, header: Header) -> Iterator[Finding]:
+    matches = [
+        Finding(
+            "problem",
+            f"the symptom is too wide: it holds for {match}",
+            [
+                describe_symptom(symptom),
+                "Narrow it with words of the message, or with 'at' and the name of a function.",
+            ],
+        )
+        for symptom in header.symptom
+        if (match := generic_match(symptom, shown(path), header.ranks))
+    ]
+    yield from matches or [Finding("ok", "the symptom holds for no peer error, timeout or wait")]
+
+
+def against_other_repros(found: Comparison) -> Iterator[Finding]:
+    for name, reason in sorted(found.overlapping.items()):
+        yield Finding(
+            "problem",
+            f"the symptom also holds for the failure of {name}",
+            [reason, "Narrow it or, if the two are one failure, keep one repro."],
+        )
+    for name in sorted(set(found.claiming) - set(found.overlapping)):
+        yield Finding("note", f"the symptom of {name} holds for this failure, and may be too wide")
+    if found.distinct:
+        others = counted(len(found.distinct), "other repro")
+        yield Finding("ok", f"the symptom does not hold for the failures of {others}, run here")
+    reasons = {
+        "ran, but did not reproduce on this torch": found.not_failing,
+        "cannot run here": found.cannot_run,
+        "not run in the time allowed (--all runs them)": found.out_of_time,
+    }
+    details = [f"{len(names)} {why}: {_some(names)}" for why, names in reasons.items() if names]
+    if found.ruled_out:
+        details.append(
+            f"{len(found.ruled_out)} not run, since by their header and code they fail in "
+            "another way (--all runs them)"
+        )
+    if details:
+        left = len(found.ruled_out) + sum(map(len, reasons.values()))
+        yield Finding("note", f"not compared with {counted(left, 'other repro')}", details)
+    elif not found.distinct and not found.overlapping:
+        yield Finding("note", "there is no other repro here to compare it with")
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(sorted(names)[:_NAMES_LISTED]) + ", ..." * (len(names) > _NAMES_LISTED)

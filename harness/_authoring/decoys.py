@@ -1,0 +1,72 @@
+"""Failures that any job can have, such as a lost peer. A narrow symptom holds for none of them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from harness._header import Symptom
+from harness._observation import Frame, Observation, Phase, Raised, Rank, Stack, Stray
+from harness._outcome import holding_symptom
+
+_GLOO = "[/pytorch/third_party/gloo/gloo/transport/tcp"
+_MESSAGES = (
+    "",
+    f"{_GLOO}/pair.cc:534] Connection closed by peer [127.0.0.1]:18877",
+    f"{_GLOO}/pair.cc:525] Read error [127.0.0.1]:18877: Connection reset by peer",
+    f"{_GLOO}/unbound_buffer.cc:81] Timed out waiting 30000ms for recv operation to complete",
+    f"{_GLOO}/unbound_buffer.cc:133] Timed out waiting 30000ms for send operation to complete",
+    "Gloo connectFullMesh failed with Connection refused",
+    "Broken pipe",
+    "Socket Timeout",
+    "wait timeout after 30000ms, keys: /default_pg/0//cpu//0/1",
+    "Timed out after 31 seconds waiting for clients. 1/2 clients joined.",
+    "failed to recv, got 0 bytes",
+    "The server socket has failed to listen on any local network address. port: 29500, "
+    "name: EADDRINUSE, message: address already in use",
+    "[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7, OpType=ALLREDUCE, "
+    "NumelIn=1, NumelOut=1, Timeout(ms)=600000) ran for 600035 milliseconds before timing out.",
+    "NCCL error: remote process exited or there was a network error",
+    "tensor([0., 1.])",
+    "[Gloo] Rank 0 is connected to 1 peer ranks. Expected number of connected peer ranks is : 1",
+)
+_CALLS = {
+    "barrier": "dist.barrier()",
+    "all_reduce": "dist.all_reduce(tensor)",
+    "broadcast": "dist.broadcast(tensor, src=0)",
+    "all_gather": "dist.all_gather(tensors, tensor)",
+    "recv": "dist.recv(tensor, src=0)",
+    "init_process_group": 'dist.init_process_group("gloo")',
+    "destroy_process_group": "dist.destroy_process_group()",
+}
+_C10D = "/env/lib/python3.11/site-packages/torch/distributed/distributed_c10d.py"
+
+
+def generic_match(symptom: Symptom, script: str, ranks: int) -> str | None:
+    """In words, a failure for which the symptom holds though it says nothing of the cause."""
+    for call, source in _CALLS.items():
+        stack = (Frame(script, 20, "<module>", source), Frame(_C10D, 900, call, "work.wait()"))
+        for words, rank in _decoys(symptom, stack):
+            everyone = tuple(replace(rank, rank=number) for number in range(ranks))
+            if holding_symptom(Observation(everyone, blocked_seconds=1), [symptom]):
+                return f"{words} in {call}" if symptom.hangs or symptom.at else words
+    return None
+
+
+def _decoys(symptom: Symptom, stack: Stack) -> Iterator[tuple[str, Rank]]:
+    """They fail in the symptom's own way, so that only its regexes can tell them apart."""
+    phase: Phase = "exit" if symptom.phase == "exit" else "run"
+    for text in _MESSAGES:
+        rank = Rank(0, "hung", phase, stack=stack, output=text, stderr=text)
+        saying = f'that says "{text}"' if text else "at all"
+        if symptom.raises:
+            chain = (Raised((symptom.raises,), text, stack),)
+            strays = (Stray(chain, phase),)  # How an exception after the last line is seen.
+            raised = replace(rank, end="raised", failed_at=0, chain=chain, strays=strays)
+            yield f"any {symptom.raises} {saying}", raised
+        elif symptom.signal:
+            signalled = replace(rank, end="signalled", failed_at=0, signal=symptom.signal)
+            yield f"any {symptom.signal} {saying}", signalled
+        elif symptom.exits is not None:
+            exited = replace(rank, end="exited", failed_at=0, status=symptom.exits)
+            yield f"any exit with status {symptom.exits} {saying}", exited
+        else:
+            yield "any rank that waits" if symptom.hangs else f"any output {saying}", rank

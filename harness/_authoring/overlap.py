@@ -1,0 +1,138 @@
+"""Whether a symptom holds for another repro's failure, which only running that repro can show."""
+
+import ast
+import builtins
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness._authoring.workbench import Workbench
+from harness._catalogue import ReproFile, Script
+from harness._errors import Cancelled, HeaderError
+from harness._header import Header, Symptom
+from harness._observation import Observation
+from harness._outcome import holding_symptom
+from harness._row import job_for
+from harness._warmth import needs_fresh_ranks
+
+_WORD = re.compile(r"[A-Za-z_]{4,}")
+
+
+@dataclass
+class Comparison:
+    """Each other repro is in exactly one of the first six."""
+
+    overlapping: dict[str, str] = field(default_factory=dict)  # With how it failed.
+    distinct: list[str] = field(default_factory=list)
+    ruled_out: list[str] = field(default_factory=list)
+    not_failing: list[str] = field(default_factory=list)
+    cannot_run: list[str] = field(default_factory=list)
+    out_of_time: list[str] = field(default_factory=list)
+    # Those whose own symptom holds for this repro's failure.
+    claiming: list[str] = field(default_factory=list)
+
+
+def compare(
+    bench: Workbench,
+    header: Header,
+    failure: Observation,
+    others: Sequence[ReproFile],
+    *,
+    seconds: float | None,
+) -> Comparison:
+    """With no limit of `seconds`, every other repro runs, however unlike this one."""
+    found = Comparison()
+    candidates: dict[ReproFile, Script] = {}
+    for file in others:
+        try:
+            script = file.read()
+        except HeaderError:
+            found.cannot_run.append(file.name)
+            continue
+        if claims := holding_symptom(failure, script.header.symptom):
+            found.claiming.append(file.name)
+        if not (claims or seconds is None or could_overlap(header, script)):
+            found.ruled_out.append(file.name)
+        elif bench.unmet_requirement(script.header):
+            found.cannot_run.append(file.name)
+        else:
+            candidates[file] = script
+
+    def run(file: ReproFile) -> None:
+        script = candidates[file]
+        job, fresh = job_for(file.path, script.header), needs_fresh_ranks(script)
+        try:
+            last = bench.seek(job, script.header, fresh=fresh)[-1]
+        except Cancelled:
+            found.out_of_time.append(file.name)
+            return
+        if last.outcome != "reproduces":
+            ran = last.outcome in ("passes", "differs")
+            (found.not_failing if ran else found.cannot_run).append(file.name)
+        elif holding_symptom(last.observation, header.symptom):
+            found.overlapping[file.name] = last.reason
+        else:
+            found.distinct.append(file.name)
+
+    def likeliest_first(file: ReproFile) -> tuple[bool, int, bool]:
+        script = candidates[file]
+        shared = _words(header) & _words(script.header)
+        return file.name not in found.claiming, -len(shared), needs_fresh_ranks(script)
+
+    with bench.for_at_most(seconds) if seconds else contextlib.nullcontext():
+        bench.each(run, sorted(candidates, key=likeliest_first))
+    return found
+
+
+def could_overlap(header: Header, other: Script) -> bool:
+    """False where its header and code say that the other repro fails in another way."""
+    return any(
+        _could_be(ours, theirs, other)
+        for ours in header.symptom
+        for theirs in other.header.symptom_parts
+    ) or any(ours.prints and _is_in_code(ours.prints, other) for ours in header.symptom)
+
+
+def _could_be(ours: Symptom, theirs: Symptom, other: Script) -> bool:
+    if not (ours.raises and theirs.raises):
+        return bool(
+            (ours.signal and ours.signal == theirs.signal)
+            or (ours.exits is not None and ours.exits == theirs.exits)
+            or (ours.hangs and theirs.hangs)
+            or (ours.prints and theirs.prints)
+        )
+    if _are_unrelated(ours.raises, theirs.raises):
+        return False
+    # What torch will say cannot be read from a script. What the script's own assert says can.
+    is_own_assert = theirs.raises == "AssertionError" and any(
+        theirs.match and re.search(theirs.match, text) for text in _texts(other)
+    )
+    return not (is_own_assert and ours.match) or _is_in_code(ours.match or "", other)
+
+
+def _are_unrelated(ours: str, theirs: str) -> bool:
+    first, second = (getattr(builtins, name, None) for name in (ours, theirs))
+    if isinstance(first, type) and isinstance(second, type):
+        return not issubclass(first, second) and not issubclass(second, first)
+    # torch derives its classes from RuntimeError and the like, and none from AssertionError.
+    return "AssertionError" in (ours, theirs)
+
+
+def _is_in_code(pattern: str, script: Script) -> bool:
+    return any(re.search(pattern, text) for text in _texts(script))
+
+
+def _texts(script: Script) -> Iterator[str]:
+    for node in ast.walk(script.tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+
+
+def _words(header: Header) -> set[str]:
+    patterns = (
+        pattern
+        for part in header.symptom_parts
+        for pattern in (part.match, part.at, part.hangs, part.prints)
+    )
+    return set(_WORD.findall(" ".join(filter(None, patterns)).lower()))

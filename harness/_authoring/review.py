@@ -1,0 +1,137 @@
+"""What in a script needs a person, found by reading it."""
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness._catalogue import Script
+
+TODO = "TODO"
+_PORT_IN_ADDRESS = re.compile(r"\btcp://[^\s/]*:\d+")
+_GPU = re.compile(r"(?i)(cpu:gloo,)?(cuda(:\w*)?|nccl)")
+_MACHINE_PATH = re.compile(r"(~|/(?!proc/|dev/|sys/)[\w.-]+)/[^\s]*")
+_COMPARISONS = {"equal", "allclose", "isclose", "eq"}
+_SPAWNERS = {"spawn", "start_processes", "Process", "elastic_launch"}
+
+
+class Advice(NamedTuple):
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.text}"
+
+
+def review(script: Script, source: str) -> list[Advice]:
+    """Each kind of advice once, at the first line that calls for it."""
+    first_lines: dict[str, int] = {}
+    for line, text in sorted([*_unfinished(source), *_about_code(script)]):
+        first_lines.setdefault(text, line)
+    return [Advice(line, text) for text, line in first_lines.items()]
+
+
+def calls(tree: ast.AST, *names: str) -> list[ast.Call]:
+    return [n for n in ast.walk(tree) if isinstance(n, ast.Call) and _name(n.func) in names]
+
+
+def starts_ranks(tree: ast.AST) -> list[ast.Call]:
+    return calls(tree, *_SPAWNERS)
+
+
+def gpu_uses(tree: ast.AST) -> list[ast.expr]:
+    return [
+        node
+        for node in ast.walk(tree)
+        if (isinstance(node, ast.Attribute) and node.attr in ("cuda", "NCCL"))
+        or (isinstance(node, ast.Constant) and _GPU.fullmatch(_text(node)))
+    ]
+
+
+def _unfinished(source: str) -> Iterator[Advice]:
+    for number, line in enumerate(source.split("\n"), 1):
+        if found := re.search(rf"\b{TODO}: [^\"']{{1,160}}", line):
+            yield Advice(number, found[0].strip())
+
+
+def _about_code(script: Script) -> Iterator[Advice]:
+    tree, header = script.tree, script.header
+    for node in ast.walk(tree):
+        if isinstance(node, ast.expr | ast.stmt | ast.keyword) and _fixes_a_port(node):
+            yield Advice(
+                node.lineno,
+                "a hard-coded port clashes when repros run side by side; "
+                "MASTER_ADDR and MASTER_PORT are already set",
+            )
+        if isinstance(node, ast.Constant) and _MACHINE_PATH.fullmatch(_text(node)):
+            yield Advice(
+                node.lineno,
+                "a path of one machine; make what is needed in the scratch working folder",
+            )
+    for node in [] if header.needs.gpus else gpu_uses(tree):
+        yield Advice(
+            node.lineno,
+            "nccl or cuda may not be needed, and a repro sees no GPU; "
+            "try gloo on the CPU, or else add needs = {gpus = N}",
+        )
+    for node in starts_ranks(tree) if calls(tree, "init_process_group") else []:
+        yield Advice(
+            node.lineno,
+            "it spawns its own ranks, so it needs ranks = 1 and hides them from the harness; "
+            "unless spawning is the point, call the worker directly with RANK and WORLD_SIZE",
+        )
+    for node in _prints_in_place_of_asserts(tree):
+        yield Advice(
+            node.lineno,
+            "a print where an assert belongs; a wrong result that is only printed passes",
+        )
+
+
+def _fixes_a_port(node: ast.AST) -> bool:
+    match node:
+        case ast.Constant():
+            return bool(_PORT_IN_ADDRESS.search(_text(node)))
+        case ast.Assign(targets=[ast.Subscript(slice=key)], value=value):
+            return _text(key) == "MASTER_PORT" and _is_number(value)
+        case ast.Assign(targets=[ast.Name(id=name)], value=value):
+            return name.lower().split("_")[-1] == "port" and _is_number(value)
+        case ast.keyword(arg=str(name), value=value):
+            return name.lower().split("_")[-1] == "port" and _is_number(value)
+        case ast.Dict(keys=keys, values=values):
+            pairs = zip(keys, values, strict=True)
+            return any(_text(key) == "MASTER_PORT" and _is_number(value) for key, value in pairs)
+        case ast.Call(func=function, args=[first, second, *_]):
+            # setdefault would leave the harness's port alone.
+            sets_it = _name(function) == "putenv" and _text(first) == "MASTER_PORT"
+            return (sets_it or _name(function) == "TCPStore") and _is_number(second)
+    return False
+
+
+def _prints_in_place_of_asserts(tree: ast.Module) -> list[ast.Call]:
+    prints = sorted(calls(tree, "print"), key=lambda call: call.lineno)
+    comparing = [
+        call
+        for call in prints
+        if calls(call, *_COMPARISONS) or any(isinstance(n, ast.Compare) for n in ast.walk(call))
+    ]
+    asserts = any(
+        isinstance(node, ast.Assert | ast.Raise) or _name(node).startswith("assert")
+        for node in ast.walk(tree)
+    )
+    of_values = [c for c in prints if not all(isinstance(a, ast.Constant) for a in c.args)]
+    return comparing or ([] if asserts else of_values[-1:])
+
+
+def _is_number(node: ast.expr) -> bool:
+    """A port other than 0, also inside str()."""
+    if isinstance(node, ast.Call) and _name(node.func) == "str" and node.args:
+        node = node.args[0]
+    return isinstance(node, ast.Constant) and bool(re.fullmatch(r"[1-9]\d+", str(node.value)))
+
+
+def _name(node: ast.AST) -> str:
+    return str(getattr(node, "attr", getattr(node, "id", "")))
+
+
+def _text(node: ast.AST | None) -> str:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

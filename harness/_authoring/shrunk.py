@@ -1,0 +1,77 @@
+"""What a search found, in words."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from harness._authoring.rules import rule
+from harness._authoring.search import Answer, Case, Search, Space
+from harness._outcome import Outcome
+
+_LABELS: dict[Outcome, str] = {
+    "reproduces": "fails",
+    "passes": "passes",
+    "differs": "fails in another way",
+    "skipped": "skips itself",
+    "error": "gives no answer",
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def describe_case(space: Space, case: Case) -> str:
+    return " on ".join(
+        filter(None, [" ".join(space.arguments(case)), counted(space.ranks_of(case), "rank")])
+    )
+
+
+def describe_misses(search: Search) -> Iterator[str]:
+    """When no case showed the symptom."""
+    for outcome, label in _LABELS.items():
+        if cases := [case for case, a in sorted(search.answers.items()) if a.outcome == outcome]:
+            example = f"{describe_case(search.space, cases[0])}: {search.answers[cases[0]].reason}"
+            yield f"    {label}: {counted(len(cases), 'case')}, such as {example}"
+
+
+def describe_surroundings(search: Search, centre: Case) -> Iterator[str]:
+    axes = search.space.axes
+    varied = [index for index, axis in enumerate(axes) if len(axis.values) > 1]
+    for index in varied:
+        axis, answers = axes[index], search.along(centre, index)
+        whole = len(answers) == len(axis.values)
+        share = f"all {len(answers)}" if whole else f"{len(answers)} of {len(axis.values)}"
+        held = ", with the rest as in that case" * (len(varied) > 1)
+        yield f"\n{axis.name}: {share} values were run{held}"
+        yield from _table(axis.values, answers)
+        if isinstance(axis.values, range):
+            found = rule({axis.values[position]: a.outcome for position, a in answers.items()})
+            if found:
+                yield f"    {found.capitalize()}." if whole else f"    Of those run, {found}."
+        if index and whole and all(a.outcome == "reproduces" for a in answers.values()):
+            yield "    It makes no difference here, or the script does not read it."
+    if centre[0]:
+        fewer = sum(case[0] < centre[0] for case in search.answers)
+        yield f"\nOn fewer ranks, {counted(fewer, 'case')} ran, and none showed the symptom."
+
+
+def _table(values: Sequence[int | str], answers: Mapping[int, Answer]) -> Iterator[str]:
+    positions = defaultdict(list)
+    for position, answer in answers.items():
+        positions[answer.outcome].append(position)
+    width = max(len(_LABELS[outcome]) for outcome in positions)
+    for outcome, label in _LABELS.items():
+        if chosen := positions.get(outcome):
+            yield f"    {label:<{width}}  {_listed(values, chosen)}"
+            if outcome not in ("reproduces", "passes"):
+                yield f"    {'':<{width}}  at {values[chosen[0]]}: {answers[chosen[0]].reason}"
+
+
+def _listed(values: Sequence[int | str], positions: Sequence[int]) -> str:
+    """A span stands only for values that were all run."""
+    spans: list[list[str]] = []
+    for previous, position in zip([None, *positions], positions, strict=False):
+        if previous != position - 1 or not isinstance(values, range):
+            spans.append([])
+        spans[-1].append(str(values[position]))
+    return ", ".join(f"{s[0]}..{s[-1]}" if len(s) > 2 else ", ".join(s) for s in spans)

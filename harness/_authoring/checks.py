@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from harness._authoring.decoys import generic_match
 from harness._authoring.overlap import Comparison
-from harness._authoring.shrunk import counted
+from harness._authoring.words import counted
 from harness._authoring.workbench import Attempt, Workbench, tally
 from harness._catalogue import ReproFile, Script, shown
 from harness._header import Header, Remedy

@@ -31,12 +31,13 @@ def review(script: Script, source: str) -> list[Advice]:
     return [Advice(line, text) for text, line in first_lines.items()]
 
 
-def calls(tree: ast.AST, *names: str) -> list[ast.Call]:
+def _calls(tree: ast.AST, *names: str) -> list[ast.Call]:
     return [n for n in ast.walk(tree) if isinstance(n, ast.Call) and _name(n.func) in names]
 
 
 def starts_ranks(tree: ast.AST) -> list[ast.Call]:
-    return calls(tree, *_SPAWNERS)
+    """The calls by which a distributed script launches itself, and so needs no torchrun."""
+    return _calls(tree, *_SPAWNERS) if _calls(tree, "init_process_group") else []
 
 
 def gpu_uses(tree: ast.AST) -> list[ast.expr]:
@@ -74,7 +75,7 @@ def _about_code(script: Script) -> Iterator[Advice]:
             "nccl or cuda may not be needed, and a repro sees no GPU; "
             "try gloo on the CPU, or else add needs = {gpus = N}",
         )
-    for node in starts_ranks(tree) if calls(tree, "init_process_group") else []:
+    for node in starts_ranks(tree):
         yield Advice(
             node.lineno,
             "it spawns its own ranks, so it needs ranks = 1 and hides them from the harness; "
@@ -108,11 +109,11 @@ def _fixes_a_port(node: ast.AST) -> bool:
 
 
 def _prints_in_place_of_asserts(tree: ast.Module) -> list[ast.Call]:
-    prints = sorted(calls(tree, "print"), key=lambda call: call.lineno)
+    prints = sorted(_calls(tree, "print"), key=lambda call: call.lineno)
     comparing = [
         call
         for call in prints
-        if calls(call, *_COMPARISONS) or any(isinstance(n, ast.Compare) for n in ast.walk(call))
+        if _calls(call, *_COMPARISONS) or any(isinstance(n, ast.Compare) for n in ast.walk(call))
     ]
     asserts = any(
         isinstance(node, ast.Assert | ast.Raise) or _name(node).startswith("assert")

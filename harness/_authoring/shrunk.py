@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from harness._authoring.rules import rule
 from harness._authoring.search import Answer, Case, Search, Space
+from harness._authoring.words import counted
 from harness._outcome import Outcome
 
 _LABELS: dict[Outcome, str] = {
@@ -14,10 +15,6 @@ _LABELS: dict[Outcome, str] = {
     "skipped": "skips itself",
     "error": "gives no answer",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def describe_case(space: Space, case: Case) -> str:

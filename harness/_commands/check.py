@@ -9,7 +9,7 @@ from harness._authoring import checks
 from harness._authoring.checks import Finding, Run
 from harness._authoring.overlap import compare
 from harness._authoring.review import review
-from harness._authoring.shrunk import counted
+from harness._authoring.words import counted
 from harness._authoring.workbench import Workbench, command_line, tally, workbench
 from harness._catalogue import (
     INSTALLED_CATALOGUE,

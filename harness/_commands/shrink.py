@@ -7,12 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness._authoring.search import Answer, Case, Search, Space
-from harness._authoring.shrunk import (
-    counted,
-    describe_case,
-    describe_misses,
-    describe_surroundings,
-)
+from harness._authoring.shrunk import describe_case, describe_misses, describe_surroundings
+from harness._authoring.words import counted
 from harness._authoring.workbench import Workbench, tally, workbench
 from harness._catalogue import ReproFile, Script, find_repro, shown
 from harness._errors import INTERRUPTED, Cancelled, UsageError

@@ -1,0 +1,187 @@
+"""The text of a new repro file. Whatever a report says stays text in it, except its script."""
+
+import ast
+import json
+import re
+import sys
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness._authoring.redaction import Redactor
+from harness._authoring.review import TODO
+from harness._header import Symptom
+from harness._report.terminal import printable
+
+_WIDTH = 100
+# A header is found by its lines, even inside a string.
+_HEADER_MARK = re.compile(r"(?m)^# ///")
+_SKELETON = f"""\
+import time
+
+import torch.distributed as dist
+
+dist.init_process_group("gloo")
+# {TODO}: make the failure happen here, and assert the right result.
+
+time.sleep(0.15)  # torch's teardown races with the last collective
+dist.destroy_process_group()
+"""
+
+TEMPLATE = f'''\
+# /// script
+# dependencies = ["torch>=2.0"]
+#
+# [tool.repro]
+# title = "all_reduce sums where the caller expects a mean"
+# kind = "pitfall"
+# ranks = 2
+#
+# [[tool.repro.symptom]]
+# raises = "AssertionError"
+# match = "the result is not the mean"
+#
+# [[tool.repro.remedy]]
+# summary = "Divide by the world size"
+# args = ["--divide"]
+# ///
+"""{TODO}: replace this working example with your failure, and explain its cause here."""
+
+import sys
+import time
+
+import torch
+import torch.distributed as dist
+
+dist.init_process_group("gloo")
+loss = torch.tensor(2.0)
+dist.all_reduce(loss)
+if "--divide" in sys.argv:
+    loss /= dist.get_world_size()
+assert loss.item() == 2.0, f"the result is not the mean: {{loss}}"
+
+time.sleep(0.15)  # torch's teardown races with the last collective
+dist.destroy_process_group()
+'''
+
+
+@dataclass(frozen=True)
+class Body:
+    source: str
+    tree: ast.Module
+
+    @classmethod
+    def of(cls, script: str | None, redactor: Redactor) -> "Body":
+        """The script made fit to follow our header, else a skeleton to fill in."""
+        script = re.sub(r"\r\n?", "\n", script or "").strip("\ufeff\n") + "\n"
+        tree = _parsed(script)
+        if tree and tree.body:
+            source = _made_fit(script, tree, redactor)
+            fitted = _parsed(f'"""Our docstring."""\n{source}')
+            if fitted and _shape(fitted) == _shape(tree) and fitted.body[1:]:
+                return cls(source, fitted)
+        kept = ""
+        if script.strip():
+            lines = redactor.text(script).expandtabs().rstrip("\n").split("\n")
+            kept = f"\n# {TODO}: the script below is not valid Python as it was given; mend it.\n"
+            kept += "".join(f"#   {printable(line)}".rstrip() + "\n" for line in lines)
+        return cls(_SKELETON + kept, ast.parse(_SKELETON))
+
+    @property
+    def dependencies(self) -> list[str]:
+        return ["torch", *["numpy"] * ("numpy" in self._packages)]
+
+    @property
+    def modules(self) -> list[str]:
+        """Never installed: what a stranger imports is not a name to ask an index for."""
+        return [package for package in self._packages if package != "numpy"]
+
+    @property
+    def _packages(self) -> list[str]:
+        """What it cannot run without, besides torch and the standard library."""
+        names = set()
+        for node in self.tree.body:
+            if isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names.add(node.module)
+        tops = {name.partition(".")[0] for name in names}
+        return sorted(tops - sys.stdlib_module_names - {"torch"})
+
+
+@dataclass(frozen=True)
+class Draft:
+    title: str
+    symptom: Symptom
+    ranks: int
+    prose: Sequence[str]  # Paragraphs. One that starts with a space keeps its lines.
+    body: Body
+    env: Mapping[str, str] = field(default_factory=dict)
+    gpus: int = 0
+    timeout: int | None = None
+
+    def __str__(self) -> str:
+        header = "".join(f"# {line}".rstrip() + "\n" for line in self._header())
+        return f"# /// script\n{header}# ///\n{self._docstring()}\n\n{self.body.source}"
+
+    def _header(self) -> Iterator[str]:
+        needs = {"gpus": self.gpus, "modules": self.body.modules}
+        yield f"dependencies = {_toml(self.body.dependencies)}"
+        yield from ("", "[tool.repro]")
+        settings = {
+            "title": " ".join(self.title.split()),
+            "ranks": self.ranks,
+            "timeout": self.timeout,
+            "env": dict(self.env),
+            "needs": {key: value for key, value in needs.items() if value},
+        }
+        yield from (f"{key} = {_toml(value)}" for key, value in settings.items() if value)
+        yield from ("", "[[tool.repro.symptom]]")
+        for key, value in self.symptom.model_dump(exclude_defaults=True).items():
+            yield f"{key} = {_toml(value)}"
+
+    def _docstring(self) -> str:
+        paragraphs = [
+            each if each.startswith(" ") else textwrap.fill(each, _WIDTH - 3) for each in self.prose
+        ]
+        text = printable("\n\n".join(paragraphs)).replace("\\", "\\\\").replace('"""', r"\"\"\"")
+        return '"""' + _HEADER_MARK.sub("#  ///", text) + '\n"""'
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, str):
+        text = printable(value)
+        if "\\" in text and not {"'", "\n"} & set(text):
+            return f"'{text}'"
+        return json.dumps(text, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _made_fit(script: str, tree: ast.Module, redactor: Redactor) -> str:
+    """Its docstring becomes a comment: after ours, it would stand before a __future__ import."""
+    lines = script.split("\n")
+    if ast.get_docstring(tree) is not None:
+        first = tree.body[0]
+        for index in range(first.lineno - 1, first.end_lineno or 0):
+            lines[index] = f"# {lines[index]}".rstrip()
+    return _HEADER_MARK.sub("#  ///", redactor.code("\n".join(lines)))
+
+
+def _parsed(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+        _shape(tree)  # What is nested too deeply for this is too deep for a fingerprint.
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return tree
+
+
+def _shape(tree: ast.Module) -> str:
+    """The code, without its docstring and what its strings say."""
+    statements = tree.body[ast.get_docstring(tree) is not None :]
+    dump = ast.dump(ast.Module(statements, []))
+    return re.sub(r"""(Constant\(value=)b?('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", r"\1", dump)

@@ -1,0 +1,135 @@
+"""A draft of a repro, from a report of the failure or from seeing a script fail."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PureWindowsPath
+
+from harness._authoring.draft import Body, Draft
+from harness._authoring.patterns import essence
+from harness._authoring.redaction import Redactor
+from harness._authoring.review import TODO, starts_ranks
+from harness._authoring.symptoms import library_path, symptom_of
+from harness._errors import UsageError
+from harness._logs.report import Cause, Report
+from harness._observation import Frame
+
+MAX_SCRIPT_CHARACTERS = 200_000
+_MAX_TEXT_TO_LEARN_FROM = 500_000
+_MAX_RANKS = 8
+_MAX_TITLE = 100
+_MAX_FRAMES = 8
+_MAX_QUOTED = 300
+_QUOTE_WIDTH = 92
+_MAX_VARIABLES = 50
+_EXPLAIN = f"{TODO}: explain the cause here, and give the title in your own words."
+# Only torch's own switches: any other could load code, or describes the reporter's machine.
+_TORCH_VARIABLE = re.compile(r"((PY)?TORCH[A-Z\d]*|NCCL|GLOO|USE|CUDA(?=_LAUNCH))_[A-Z\d_]{1,60}")
+_OF_THE_MACHINE = re.compile(r"TORCHELASTIC|IFNAME|HCA|_DIR|_FILE|_PATH|_HOME|PLUGIN|ARCH|_ID$")
+_PLAIN_VALUE = re.compile(r"[\w.,:+=-]{1,100}", re.ASCII)
+_FOLDERS = re.compile(r"(?<![\w.:/])(?:/[\w.@+~-]+)+/(?=[\w.])")
+
+
+def redactor_for(report: Report, *, user: str = "", host: str = "") -> Redactor:
+    if len(report.script or "") > MAX_SCRIPT_CHARACTERS:
+        raise UsageError(f"the script is over {MAX_SCRIPT_CHARACTERS:,} characters; cut it down")
+    cause = report.cause or Cause()
+    texts = [
+        *(f"{name}={value}" for name, value in report.env.items()),
+        *(frame.file for frame in cause.stack),
+        cause.message or "",
+        report.text,
+    ]
+    log = "\n".join(texts)[:_MAX_TEXT_TO_LEARN_FROM]
+    return Redactor(log, report.script or "", user=user, host=host)
+
+
+def draft_from_report(report: Report, redactor: Redactor) -> Draft:
+    body = Body.of(report.script, redactor)
+    spawns = bool(starts_ranks(body.tree))
+    env = _portable(report.env, redactor)
+    on_torch = f" on torch {report.torch.partition('+')[0]}" if report.torch else ""
+    with_ranks = f" with {report.world_size} ranks" if report.world_size else ""
+    return Draft(
+        title=_title(report.cause, redactor),
+        symptom=symptom_of(report.cause, body.source, redactor, spawns=spawns),
+        ranks=ranks_for(body, report.world_size or _fewest_ranks(report)),
+        prose=[
+            _EXPLAIN,
+            f"Reported{on_torch}{with_ranks}{':' if report.cause else '.'}",
+            *_sighting(report.cause, redactor),
+            *_left_out(sorted(set(report.env) - set(env)), redactor),
+        ],
+        body=body,
+        env=env,
+    )
+
+
+def draft_from_run(cause: Cause, torch: str, ranks: int, body: Body, redactor: Redactor) -> Draft:
+    return Draft(
+        title=_title(cause, redactor),
+        symptom=symptom_of(cause, body.source, redactor, spawns=False),  # We saw the wrapper.
+        ranks=ranks,
+        prose=[_EXPLAIN, f"Seen on torch {torch.partition('+')[0]}:", *_sighting(cause, redactor)],
+        body=body,
+    )
+
+
+def ranks_for(body: Body, world_size: int | None = None) -> int:
+    if starts_ranks(body.tree):
+        return 1
+    return min(world_size or 2, _MAX_RANKS)
+
+
+def _fewest_ranks(report: Report) -> int | None:
+    named = [*((report.cause or Cause()).ranks or ()), *(report.collateral_ranks or ())]
+    return max(2, max(named) + 1) if named else None
+
+
+def _portable(env: Mapping[str, str], redactor: Redactor) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in list(env.items())[:_MAX_VARIABLES]
+        if _TORCH_VARIABLE.fullmatch(name)
+        and not _OF_THE_MACHINE.search(name)
+        and _PLAIN_VALUE.fullmatch(value)
+        and not redactor.spans(f"{name}={value}")
+    }
+
+
+def _left_out(names: Sequence[str], redactor: Redactor) -> Iterator[str]:
+    if names:
+        yield f"The report also sets {_quoted(', '.join(names), redactor)}, left out of the header."
+
+
+def _title(cause: Cause | None, redactor: Redactor) -> str:
+    is_known = cause and not cause.secondhand and (cause.type or cause.signal)
+    what = _what(cause, redactor) if cause and is_known else ""
+    gist = re.split(r"(?<=[a-z]{3})\. |: \[|: tensor\(", what)[0]
+    title = textwrap.shorten(gist, _MAX_TITLE, placeholder="...")
+    return title or f"{TODO}: say in one line what goes wrong"
+
+
+def _sighting(cause: Cause | None, redactor: Redactor) -> Iterator[str]:
+    if cause:
+        lines = [_frame(frame, redactor) for frame in cause.stack[-_MAX_FRAMES:]]
+        victim = "As a victim saw it: " * cause.secondhand
+        lines += textwrap.wrap(victim + _what(cause, redactor), _QUOTE_WIDTH)
+        yield "\n".join(f"    {line}" for line in lines)
+
+
+def _what(cause: Cause, redactor: Redactor) -> str:
+    how = cause.type or cause.signal or (cause.status and f"Exit status {cause.status}")
+    words = [how or ("A hang" if cause.hang else "A failure"), essence(cause.message or "")]
+    return _quoted(": ".join(filter(None, words)), redactor)
+
+
+def _frame(frame: Frame, redactor: Redactor) -> str:
+    file = library_path(frame.file) or PureWindowsPath(frame.file).name  # It knows both slashes.
+    return _quoted(f"{file}:{frame.line} in {frame.function or '?'}", redactor)[:_QUOTE_WIDTH]
+
+
+def _quoted(text: str, redactor: Redactor) -> str:
+    """Folders go too: their names are often those of people and projects."""
+    plain = _FOLDERS.sub(".../", redactor.text(text[: 4 * _MAX_QUOTED]))
+    return textwrap.shorten(plain, _MAX_QUOTED, placeholder="...")

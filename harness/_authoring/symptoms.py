@@ -1,0 +1,91 @@
+"""A symptom from one sighting of a failure, in a report or in a run."""
+
+import re
+import signal
+
+from harness._authoring.decoys import generic_match
+from harness._authoring.patterns import GAP, MAX_PATTERN, escaped, message_pattern
+from harness._authoring.redaction import Redactor
+from harness._authoring.review import TODO
+from harness._header import SKIP_STATUS, Symptom
+from harness._logs.report import Cause
+from harness._observation import Observation, Rank, Stack
+
+_TOO_SHORT = 16  # A regex shorter than this also needs the place.
+_NAME = re.compile(r"[A-Za-z_]\w{0,99}", re.ASCII)
+_LIBRARY = re.compile(r"(?:site|dist)-packages[/\\]|/lib/python3[.\d]*/")
+
+
+def cause_of(observation: Observation) -> Cause:
+    """What a report of this attempt would say."""
+    first = (observation.failures or [r for r in observation.ranks if r.phase == "run"])[0]
+    raised = first.chain[0] if first.chain else None
+    return Cause(
+        type=raised.types[0] if raised else None,
+        signal=first.signal,
+        hang=first.end == "hung" or None,
+        message=raised.message if raised else _last_words(first),
+        ranks=(first.rank,),
+        stack=raised.stack if raised else first.stack,
+        status=first.status if first.end == "exited" else None,
+    )
+
+
+def symptom_of(cause: Cause | None, script: str, redactor: Redactor, *, spawns: bool) -> Symptom:
+    """Where too little is known, one that says what is missing and cannot hold."""
+    cause = cause or Cause()
+    match = message_pattern(cause.message or "", redactor)
+    place = _place(cause.stack, script, redactor)
+    if cause.hang and not cause.type:
+        waits_at = None if cause.secondhand else place
+        return Symptom(hangs=waits_at or f"{TODO}: name the call in which a rank waits")
+    if cause.secondhand:
+        return _unknown("the report shows only a victim, so describe the failure that came first")
+    # mp.spawn hands its child's failure on as the message of an exception of its own.
+    if cause.type and _NAME.fullmatch(cause.type):
+        if spawns and not cause.type.startswith("Process"):
+            return Symptom(raises="ProcessRaisedException", match=cause.type + GAP + (match or ""))
+        symptom = Symptom(raises=cause.type, match=match)
+        is_wide = len(match or "") < _TOO_SHORT or generic_match(symptom, "", 1)
+        return Symptom(raises=cause.type, match=match, at=place) if is_wide else symptom
+    if cause.signal in signal.Signals.__members__:
+        if spawns:
+            return Symptom(raises="ProcessExitedException", match=f"with signal {cause.signal}")
+        return Symptom(
+            signal=cause.signal, match=match if cause.signal == "SIGABRT" else None, at=place
+        )
+    if cause.status is not None and 0 <= cause.status < 256 and cause.status != SKIP_STATUS:
+        return Symptom(exits=cause.status, match=match)
+    return _unknown("assert the right result, and put words of the message here")
+
+
+def library_path(file: str) -> str | None:
+    """The part of an installed file's path that is the same on every machine."""
+    *before, within = _LIBRARY.split(file)
+    return within if before else None
+
+
+def _place(stack: Stack, script: str, redactor: Redactor) -> str | None:
+    """The script's innermost line, else the innermost function if the repro will have it too."""
+    for frame in reversed(stack):
+        source = frame.source.strip()
+        text = f"in {frame.function}: {source}"
+        is_ours = source and source in script and not library_path(frame.file)
+        if is_ours and frame.function and text.isprintable() and not redactor.spans(text):
+            return escaped(text[:MAX_PATTERN])
+    for file, _, function, _ in stack[-1:]:
+        is_there = library_path(file) or f"def {function}(" in script
+        if is_there and _NAME.fullmatch(function) and not redactor.spans(function):
+            return f"in {function}:"
+    return None
+
+
+def _last_words(rank: Rank) -> str | None:
+    if rank.signal == "SIGABRT":  # C++ says why after `what():`, and then gives its stack.
+        _, marker, why = rank.stderr.rpartition("what():")
+        return why if marker else why.strip().rpartition("\n")[2]
+    return rank.last_line if rank.end == "exited" else None
+
+
+def _unknown(advice: str) -> Symptom:
+    return Symptom(raises="AssertionError", match=f"{TODO}: {advice}")

@@ -1,0 +1,5 @@
+"""Wording that the authoring commands share."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

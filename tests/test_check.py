@@ -1,11 +1,16 @@
 """`repro check`, and what it holds a symptom against."""
 
+import importlib.util
+
 import pytest
 
+from harness._authoring.checks import repeatability
 from harness._authoring.decoys import generic_match
 from harness._authoring.overlap import could_overlap
+from harness._authoring.workbench import Attempt
 from harness._catalogue import ReproFile, bundled_catalogue, find_repros
 from harness._header import parse_header
+from harness._ledger import Build
 from tests.support import PLAIN, WRONG_RESULT, source
 
 ASSERT = 'raises = "AssertionError"'
@@ -125,3 +130,21 @@ def test_it_needs_one_environment(project, options, expected):
     project.add("area/one", WRONG_RESULT)
     ran = project.call("check", "one", *options)
     assert (ran.status, expected in ran.output, len(ran.output.splitlines())) == (2, True, 1)
+
+
+@pytest.mark.skipif(bool(importlib.util.find_spec("torch")), reason="this interpreter has torch")
+def test_with_no_torch_here_it_says_how_to_choose_one(project):
+    project.add("area/one", WRONG_RESULT)
+    ran = project.call("check", "one")
+    assert ran.status == 2
+    assert "no environment was given" in ran.output and "--python or --torch" in ran.output
+
+
+def test_another_failure_comes_with_the_symptom_that_would_hold(on_python):
+    code = "raise ValueError('there are 3 labels too few')"
+    outcome, observation, fresh = on_python(WRONG_RESULT, code)
+    runs = [[Attempt(outcome, observation, fresh, "")]]
+    header, build = parse_header(source(WRONG_RESULT)), Build(torch="2.6.0", python="3.11.0")
+    finding = repeatability(runs, header, build, code)
+    assert (finding.level, "it fails in another way" in finding.text) == ("problem", True)
+    assert finding.details[-1].endswith(r"raises ValueError /there are -?\d+ labels too few/")

@@ -91,9 +91,11 @@ def test_the_template_reproduces_and_its_remedy_passes(newcomer, torch_launcher)
 
 def test_a_symptom_written_from_a_script_holds_in_another_run(newcomer, torch_python, on_python):
     code = "if rank: raise OSError(f'shard {os.getpid()} of {os.getcwd()} is torn')"
-    (newcomer.folder / "mine.py").write_text(f"{PLAIN}{code}\n")
+    (newcomer.folder / "mine.py").write_text(f"import helper\n{PLAIN}{code}\n")
+    (newcomer.folder / "helper.py").touch()
     ran = newcomer.call("new", "area/mine", "--from-script=mine.py", f"--python={torch_python}")
     assert ran.status == 0 and "too wide" not in ran.output, ran.output
+    assert "It imports helper from beside it" in ran.output
     symptoms = header_of(newcomer, "area/mine").symptom
     assert outcome_of(on_python("", PLAIN, code).observation, symptoms) == "reproduces"
 

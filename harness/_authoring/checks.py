@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from harness._authoring.decoys import generic_match
 from harness._authoring.overlap import Comparison
+from harness._authoring.redaction import Redactor
+from harness._authoring.symptoms import cause_of, symptom_of
 from harness._authoring.words import counted
 from harness._authoring.workbench import Attempt, Workbench, tally
 from harness._catalogue import ReproFile, Script, shown
@@ -48,7 +50,7 @@ def repeat(bench: Workbench, file: ReproFile, script: Script) -> list[Run]:
     return runs + bench.each(lambda fresh: bench.seek(job, header, fresh=fresh), rest[::-1])
 
 
-def repeatability(runs: Sequence[Run], header: Header, build: Build) -> Finding:
+def repeatability(runs: Sequence[Run], header: Header, build: Build, source: str) -> Finding:
     attempts = [attempt for run in runs for attempt in run]
     total = tally(attempts)
     wanted = "reproduces" if header.symptom or total.reproduces else "passes"
@@ -64,9 +66,12 @@ def repeatability(runs: Sequence[Run], header: Header, build: Build) -> Finding:
     if example and not misses:
         return Finding("ok", score, [example.reason])
     miss = next((attempt for attempt in misses if attempt.outcome != "passes"), misses[0])
+    if example is None and miss.outcome != "differs":
+        return Finding("problem", f"{score}: it passes here", [miss.reason], miss)
     if example is None:
-        how = "it passes here" if miss.outcome == "passes" else "it fails in another way"
-        return Finding("problem", f"{score}: {how}", [miss.reason], miss)
+        seen = symptom_of(cause_of(miss.observation), source, Redactor(), spawns=False)
+        instead = f"Only if that is the failure meant, declare that {describe_symptom(seen)}"
+        return Finding("problem", f"{score}: it fails in another way", [miss.reason, instead], miss)
     sighting = Sighting(
         outcome="reproduces", build=build, hits=total.reproduces, attempts=total.attempts
     )

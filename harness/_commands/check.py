@@ -76,7 +76,8 @@ def _findings(
     run_all: bool,
 ) -> Iterator[Finding]:
     header = script.header
-    yield checks.repeatability(runs, header, bench.interpreter.build_for(header))
+    source = importlib.util.decode_source(file.path.read_bytes())
+    yield checks.repeatability(runs, header, bench.interpreter.build_for(header), source)
     failure = next((run[-1] for run in runs if run[-1].outcome == "reproduces"), None)
     if failure:
         for remedy in header.remedy:
@@ -95,7 +96,6 @@ def _findings(
         yield from checks.against_other_repros(found)
     elif header.symptom:
         yield Finding("note", "remedies and other repros are not run until it reproduces")
-    source = importlib.util.decode_source(file.path.read_bytes())
     yield from (Finding("note", str(advice)) for advice in review(script, source))
 
 

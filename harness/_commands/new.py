@@ -93,7 +93,12 @@ def from_script(
     body = Body.of(source, redactor)
     draft = draft_from_run(cause, bench.interpreter.torch, ranks, body, redactor)
     text = str(replace(draft, gpus=gpus, timeout=timeout))
-    return _deliver(path, text, options, _removals(redactor))
+    helpers = [
+        f"It imports {module} from beside it. A repro stands alone: copy in what it needs."
+        for module in body.modules
+        if (script.parent / f"{module}.py").exists() or (script.parent / module).is_dir()
+    ]
+    return _deliver(path, text, options, [*helpers, *_removals(redactor)])
 
 
 def _read_script(script: Path) -> str:

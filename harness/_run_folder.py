@@ -9,6 +9,7 @@ import time
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from harness._errors import UsageError
 from harness._files import write_atomically
@@ -19,6 +20,7 @@ from harness._pruning import is_quiet, locked, remove, surplus
 from harness._report.terminal import say
 from harness._result import FORMAT, Result, Results
 from harness._schema import Frozen
+from harness._trial import Trial
 
 STATE_FOLDER = Path(".repro")
 _RUNS = STATE_FOLDER / "runs"
@@ -32,6 +34,22 @@ class _Saved(Frozen):
     format: int = FORMAT
     result: Result
     measurement: Measurement  # Private: it lets a later step of the run carry on.
+
+
+class Origin(Frozen):
+    """What a report needs of a measurement. The rest would double the time to read a run."""
+
+    fingerprint: str | None = None
+    python: str | None = None
+    remedies: dict[str, Trial]
+
+
+class _Answer(Frozen):
+    result: Result
+    measurement: Origin
+
+
+_Model = TypeVar("_Model", bound=Frozen)
 
 
 class RunFolder:
@@ -115,16 +133,19 @@ class RunFolder:
             say(f"warning: the history is not up to date: {error}", err=True)
 
     def saved(self) -> Iterator[tuple[Result, Measurement]]:
-        return map(_read, sorted(self._result_files(), key=Path))
+        for path in sorted(self._result_files(), key=Path):
+            saved = _read(path, _Saved)
+            yield saved.result, saved.measurement
 
-    def answers(self) -> list[tuple[Result, Measurement]]:
+    def answers(self) -> list[tuple[Result, Origin]]:
         """Like `saved`, but its own: none from the folder of a task, or of a run, further down."""
         own = []
         for path in self._result_files():
-            result, measurement = _read(path)
+            saved = _read(path, _Answer)
+            result = saved.result
             place = f"{self.path}/{result.environment}/{result.repro}/{_RESULT}"
             if path.count("/") == place.count("/"):
-                own.append((result, measurement))
+                own.append((result, saved.measurement))
         return sorted(own, key=lambda answer: (answer[0].repro, answer[0].environment))
 
     def _result_files(self) -> Iterator[str]:
@@ -166,13 +187,12 @@ class RunFolder:
                     remove(path, runs.with_name("trash"))
 
 
-def _read(path: str) -> tuple[Result, Measurement]:
+def _read(path: str, model: type[_Model]) -> _Model:
     try:
         with open(path, "rb") as file:
-            saved = _Saved.model_validate_json(file.read())
+            return model.model_validate_json(file.read())
     except (OSError, ValueError):
         raise UsageError(f"{path}: damaged; delete it to have that repro run again") from None
-    return saved.result, saved.measurement
 
 
 def remembered_seconds() -> dict[str, float]:

@@ -130,7 +130,7 @@ def test_every_format_is_bounded_however_much_is_wrong(project, write):
     project.add("one", WRONG_RESULT)
     result = save(project, RUN, "one", "2.6.0", "differs", was="passes", log="<" * 100_000)
     folder = folder_of(project, RUN)
-    ((_, here),) = folder.answers()
+    ((_, here),) = folder.saved()
     long = {"title": "😀@a" * 300, "reason": "|" * 900, "file": None}
     for index in range(900):
         change = ("worse", "better", "missing")[index % 3]

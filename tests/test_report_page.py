@@ -202,7 +202,9 @@ def test_only_a_confirmed_pass_is_a_fix(show, varied):
 
 def test_filters_and_platforms(show, varied):
     page = show(varied)
-    assert len(rows(page)) == 100
+    assert len(rows(page)) == 50
+    page.locator("tbody tr").last.scroll_into_view_if_needed()
+    page.locator("tbody tr").nth(99).wait_for()
     page.click("#more")
     assert len(rows(page)) == 119 and page.is_hidden("#more")
     page.fill("#text", " NEEDLE start")

@@ -1,5 +1,6 @@
 """The options of `repro report`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -26,6 +27,7 @@ def command(
     step_of: StepOf = None,
 ) -> NoReturn:
     """Print the summary of a run, or write a report of it and the ledger."""
+    gc.disable()  # A large report makes millions of objects, and no cycles worth the search.
     from harness._commands.report import report
 
     status = report(

@@ -39,7 +39,7 @@ def _find(folder: Path, result: Result, log: str) -> Path | None:
     """The folder may have been moved since, so only the end of the path is believed."""
     parts = PurePosixPath(log).parts
     shortest = len(PurePosixPath(result.environment, result.repro, "attempt", "log").parts)
-    for start in range(len(parts) - shortest + 1):
+    for start in range(len(parts) - shortest, -1, -1):
         path = folder.joinpath(*parts[start:])
         if path.is_file() and path.resolve().is_relative_to(folder):
             return path

@@ -17,11 +17,12 @@ from harness._outcome_history import PastRun
 from harness._report.entries import Entry
 from harness._report.strips import Strips
 from harness._result import Result
+from harness._run_folder import Origin
 from harness._targets import crossing_name
 from harness._verdict import Verdict, verdict_of
 
 State = Verdict | Literal["stale"]
-Answer = tuple[Result, Measurement]
+Answer = tuple[Result, Origin]
 _UNKNOWN_PLATFORM = "unknown platform"
 
 
@@ -123,7 +124,7 @@ def _cells(entry: Entry, platform: str, answers: Sequence[Answer]) -> dict[str, 
     return cells
 
 
-def _measured(entry: Entry, result: Result, here: Measurement) -> Cell:
+def _measured(entry: Entry, result: Result, here: Origin) -> Cell:
     edited = entry.fingerprint and here.fingerprint and entry.fingerprint != here.fingerprint
     return Cell(
         "stale" if edited else result.verdict,

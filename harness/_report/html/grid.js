@@ -1,6 +1,6 @@
 // The grid, its filters and its keys.
 
-const ROWS_AT_A_TIME = 100; // A browser takes seconds to lay out 20,000 cells.
+const ROWS_AT_A_TIME = 50; // A browser takes seconds to lay out 20,000 cells.
 const NEWS_FILTERS = ["worse", "better", "missing", "accepted"];
 const areaOf = (row) => (row.name.includes("/") ? row.name.split("/")[0] : "");
 
@@ -60,6 +60,9 @@ function drawGrid(grid) {
   };
   addRows()?.setAttribute("tabindex", 0);
   byId("more").onclick = () => addRows()?.focus();
+  byId("grid").parentElement.onscroll = ({ target }) => {
+    if (target.scrollTop + 1.5 * target.clientHeight > target.scrollHeight) addRows();
+  };
   byId("count").textContent = `${rows.length} of ${grid.rows.length}`;
   byId("grid").replaceChildren(element("thead", {}, headRow(grid)), body);
 }

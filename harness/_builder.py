@@ -81,8 +81,8 @@ class Builder:
         try:
             with self._locked():
                 if self.is_built:
-                    if self._environment.pinned is None:
-                        self._install_torch("--upgrade-package", "torch")
+                    if self._environment.moves:
+                        self._upgrade(wanted)
                     with contextlib.suppress(BrokenEnvironment, ValueError):  # Then start over.
                         return self._complete(wanted)
                 self._create()
@@ -121,6 +121,14 @@ class Builder:
             shutil.rmtree(self.folder, ignore_errors=True)
             raise
         write_atomically(self.folder / _INSTALLED, "[]")
+
+    def _upgrade(self, wanted: set[str]) -> None:
+        """torch goes first, so that no repro's dependency holds it back."""
+        self._install_torch("--upgrade")
+        write_atomically(self.folder / _INSTALLED, "[]")  # `_complete` checks them again.
+        if flags := [f"--upgrade-package={Requirement(each).name}" for each in sorted(wanted)]:
+            with contextlib.suppress(Conflict):
+                self._install_torch(*flags, extra=sorted(wanted))
 
     def _complete(self, wanted: set[str]) -> Interpreter:
         installed = set(json.loads((self.folder / _INSTALLED).read_text()))

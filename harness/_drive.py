@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 
 from harness._catalogue import default_catalogue, find_repros
-from harness._engine import Engine, ReproCollector
+from harness._engine import Engine, ReproCollector, ReproItem
 from harness._errors import UsageError
 from harness._report.progress import Display
 from harness._row import Repro
@@ -33,22 +33,37 @@ def drive(
 ) -> tuple[Run, bool]:
     """The finished run, and whether a signal ended it. One that came earlier is raised again."""
     driver = _Driver(repros, engine, display)
+    _call_pytest(driver, engine, keyword, *["-x"] * stop_early)
+    if engine.run is None:
+        raise _why_nothing_began(driver, keyword)
+    return engine.run, driver.interrupted
+
+
+def select(repros: Sequence[Repro], engine: Engine, keyword: str | None) -> list[Repro]:
+    """Those that `drive` would run in some environment."""
+    driver = _Driver(repros, engine, Display())
+    _call_pytest(driver, engine, keyword, "--collect-only")
+    if driver.interrupted or not driver.selected:
+        raise _why_nothing_began(driver, keyword)
+    return [repro for repro in repros if repro.name in driver.selected]
+
+
+def _call_pytest(driver: "_Driver", engine: Engine, keyword: str | None, *flags: str) -> None:
     # The user's pytest settings and plugins are for their tests.
     arguments = ["-c", os.devnull, f"--rootdir={Path.cwd()}", "--noconftest", "--assert=plain"]
-    arguments += ["--capture=no", f"-k={keyword or ''}", *["-x"] * stop_early]
+    arguments += ["--capture=no", f"-k={keyword or ''}", *flags]
     arguments += [f"-pno:{name}" for name in ("terminal", "cacheprovider", "faulthandler")]
     isolated = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
     with mock.patch.dict(os.environ, isolated):
         pytest.main(arguments, plugins=[engine, driver])
     if driver.failure:
         raise driver.failure
-    if engine.run is None:
-        if driver.interrupted:
-            raise KeyboardInterrupt
-        raise UsageError(
-            f"-k '{keyword}' selects no repro; 'repro list' shows their names and tags"
-        )
-    return engine.run, driver.interrupted
+
+
+def _why_nothing_began(driver: "_Driver", keyword: str | None) -> BaseException:
+    if driver.interrupted:
+        return KeyboardInterrupt()
+    return UsageError(f"-k '{keyword}' selects no repro; 'repro list' shows their names and tags")
 
 
 class _Driver:
@@ -57,6 +72,7 @@ class _Driver:
     def __init__(self, repros: Sequence[Repro], engine: Engine, display: Display) -> None:
         self.failure: BaseException | None = None
         self.interrupted = False
+        self.selected: set[str] = set()
         self._repros = repros
         self._engine = engine
         self._display = display
@@ -75,6 +91,7 @@ class _Driver:
         except pytest.UsageError as error:
             self.failure = UsageError(error)
             session.items.clear()
+        self.selected = {item.repro.name for item in session.items if isinstance(item, ReproItem)}
         session.testscollected = len(session.items)
         return True
 

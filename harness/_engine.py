@@ -20,7 +20,7 @@ from harness._report.terminal import printable
 from harness._report.text import explain
 from harness._result import Result
 from harness._row import Repro
-from harness._run import Listener, Run, RunFailed
+from harness._run import Briefing, Listener, Run, RunFailed
 from harness._targets import Target, choose_targets
 
 _PLUGIN_NAME = "repro-engine"
@@ -30,7 +30,12 @@ class Engine:
     """A plugin that starts the selected items together, and lets each wait for its result."""
 
     def __init__(
-        self, options: Options, matrix: Matrix, listener: Listener, targets: Sequence[Target] = ()
+        self,
+        options: Options,
+        matrix: Matrix,
+        listener: Listener,
+        targets: Sequence[Target] = (),
+        briefing: Briefing | None = None,
     ) -> None:
         if options.jobs is not None and options.jobs < 1:
             raise UsageError("the number of jobs must be at least 1")
@@ -40,6 +45,7 @@ class Engine:
         self.run: Run | None = None
         self._matrix = matrix
         self._listener = listener
+        self._briefing = briefing
         self.targets = targets or choose_targets(options, matrix)
 
     @contextlib.contextmanager
@@ -49,7 +55,7 @@ class Engine:
         order = {target: index for index, target in enumerate(self.targets)}
         for item in sorted(items, key=lambda item: order[item.target]):
             work[item.target].append(item.repro)
-        self.run = Run(work, self.options, self._matrix, self._listener)
+        self.run = Run(work, self.options, self._matrix, self._listener, self._briefing)
         try:
             self.run.start()
             yield

@@ -20,6 +20,7 @@ class History:
     reference_is_stale: bool = False
     on_current: Sighting | None = None  # Set if this environment is an upgrade from `current`.
     upgrades: tuple[Sighting, ...] = ()  # Set if it is `current`: this run's other environments.
+    is_nightly: bool = False
 
     @property
     def everything(self) -> tuple[Sighting, ...]:
@@ -33,6 +34,7 @@ def history_of(
     ledger: Mapping[str, Record],
     current: str | None,
     is_candidate: bool,
+    is_nightly: bool = False,
 ) -> History:
     """`run` and `ledger` hold this repro by environment; `ledger` is that of here's platform."""
     if here.build is None:
@@ -73,7 +75,7 @@ def history_of(
     against_current = current not in (None, here.environment) and (
         is_candidate or (is_newer and not here.environment_was_recorded)
     )
-    reference = on_current if against_current else here.prior
+    reference = on_current if against_current and not (is_nightly and here.prior) else here.prior
     return History(
         before=tuple(sorted(before, key=lambda sighting: sighting.release)),
         beside=tuple(beside),
@@ -87,6 +89,7 @@ def history_of(
         upgrades=tuple(r for r in measured.values() if valid(r))
         if here.environment == current
         else (),
+        is_nightly=is_nightly,
     )
 
 

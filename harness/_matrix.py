@@ -7,14 +7,16 @@ from typing import Annotated, Any, Self
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
-from pydantic import AfterValidator, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from harness._errors import UsageError
 from harness._schema import OneOrMore, RequirementText, UserWritten, first_problem, mistake, suggest
+from harness._slurm_settings import SlurmSettings
 from harness._yaml import Document
 
 MATRIX_FILE = Path("matrix.yaml")
 DEFAULT_GROUP = "default"
+NIGHTLY_GROUP = "nightly"
 LATEST = "latest"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}")
 _BUILD_KEYS = ("torch", "python", "packages", "index", "prerelease", "torch_backend")
@@ -79,6 +81,19 @@ class Environment(UserWritten):
     def pinned(self) -> Version | None:
         return None if self.torch in (None, LATEST) else Version(str(self.torch))
 
+    @property
+    def moves(self) -> bool:
+        """Whether it may hold another build each time that it is used."""
+        return self.pinned is None
+
+
+class ResolvedAfresh(Environment):
+    """For a night: even beside a fixed torch, the other packages are brought up to date."""
+
+    @property
+    def moves(self) -> bool:
+        return True
+
 
 class Acceptance(UserWritten):
     repro: Annotated[str, AfterValidator(lambda name: name.removesuffix(".py"))]
@@ -98,6 +113,7 @@ class Matrix(UserWritten):
     current: str | None = None
     environments: tuple[Environment, ...] = ()
     accept: tuple[Acceptance, ...] = ()
+    slurm: SlurmSettings = Field(default_factory=SlurmSettings)
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:

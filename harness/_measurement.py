@@ -39,6 +39,11 @@ class Measurement(Frozen):
     def outcome(self) -> Outcome:
         return self.trial.outcome
 
+    def is_alike(self, other: "Measurement") -> bool:
+        """Of the same script, on the same build and platform."""
+        mine, theirs = ((m.fingerprint, m.build, m.platform) for m in (self, other))
+        return mine == theirs
+
     def as_record(self) -> Record | None:
         if self.build is None or self.fingerprint is None:
             return None

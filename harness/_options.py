@@ -20,5 +20,8 @@ class Options:
     strict: bool = False
     free: bool = False
     resume: bool = False
+    shard: str | None = None  # As typed.
+    slurm: bool = False
+    nightly: bool = False  # Then each environment is compared with its own last night.
     needs_every_environment: bool = False  # Then a broken one ends the run before it begins.
     step_of: str | None = None  # The name of a run that several nox sessions make together.

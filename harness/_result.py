@@ -6,6 +6,7 @@ from harness._catalogue import ReproFile, shown
 from harness._diagnosis import Diagnosis
 from harness._header import Header
 from harness._history import History
+from harness._ledger import Build
 from harness._matrix import Acceptance
 from harness._measurement import Measurement
 from harness._outcome import Outcome
@@ -123,10 +124,35 @@ def _why(change: Change, here: Measurement, history: History) -> str | None:
     if change in ("same", "new") or here.outcome == "error":
         return None
     if reference is None:
-        return "the repro has been edited since its record was made; run it with --record"
+        cure = "it cannot be compared tonight" if history.is_nightly else "run it with --record"
+        return f"the repro has been edited since its record was made; {cure}"
+    before = f"on torch {reference.build.torch}"
+    if here.build and (history.is_nightly or here.build.torch == reference.build.torch):
+        moved = _besides_torch(reference.build, here.build)
+        before += f" ({'; '.join(moved)})" * bool(moved)
     if reference.outcome != here.trial.confirmed_outcome:
-        return f"was '{reference.outcome}' on torch {reference.build.torch}"
-    return f"a remedy stopped passing: {', '.join(remedies_that_stopped_passing(here, history))}"
+        return f"was '{reference.outcome}' {before}"
+    stopped = ", ".join(remedies_that_stopped_passing(here, history))
+    return f"a remedy stopped passing: {stopped}; it passed {before}"
+
+
+def _besides_torch(old: Build, new: Build) -> list[str]:
+    """What else differs. Another torch brings its own CUDA libraries, which is no news."""
+
+    def parts(build: Build) -> dict[str, str | None]:
+        cuda = {"CUDA": build.cuda, "cuDNN": build.cudnn, "NCCL": build.nccl}
+        return {
+            "Python": build.python,
+            **build.packages,
+            **(cuda if old.torch == new.torch else {}),
+        }
+
+    then, now = parts(old), parts(new)
+    return [
+        f"{name} {then.get(name) or 'absent'}, now {now.get(name) or 'absent'}"
+        for name in then | now
+        if then.get(name) != now.get(name)
+    ]
 
 
 def _notes(here: Measurement, verdict: Verdict) -> list[str]:

@@ -56,6 +56,7 @@ class Bench:
     folder: RunFolder
     always_fresh: bool
     launcher_for: Callable[[str], Launcher]
+    nightly: bool = False
 
 
 class Row:
@@ -67,6 +68,7 @@ class Row:
         self.repro = repro
         self.measurements: dict[str, Measurement] = {}
         self.results: dict[str, Result] = {}
+        self.drafts: dict[str, Measurement] = {}  # To go on from, if the build is still the same.
         self.complete = threading.Event()
         self.seconds = 0.0
         self._ledger = ledger
@@ -76,12 +78,26 @@ class Row:
         self, environment: str, interpreter: Interpreter | BrokenEnvironment
     ) -> list[Result]:
         """Add an environment. Returns the results which that brought about or changed."""
-        here = self._blank(environment, interpreter)
+        here = self.resumed(environment, interpreter) or self._blank(environment, interpreter)
         self.measurements = self._confirmed(self.measurements, here)
+        return self.judge_all(newest=environment)
+
+    def resumed(
+        self, environment: str, interpreter: Interpreter | BrokenEnvironment
+    ) -> Measurement | None:
+        """The draft for this environment, if it still holds."""
+        draft = self.drafts.get(environment)
+        if draft is None or draft.trial.is_cut_short:
+            return None
+        blank = self._blank(environment, interpreter)
+        holds = draft.is_alike(blank) and not blank.trial.is_cut_short
+        return draft.model_copy(update={"python": blank.python}) if holds else None
+
+    def judge_all(self, newest: str | None = None) -> list[Result]:
         changed = []
         for name, here in self.measurements.items():
             result = self._judge(here, self.measurements)
-            if name == environment or result != self.results.get(name):
+            if name == newest or result != self.results.get(name):
                 self.keep(result, here)
                 changed.append(result)
         return changed
@@ -89,6 +105,15 @@ class Row:
     def keep(self, result: Result, here: Measurement) -> None:
         self.results[result.environment] = result
         self.bench.folder.save(result, here)
+
+    def placed(self, here: Measurement) -> Measurement:
+        """With this row's ledger as its past, where that has a record."""
+        records = self._ledger.get(here.platform or "", {}).get(here.environment, {})
+        past = {
+            "prior": records.get(self.repro.name, here.prior),
+            "environment_was_recorded": bool(records) or here.environment_was_recorded,
+        }
+        return here.model_copy(update=past)
 
     def owed(self, here: Measurement, row: Mapping[str, Measurement]) -> Owed | None:
         header = self.repro.header
@@ -118,18 +143,15 @@ class Row:
             why = self.repro.invalid or str(interpreter)
             return Measurement(environment=environment, trial=Trial.without_running("error", why))
         unmet = interpreter.unmet_requirement(header)
-        platform = interpreter.platform_for(header)
-        records = self._ledger.get(platform, {}).get(environment, {})
-        return Measurement(
+        blank = Measurement(
             environment=environment,
             trial=Trial.without_running("skipped", unmet) if unmet else Trial(),
             fingerprint=self.repro.fingerprint,
-            platform=platform,
+            platform=interpreter.platform_for(header),
             build=interpreter.build_for(header),
             python=interpreter.executable,
-            prior=records.get(self.repro.name),
-            environment_was_recorded=bool(records),
         )
+        return self.placed(blank)
 
     def _first_owed(
         self, row: Mapping[str, Measurement], newest: str
@@ -152,6 +174,7 @@ class Row:
             is_candidate=any(
                 e.candidate and e.name == here.environment for e in matrix.environments
             ),
+            is_nightly=self.bench.nightly,
         )
 
     def _attempt(self, here: Measurement, owed: Owed) -> Measurement:

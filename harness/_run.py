@@ -6,19 +6,20 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Protocol
 
-from harness._catalogue import INSTALLED_CATALOGUE, LEDGER_FOLDER
 from harness._errors import BrokenEnvironment, Cancelled, UsageError
 from harness._handoff import measure_handoff
 from harness._interpreter import Interpreter
 from harness._launch.launcher import Launcher
 from harness._launch.slots import Slots
-from harness._ledger import Ledger, Record
+from harness._ledgers import Ledgers
 from harness._matrix import Matrix
+from harness._measurement import Measurement
 from harness._options import Options
+from harness._report.progress import Silence
 from harness._result import Result, Results
 from harness._row import Bench, Repro, Row
 from harness._run_folder import RunFolder, remember_seconds, remembered_seconds
@@ -42,6 +43,15 @@ class Listener(Protocol):
     def arrived(self, result: Result) -> None: ...
 
 
+@dataclass(frozen=True)
+class Briefing:
+    """What a run is told when it is one part of a larger one."""
+
+    folder: RunFolder | None = None
+    repros: Sequence[Repro] = ()  # Of the whole, so that every part builds the same environment.
+    known: Mapping[str, Sequence[Measurement]] = field(default_factory=dict)  # By repro.
+
+
 class Run:
     """Works in the background from `start`, and must be given `finish`."""
 
@@ -51,7 +61,9 @@ class Run:
         options: Options,
         matrix: Matrix,
         listener: Listener,
+        briefing: Briefing | None = None,
     ) -> None:
+        self._briefing = briefing or Briefing()
         self._work = work
         self._options = options
         self._listener = listener
@@ -65,20 +77,22 @@ class Run:
         self._current = matrix.current
 
         repros = {repro.name: repro for selected in work.values() for repro in selected}
-        ledgers = {f: Ledger(f).read() for f in {self._ledger_folder(r) for r in repros.values()}}
-        if options.record and all(map(_is_read_only, ledgers)):
-            raise UsageError("--record: the bundled ledger is read-only; add --ledger DIR")
-        self.folder = (options.resume and RunFolder.latest()) or RunFolder.create(options.step_of)
-        bench = Bench(matrix, self.folder, options.fresh, self._launcher_for)
+        self._ledgers = Ledgers(repros.values(), options)
+        self.folder = (
+            self._briefing.folder
+            or (options.resume and RunFolder.latest())
+            or RunFolder.create(options.step_of)
+        )
+        bench = Bench(matrix, self.folder, options.fresh, self._launcher_for, options.nightly)
         self._rows = {
-            name: Row(repro, ledgers[self._ledger_folder(repro)], bench)
-            for name, repro in repros.items()
+            name: Row(repro, self._ledgers.of(repro), bench) for name, repro in repros.items()
         }
         self._awaited: dict[str, set[str]] = defaultdict(set)
         for target, selected in work.items():
             for repro in selected:
                 self._awaited[repro.name].add(target.name)
         self._carry_on()
+        self._take_up(self._briefing.known)
         self.folder.begin()
 
     def start(self) -> None:
@@ -112,20 +126,32 @@ class Run:
         self.folder.save_all(self.results)
         remember_seconds(self._seconds)
         if self._options.record:
-            self._record()
+            self.record()
 
-    def _ledger_folder(self, repro: Repro) -> Path:
-        return self._options.ledger or repro.file.root / LEDGER_FOLDER
+    def record(self) -> None:
+        self._ledgers.record(self._rows.values())
 
     def _carry_on(self) -> None:
         """Take over what earlier steps of this run left in its folder."""
+        moving = {target.name for target in self._work if target.environment.moves}
         for result, measurement in self.folder.saved():
             row, environment = self._rows.get(result.repro), result.environment
             if row is None or measurement.fingerprint != row.repro.fingerprint:
                 continue
-            if result.outcome != "error" or environment not in self._awaited[result.repro]:
+            is_awaited = environment in self._awaited[result.repro]
+            if is_awaited and environment in moving:
+                row.drafts[environment] = measurement
+            elif result.outcome != "error" or not is_awaited:
                 row.measurements[environment], row.results[environment] = measurement, result
                 self._note_arrival(row, environment)
+
+    def _take_up(self, known: Mapping[str, Sequence[Measurement]]) -> None:
+        for name, row in self._rows.items():
+            for seen in known.get(name, ()):
+                if seen.environment in self._awaited[name]:
+                    row.drafts[seen.environment] = seen
+                else:  # Only a witness: what it owes is for another task.
+                    row.measurements[seen.environment] = seen.model_copy(update={"python": None})
 
     def _note_arrival(self, row: Row, environment: str) -> None:
         self._awaited[row.repro.name].discard(environment)
@@ -155,7 +181,7 @@ class Run:
 
     def _prepare(self, target: Target) -> Interpreter | BrokenEnvironment:
         # For every selected repro, not only the awaited ones, so a resumed run builds the same.
-        headers = [repro.header for repro in self._work[target] if repro.header]
+        headers = [r.header for r in self._briefing.repros or self._work[target] if r.header]
         try:
             return target.prepare(
                 headers, self._cancelled, self._listener.announce, temporary=self._options.free
@@ -177,54 +203,50 @@ class Run:
         if not rows:
             return
         measure: _Measure
+        resumed: set[Row] = set()
         if isinstance(target, Crossing):
             measure = partial(measure_handoff, old=target.ends[0].name, new=target.ends[1].name)
         else:
             interpreter = self._prepare(target)
             measure = partial(Row.measure, environment=target.name, interpreter=interpreter)
+            resumed = {row for row in rows if row.resumed(target.name, interpreter)}
         seconds = remembered_seconds()
         rows.sort(key=lambda row: -seconds.get(row.repro.name, _guess_seconds(row.repro)))
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(self._close_launchers)
             workers = 1 if self._jobs == 1 else self._jobs + _WAITING_JOBS
             pool = cleanup.enter_context(ThreadPoolExecutor(workers, "repro"))
-            futures = [pool.submit(self._measure, row, target.name, measure) for row in rows]
+            futures = [
+                pool.submit(
+                    self._measure,
+                    row,
+                    target.name,
+                    measure,
+                    Silence() if row in resumed else self._listener,
+                )
+                for row in rows
+            ]
             for future in as_completed(futures):
                 if future.exception():
                     self._cancelled.set()
                     future.result()
         if self._options.record:
-            self._record()
+            self.record()
 
     def _close_launchers(self) -> None:
         while self._launchers:
             self._launchers.popitem()[1].close()
 
-    def _measure(self, row: Row, environment: str, measure: _Measure) -> None:
+    def _measure(self, row: Row, environment: str, measure: _Measure, listener: Listener) -> None:
         if self._cancelled.is_set():
             raise Cancelled
-        self._listener.started(row.repro.name, environment)
+        listener.started(row.repro.name, environment)
         before = row.seconds
         for result in measure(row):
-            self._listener.arrived(result)
+            listener.arrived(result)
         if took := row.seconds - before:
             self._seconds[row.repro.name] = round(took, 2)
         self._note_arrival(row, environment)
-
-    def _record(self) -> None:
-        files: dict[tuple[Path, str, str], dict[str, Record]] = defaultdict(dict)
-        for name, row in self._rows.items():
-            for environment, here in row.measurements.items():
-                record = here.as_record()
-                if record and here.platform and row.results[environment].verdict != "flaky":
-                    files[self._ledger_folder(row.repro), here.platform, environment][name] = record
-        for (folder, platform, environment), records in files.items():
-            if not _is_read_only(folder):
-                Ledger(folder).record(platform, environment, records)
-
-
-def _is_read_only(ledger: Path) -> bool:
-    return ledger.is_relative_to(INSTALLED_CATALOGUE)
 
 
 def _guess_seconds(repro: Repro) -> float:

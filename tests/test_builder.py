@@ -3,42 +3,21 @@
 import shutil
 import sys
 import threading
-import zipfile
 from types import SimpleNamespace
 
 import pytest
-from packaging.version import Version
 
 from checks.environments import PROJECT
+from checks.local_index import add_torch, add_wheel
 from harness._builder import Builder, built_environments
 from harness._errors import BrokenEnvironment
 from harness._matrix import Environment
-from tests.support import site_packages
-
-
-def add_wheel(index, name, version, files):
-    page = index / name
-    page.mkdir(parents=True, exist_ok=True)
-    info = f"{name}-{version}.dist-info"
-    files = {
-        **files,
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    }
-    with zipfile.ZipFile(page / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-        for path, text in files.items():
-            wheel.writestr(path, text)
-        wheel.writestr(f"{info}/RECORD", "".join(f"{path},,\n" for path in files))
-    links = (f'<a href="{wheel.name}">{wheel.name}</a>' for wheel in page.glob("*.whl"))
-    (page / "index.html").write_text("\n".join(links))
 
 
 @pytest.fixture
 def local(tmp_path, torch_python, monkeypatch):
-    real = site_packages(torch_python)
-    release = Version(next(real.glob("torch-*.dist-info")).stem.split("-")[1]).public
-    for version in (release, "99.0.0.dev1"):
-        add_wheel(tmp_path / "index", "torch", version, {"real.pth": str(real)})
+    release = add_torch(tmp_path / "index", torch_python)
+    add_torch(tmp_path / "index", torch_python, "99.0.0.dev1")
     add_wheel(tmp_path / "index", "extra", "1.0", {"extra.py": ""})
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "index").as_uri())

@@ -16,6 +16,7 @@ from harness._cli._common import (
     require_linux,
     several,
 )
+from harness._cli._scale import Shard, Slurm, Strict
 from harness._options import Options
 
 
@@ -30,9 +31,11 @@ def command(
     jobs: Jobs = None,
     fresh: Annotated[bool, Option("--fresh", help="A new interpreter for every rank.")] = False,
     record: Annotated[bool, Option("--record", help="Write the outcomes to the ledger.")] = False,
-    strict: Annotated[bool, Option("--strict", help="Also exit 1 if a repro got better.")] = False,
+    strict: Strict = False,
     free: Annotated[bool, Option("--free", help="Remove environments built for this run.")] = False,
     resume: Annotated[bool, Option("--resume", help="Carry on with the last run.")] = False,
+    shard: Shard = None,
+    slurm: Slurm = False,
     json: JsonFile = None,
     ledger: LedgerFolder = None,
     matrix: MatrixFile = None,
@@ -59,6 +62,8 @@ def command(
         strict=strict,
         free=free,
         resume=resume,
+        shard=shard,
+        slurm=slurm,
         step_of=step_of,
     )
     raise typer.Exit(run(paths or (), options, keyword=keyword, stop_early=stop_early))

@@ -8,16 +8,21 @@ import typer
 from harness._catalogue import shown
 from harness._drive import drive, read_repros
 from harness._engine import Engine
-from harness._errors import INTERRUPTED
+from harness._errors import INTERRUPTED, UsageError
 from harness._matrix import find_matrix
 from harness._options import Options
 from harness._report.progress import Display
 from harness._report.summary import summary
 from harness._report.terminal import say
+from harness._result import Results
+from harness._run_folder import RunFolder
+from harness._scale.spread import Spread
 from harness._verdict import exit_status
 
 
 def run(paths: Sequence[Path], options: Options, *, keyword: str | None, stop_early: bool) -> int:
+    if options.shard is not None or options.slurm:
+        return _run_in_parts(paths, options, keyword, stop_early)
     matrix = find_matrix(options.matrix)
     repros = read_repros(paths)
     display = Display()
@@ -25,11 +30,31 @@ def run(paths: Sequence[Path], options: Options, *, keyword: str | None, stop_ea
     finished, signalled = drive(repros, engine, display, keyword=keyword, stop_early=stop_early)
     results = finished.results
     if not options.step_of:
-        typer.echo(f"\n{summary(results)}")
-        say(f"Results and logs: {shown(finished.folder.path)}")
+        _tell(results, finished.folder)
     if signalled:
         return INTERRUPTED
     # An earlier step of the run has had its own exit status.
     ours = {target.name for target in engine.targets}
     answers = [(r.outcome, r.change) for r in results.results if r.environment in ours]
     return exit_status(answers, strict=options.strict, is_whole=not results.interrupted)
+
+
+def _run_in_parts(
+    paths: Sequence[Path], options: Options, keyword: str | None, stop_early: bool
+) -> int:
+    if options.slurm and stop_early:
+        raise UsageError("-x cannot stop tasks on other machines; drop it or --slurm")
+    spread = Spread(paths, options, find_matrix(options.matrix), Display(), keyword)
+    if options.slurm:
+        finished = spread.run_on_slurm(spread.folder)
+    else:
+        finished = spread.run_shard(stop_early=stop_early)
+    _tell(finished.results, finished.folder)
+    if options.record and not finished.signalled:
+        finished.record()
+    return finished.status(options)
+
+
+def _tell(results: Results, folder: RunFolder) -> None:
+    typer.echo(f"\n{summary(results)}")
+    say(f"Results and logs: {shown(folder.path)}")

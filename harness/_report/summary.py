@@ -14,10 +14,7 @@ _SKIP_REASONS_SHOWN = 4
 
 
 def summary(run: Results) -> str:
-    by_environment: dict[str, list[Result]] = defaultdict(list)
-    for result in run.results:
-        by_environment[result.environment].append(result)
-    columns = dict(sorted(by_environment.items(), key=lambda entry: _age(entry[1])))
+    columns = _columns(run)
     sections = [
         [_coverage(name, results) for name, results in columns.items()],
         list(_grid(columns, run.current)),
@@ -25,6 +22,32 @@ def summary(run: Results) -> str:
         list(_attention(run.results)),
         [_bottom_line(run)],
     ]
+    return _joined(sections)
+
+
+def night_summary(run: Results, overtaken: Sequence[Result] = ()) -> str:
+    """Only coverage and news. `overtaken` is news from before an interruption."""
+    columns = _columns(run)
+    earlier = list(_attention(overtaken))
+    is_quiet = all(result.change == "same" for result in run.results) and not earlier
+    is_whole = not run.interrupted and any(result.outcome in OBSERVED for result in run.results)
+    sections = [
+        [_coverage(name, results) for name, results in columns.items()],
+        ["Found before the interruption, and not seen again:", *earlier] if earlier else [],
+        list(_attention(run.results)),
+        [coloured("No news", "green", bold=True) if is_quiet and is_whole else _bottom_line(run)],
+    ]
+    return _joined(sections)
+
+
+def _columns(run: Results) -> dict[str, list[Result]]:
+    by_environment: dict[str, list[Result]] = defaultdict(list)
+    for result in run.results:
+        by_environment[result.environment].append(result)
+    return dict(sorted(by_environment.items(), key=lambda entry: _age(entry[1])))
+
+
+def _joined(sections: Sequence[Sequence[str]]) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
@@ -108,7 +131,14 @@ def _attention(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         is_news = result.change_reason or result.change == "missing" or result.verdict == "flaky"
         if is_news and (result.outcome != "error" or result.ranks):
-            yield explain(result)
+            yield explain(_with_both_builds(result))
+
+
+def _with_both_builds(result: Result) -> Result:
+    if not result.change_reason:
+        return result
+    reason = f"{result.change_reason}; now '{result.outcome}' on torch {result.torch}"
+    return result.model_copy(update={"change_reason": reason})
 
 
 def _bottom_line(run: Results) -> str:

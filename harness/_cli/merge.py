@@ -1,0 +1,47 @@
+"""The options of `repro merge`."""
+
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from harness._cli._common import Jobs, JsonFile, require_linux, several
+from harness._cli._scale import Strict
+from harness._options import Options
+
+
+def command(
+    parts: Annotated[
+        list[Path],
+        Argument(metavar="PART", help="The shards' --json files, or folders that hold their runs."),
+    ],
+    env: Annotated[list[str] | None, several("NAME", "Expect this entry of matrix.yaml.")] = None,
+    group: Annotated[list[str] | None, several("NAME", "Expect this group.")] = None,
+    jobs: Jobs = None,
+    record: Annotated[bool, Option("--record", help="Write the outcomes to the ledger.")] = False,
+    strict: Strict = False,
+    json: JsonFile = None,
+    ledger: Annotated[
+        Path | None, Option(metavar="DIR", file_okay=False, help="Default: as in the parts.")
+    ] = None,
+    matrix: Annotated[Path | None, Option(metavar="FILE", help="Default: as in the parts.")] = None,
+) -> NoReturn:
+    """Join the parts that --shard made into one run, and confirm the flips between them.
+
+    Exit status: 0 fine, 1 something is worse, 2 bad usage, 3 an answer is missing.
+    """
+    require_linux()
+    from harness._commands.merge import merge
+
+    options = Options(
+        environments=env or (),
+        groups=group or (),
+        matrix=matrix,
+        ledger=ledger,
+        json=json,
+        jobs=jobs,
+        record=record,
+        strict=strict,
+    )
+    raise typer.Exit(merge(parts, options))

@@ -1,0 +1,1 @@
+"""One run in several parts: shards, their merging, and Slurm."""

@@ -28,9 +28,11 @@ except UsageError as error:
     sys.exit(f"error: {error}")
 
 BAD_USAGE = 2
+TIME_TO_CANCEL = 30  # Seconds after Ctrl-C, for Slurm's jobs. nox would allow half of one.
 DEFAULTS = [environment.name for environment in MATRIX.group(DEFAULT_GROUP)]
 # The sessions of one nox command are the steps of one run, and share its folder.
 RUN = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}"
+SPREAD: list[str] = []  # A shard or a job array takes the chosen environments all at once.
 
 # One at a time: each uses every core, and the report is queued behind them.
 serial_session = partial(nox.session, allow_parallel=False)
@@ -38,11 +40,16 @@ serial_session = partial(nox.session, allow_parallel=False)
 
 def install(session: nox.Session, *groups: str) -> None:
     options = [f"--group={group}" for group in groups]
-    session.install("--quiet", "--compile-bytecode", "--editable=.", *options)
+    extras = "[slurm]" * ("--slurm" in session.posargs)
+    session.install("--quiet", "--compile-bytecode", f"--editable=.{extras}", *options)
 
 
 def run_repros(session: nox.Session, environment: str) -> None:
     """Run the repros in one environment of matrix.yaml."""
+    if any(word.partition("=")[0] in ("--shard", "--slurm") for word in session.posargs):
+        SPREAD.append(f"--env={environment}")
+        session.notify("spread")
+        return
     step = [] if "--resume" in session.posargs else [f"--step-of={RUN}"]
     session.notify("report", posargs=step)
     install(session)
@@ -74,6 +81,21 @@ def report(session: nox.Session) -> None:
 
 
 @serial_session(default=False)
+def spread(session: nox.Session) -> None:
+    """Run the environments in one command. `repro` hands over to it for --shard and --slurm."""
+    install(session)
+    environments = SPREAD or [f"--group={DEFAULT_GROUP}"]
+    session.run("repro", "run", *environments, *session.posargs, interrupt_timeout=TIME_TO_CANCEL)
+
+
+@serial_session(default=False)
+def nightly(session: nox.Session) -> None:
+    """Run the group `nightly`, and report what changed since each environment's last night."""
+    install(session)
+    session.run("repro", "nightly", *session.posargs, interrupt_timeout=TIME_TO_CANCEL)
+
+
+@serial_session(default=False)
 def sweep(session: nox.Session) -> None:
     """Run the group `all`, freeing each environment. Add --record or --resume after --."""
     install(session)
@@ -85,6 +107,14 @@ def tests(session: nox.Session) -> None:
     """Test the harness, with real processes and a real torch."""
     install(session, "tests")
     session.run("pytest", *session.posargs)
+
+
+@serial_session(default=False)
+def slurm(session: nox.Session) -> None:
+    """Test --slurm against a one-node cluster that is started on loopback."""
+    install(session, "tests")
+    pytest = ["pytest", "tests/test_slurm.py", *session.posargs]
+    session.run("python", "-m", "checks.slurm_cluster", *pytest, interrupt_timeout=TIME_TO_CANCEL)
 
 
 @serial_session(default=False)
@@ -123,3 +153,19 @@ def parity(session: nox.Session) -> None:
     """Run the repros under plain torchrun, and compare with the ledger."""
     install(session, "tests")
     session.run("python", "-m", "checks.parity", *session.posargs)
+
+
+@serial_session(default=False)
+def nights(session: nox.Session) -> None:
+    """Run three nights on a local index, whose torch changes from one real build to another."""
+    install(session, "tests")
+    session.run("python", "-m", "checks.nights", *session.posargs)
+
+
+@serial_session(default=False)
+def agreement(session: nox.Session) -> None:
+    """Run the repros plainly, in shards and on a local Slurm, and compare the results."""
+    install(session, "tests")
+    session.run(
+        "python", "-m", "checks.agreement", *session.posargs, interrupt_timeout=TIME_TO_CANCEL
+    )

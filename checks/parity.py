@@ -21,10 +21,10 @@ from harness._launch.surroundings import shared_env
 from harness._ledger import Ledger
 from harness._report.catalogue import spawns_its_own_ranks
 
-STARTUP_SECONDS = 25
+STARTUP_SECONDS = 25  # On a loaded machine a slow start reads as a hang: see --startup.
 
 
-def by_hand(python: str, file: ReproFile, script: Script) -> tuple[str, str]:
+def by_hand(python: str, file: ReproFile, script: Script, startup: float) -> tuple[str, str]:
     """The outcome, and the output."""
     header = script.header
     with bound_socket(0) as reserved, tempfile.TemporaryDirectory() as folder:
@@ -37,7 +37,7 @@ def by_hand(python: str, file: ReproFile, script: Script) -> tuple[str, str]:
             ["/usr/bin/env", f"--chdir={folder}", python, *launcher, str(file.path)],
             env={**shared_env(gpus=header.needs.gpus > 0), **header.env},
             cancelled=threading.Event(),
-            timeout=STARTUP_SECONDS + header.timeout,
+            timeout=startup + header.timeout,
         )
     if any(all(shows(part, done.code, done.output) for part in s.parts) for s in header.symptom):
         return "reproduces", done.output
@@ -49,7 +49,8 @@ def shows(part: Symptom, code: int | None, output: str) -> bool:
         return code is None
     if part.prints:
         return bool(re.search(part.prints, output, re.MULTILINE))
-    if code == 0 or not re.search(part.match or "", output, re.MULTILINE):
+    messages = re.sub(r"(?m)^(\[rank\d+\]: )?[\w.]+: ", "", output)  # For a regex with '^'.
+    if code == 0 or not re.search(part.match or "", f"{output}\n{messages}", re.MULTILINE):
         return False
     if part.signal:
         return part.signal in output or (code or 0) < 0
@@ -62,6 +63,7 @@ def main() -> int:
     parser.add_argument("paths", nargs="*", type=Path, default=[PROJECT / "repros"])
     parser.add_argument("--env", action="append", help="default: 2.3.1 and 2.16.0")
     parser.add_argument("--logs", type=Path, help="keep the output of each repro that reproduces")
+    parser.add_argument("--startup", type=float, default=STARTUP_SECONDS, help="seconds")
     arguments = parser.parse_args()
     scripts = {file: file.read() for file in find_repros(arguments.paths)}
     dependencies = {each for script in scripts.values() for each in script.header.dependencies}
@@ -79,7 +81,7 @@ def main() -> int:
             if record.outcome == "skipped":
                 continue
             for _ in range(script.header.attempts):
-                seen, output = by_hand(interpreter.executable, file, script)
+                seen, output = by_hand(interpreter.executable, file, script, arguments.startup)
                 if seen == "reproduces":
                     if arguments.logs:
                         write_atomically(arguments.logs / name / f"{file.name}.log", output)

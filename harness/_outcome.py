@@ -126,11 +126,11 @@ def _shows(part: Symptom, rank: Rank, out_of_time: bool) -> bool:
         return (
             rank.signal == part.signal
             and _in_output(part.match, rank.stderr)
-            and _in_stack(part.at, rank.stack)
+            and in_stack(part.at, rank.stack)
         )
     if part.hangs:
         spinning = part.busy and out_of_time and rank.end == "stopped"
-        return (rank.end == "hung" or spinning) and _in_stack(part.hangs, rank.stack)
+        return (rank.end == "hung" or spinning) and in_stack(part.hangs, rank.stack)
     return rank.status == part.exits and _in_output(part.match, rank.output)
 
 
@@ -138,7 +138,7 @@ def _is_raised(part: Symptom, link: Raised) -> bool:
     return (
         part.raises in link.types
         and (part.match is None or bool(re.search(part.match, link.message)))
-        and _in_stack(part.at, link.stack)
+        and in_stack(part.at, link.stack)
     )
 
 
@@ -146,6 +146,6 @@ def _in_output(pattern: str | None, text: str) -> bool:
     return pattern is None or bool(re.search(pattern, text, re.MULTILINE))
 
 
-def _in_stack(pattern: str | None, stack: Stack) -> bool:
+def in_stack(pattern: str | None, stack: Stack) -> bool:
     text = "\n".join(map(str, stack))
     return pattern is None or bool(stack and re.search(pattern, text, re.MULTILINE | re.DOTALL))

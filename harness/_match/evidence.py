@@ -10,7 +10,7 @@ from harness._header import Header, Symptom
 from harness._logs.events import ALARM, PEER_ERROR, TIMEOUT
 from harness._logs.report import Cause, Failure, Report
 from harness._observation import Raised, Stack
-from harness._outcome import _in_stack
+from harness._outcome import in_stack
 
 _MAX_EVIDENCE = 300
 # Messages that have many causes, most of them in the user's own code.
@@ -100,10 +100,10 @@ def _in_failure(part: Symptom, failure: Failure) -> Iterator[Evidence]:
     elif part.hangs and not failure.signal:
         stack = failure.chain[0].stack if failure.chain else failure.stack
         interrupted = not failure.chain or failure.chain[0].types == ("KeyboardInterrupt",)
-        if interrupted and _in_stack(part.hangs, stack):
+        if interrupted and in_stack(part.hangs, stack):
             yield Evidence(Confidence.MEDIUM, cut(str(stack[-1])), "a rank stands where it hangs")
     elif part.signal and part.signal == failure.signal and not part.match:
-        if part.at and _in_stack(part.at, failure.stack):
+        if part.at and in_stack(part.at, failure.stack):
             line = cut(str(failure.stack[-1]))
             yield Evidence(Confidence.MEDIUM, line, "the signal and the stack agree")
         elif not failure.chain and not (part.at and _is_elsewhere(part.at, failure.stack)):
@@ -112,7 +112,7 @@ def _in_failure(part: Symptom, failure: Failure) -> Iterator[Evidence]:
 
 def _raised(part: Symptom, link: Raised, failure: Failure) -> Evidence | None:
     same_class = _is_instance(link, part.raises or "")
-    at_its_place = bool(part.at) and _in_stack(part.at, link.stack)
+    at_its_place = bool(part.at) and in_stack(part.at, link.stack)
     if not part.match:
         if same_class and at_its_place:
             return Evidence(Confidence.MEDIUM, cut(failure.line), "the class and the stack agree")

@@ -30,7 +30,6 @@ Only rank 1 reports the cause. Rank 0 is waiting to all-reduce gradients, and bl
 
 The report has the same message from an NPU's caching allocator. Here both ranks share one GPU,
 over gloo, and a cap on rank 1's allocator stands in for a full device.
-This script was written without a GPU to try it on.
 """
 
 import sys

@@ -38,7 +38,6 @@ It never settles the cause, which is inferred from the layer sizes and the fault
 
 The kernel keeps only the vector load of flash-attention's norm kernel. It is PTX, which the driver
 compiles, so no CUDA toolkit is needed. memory/flat_buffer_misaligned is the analogue on CPU.
-This script was written without a GPU to try it on.
 """
 
 import ctypes

@@ -24,7 +24,10 @@ The report never settles the cause, so this one is inferred.
 
 application-only was the default in CUDA 12.1 and no longer is, so it is spelled out here. The
 timeout is cut from ten seconds to one, which a job that imports torch twice outlasts.
-This script starts its own worker: run it with python. It was written without a GPU to try it on.
+This script starts its own worker: run it with python.
+
+It is recorded as `differs` with compute-sanitizer 2025.3.1 on an H100: the job was still blocked
+at the deadline. The script holds the tool's output until then, so what it had printed is unknown.
 """
 
 import socket

@@ -32,7 +32,6 @@ shows no model, so this cause is inferred. fsdp1/side_loss_segfault is the same 
 
 CUDA_LAUNCH_BLOCKING=1 makes the guilty line raise; without it, some later call does. NCCL refuses
 two ranks on one GPU, so this uses gloo, with the torch bound of the CPU form.
-It was written without a GPU to try it on.
 """
 
 import sys

@@ -215,6 +215,11 @@ class Header(Settings):
     def symptom_parts(self) -> Iterator[Symptom]:
         return (part for symptom in self.symptom for part in symptom.parts)
 
+    @property
+    def is_canary(self) -> bool:
+        """In one environment, a handoff too only checks that torch can read its own files."""
+        return bool(self.handoff or not self.symptom)
+
     @field_validator("requires_python")
     @classmethod
     def _specifier(cls, text: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -19,6 +20,7 @@ from harness._schema import Frozen, first_problem
 FORMAT = 1
 
 
+@functools.cache  # A report asks this of each record, for each other record.
 def release_of(torch: str) -> Version:
     """Local labels such as `+cpu` do not order releases."""
     return Version(Version(torch).public)

@@ -4,10 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
-
-from packaging.version import Version
 
 from harness._history import history_of
 from harness._ledger import Record, release_of
@@ -71,14 +68,6 @@ class Grid:
     rows: tuple[Row, ...]
 
 
-class _Ordered(Record):
-    """Each record of a row is compared with every other, and a version is slow to parse."""
-
-    @cached_property
-    def release(self) -> Version:
-        return release_of(self.build.torch)
-
-
 def grids_of(
     entries: Sequence[Entry], answers: Sequence[Answer], past: Sequence[PastRun]
 ) -> list[Grid]:
@@ -118,10 +107,8 @@ def _is_cpu(platform: str | None) -> bool:
 def _cells(entry: Entry, platform: str, answers: Sequence[Answer]) -> dict[str, Cell]:
     cells = {result.environment: _measured(entry, result, here) for result, here in answers}
     records = entry.records.get(platform, {})
-    if unmeasured := records.keys() - cells.keys():
-        ordered = {name: _Ordered.model_construct(**vars(r)) for name, r in records.items()}
-        cells |= {name: _recorded(entry, name, platform, ordered) for name in unmeasured}
-    return cells
+    unmeasured = records.keys() - cells.keys()
+    return cells | {name: _recorded(entry, name, platform, records) for name in unmeasured}
 
 
 def _measured(entry: Entry, result: Result, here: Origin) -> Cell:
@@ -145,7 +132,7 @@ def _recorded(entry: Entry, environment: str, platform: str, records: Mapping[st
     if header and record.fingerprint == entry.fingerprint:
         here = Measurement.recalled(environment, platform, record)
         history = history_of(here, run={}, ledger=records, current=None, is_candidate=False)
-        state = verdict_of(here, history, is_canary=bool(header.handoff or not header.symptom))
+        state = verdict_of(here, history, is_canary=header.is_canary)
     torch = record.build.torch
     return Cell(state, record.outcome, torch, record.hits, record.attempts, record.remedies)
 

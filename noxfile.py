@@ -106,7 +106,9 @@ def sweep(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Test the harness, with real processes and a real torch."""
     install(session, "tests")
-    session.run("pytest", *session.posargs)
+    # By file, since the tests of one file may share a long run.
+    side_by_side = ["--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile"]
+    session.run("pytest", *side_by_side, *session.posargs)
 
 
 @serial_session(default=False)
@@ -136,9 +138,13 @@ def docs(session: nox.Session) -> None:
 
 @serial_session(default=False)
 def bench(session: nox.Session) -> None:
-    """Time the harness against torchrun, MultiProcessTestCase and a bare fork."""
+    """Time the launcher, the log reader and the report. Name any of run, match, report after --."""
     install(session, "tests")
-    session.run("python", "-m", "checks.bench", *session.posargs)
+    modules = {"run": "bench", "match": "match_bench", "report": "report_bench"}
+    if unknown := set(session.posargs) - modules.keys():
+        session.error(f"{', '.join(unknown)}: choose from {', '.join(modules)}")
+    for name in session.posargs or modules:
+        session.run("python", "-m", f"checks.{modules[name]}")
 
 
 @serial_session(default=False)
@@ -150,9 +156,11 @@ def soak(session: nox.Session) -> None:
 
 @serial_session(default=False)
 def parity(session: nox.Session) -> None:
-    """Run the repros under plain torchrun, and compare with the ledger."""
+    """Run the repros under plain torchrun, compare with the ledger, and match their logs."""
     install(session, "tests")
-    session.run("python", "-m", "checks.parity", *session.posargs)
+    logs = Path(session.create_tmp(), RUN)
+    session.run("python", "-m", "checks.parity", f"--logs={logs}", *session.posargs)
+    session.run("python", "-m", "checks.match_catalogue", str(logs))
 
 
 @serial_session(default=False)

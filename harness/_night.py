@@ -9,7 +9,6 @@ import filelock
 from harness._errors import UsageError
 from harness._files import write_atomically
 from harness._ledgers import NIGHTLY_FOLDER
-from harness._report.progress import Display
 from harness._report.terminal import say
 from harness._result import Result, Results
 from harness._run_folder import RunFolder
@@ -17,12 +16,6 @@ from harness._scale.part import Plan
 from harness._schema import Frozen
 
 _UNFINISHED = NIGHTLY_FOLDER / "unfinished.json"
-
-
-class QuietDisplay(Display):
-    """The bar, without a line for each result."""
-
-    def _tell(self, result: Result) -> None: ...
 
 
 class Night(Frozen):

@@ -81,9 +81,7 @@ def result_of(
     if accepted is not None:
         change, change_reason = "same", f"{change_reason}; accepted: {accepted}"
     ran = any(seen.ranks for seen in here.trial.evidence.values())
-    # In one environment, a handoff only checks that torch can read its own files.
-    is_canary = bool(header and (header.handoff or not header.symptom))
-    verdict = verdict_of(here, history, is_canary=is_canary)
+    verdict = verdict_of(here, history, is_canary=bool(header and header.is_canary))
     return Result(
         repro=file.name,
         file=shown(file.path),

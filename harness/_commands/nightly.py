@@ -10,8 +10,9 @@ import typer
 from harness._catalogue import shown
 from harness._errors import UsageError
 from harness._matrix import DEFAULT_GROUP, NIGHTLY_GROUP, Matrix, ResolvedAfresh, find_matrix
-from harness._night import Night, QuietDisplay, one_night_at_a_time
+from harness._night import Night, one_night_at_a_time
 from harness._options import Options
+from harness._report.progress import QuietDisplay
 from harness._report.summary import night_summary
 from harness._report.terminal import say
 from harness._result import Result

@@ -14,7 +14,7 @@ from harness._errors import INTERRUPTED, UsageError
 from harness._files import check_writable
 from harness._matrix import Matrix, find_matrix
 from harness._options import Options
-from harness._report.progress import Display
+from harness._report.progress import QuietDisplay
 from harness._report.terminal import say
 from harness._result import Result, Results
 from harness._row import Repro
@@ -59,7 +59,7 @@ def upgrade(request: Request, options: Options) -> int:
         pair = Matrix.model_construct(
             current=old.name, environments=(candidate,), accept=matrix.accept
         )
-        display = _Progress()
+        display = QuietDisplay()
         targets = [*oldest_first([old, new]), Crossing(old, new)]
         engine = Engine(replace(options, needs_every_environment=True), pair, display, targets)
         run, signalled = drive(repros, engine, display, keyword=request.keyword)
@@ -84,12 +84,6 @@ def upgrade(request: Request, options: Options) -> int:
     if folder:
         say(f"Results and logs: {shown(folder.path)}")
     return INTERRUPTED if signalled else comparison.status
-
-
-class _Progress(Display):
-    """Without a line for each result, which would bury the answer."""
-
-    def _tell(self, result: Result) -> None: ...
 
 
 def _install_too(stack: Sequence[str], sides: Sequence[Target]) -> None:

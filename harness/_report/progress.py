@@ -77,3 +77,9 @@ class Display:
     def _show_running(self) -> None:
         names = ", ".join(repro for repro, _ in self._running)
         self._bar.update(self._task, description=printable(names))
+
+
+class QuietDisplay(Display):
+    """The bar, without a line for each result, which would bury the answer."""
+
+    def _tell(self, result: Result) -> None: ...

@@ -138,13 +138,25 @@ def docs(session: nox.Session) -> None:
 
 @serial_session(default=False)
 def bench(session: nox.Session) -> None:
-    """Time the launcher, the log reader and the report. Name any of run, match, report after --."""
+    """Time the harness against torchrun. With no arguments, the next two sessions follow."""
+    for name in () if session.posargs else ("bench_match", "bench_report"):
+        session.notify(name)
     install(session, "tests")
-    modules = {"run": "bench", "match": "match_bench", "report": "report_bench"}
-    if unknown := set(session.posargs) - modules.keys():
-        session.error(f"{', '.join(unknown)}: choose from {', '.join(modules)}")
-    for name in session.posargs or modules:
-        session.run("python", "-m", f"checks.{modules[name]}")
+    session.run("python", "-m", "checks.bench", *session.posargs)
+
+
+@serial_session(default=False)
+def bench_match(session: nox.Session) -> None:
+    """Time `repro match` on logs of 200 MB."""
+    install(session, "tests")
+    session.run("python", "-m", "checks.match_bench", *session.posargs)
+
+
+@serial_session(default=False)
+def bench_report(session: nox.Session) -> None:
+    """Time a report of 1,000 repros by 20 releases. Needs Chromium."""
+    install(session, "tests")
+    session.run("python", "-m", "checks.report_bench")
 
 
 @serial_session(default=False)

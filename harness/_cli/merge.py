@@ -6,8 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
-from harness._cli._common import Jobs, JsonFile, require_linux, several
-from harness._cli._scale import Strict
+from harness._cli._common import Jobs, JsonFile, Record, Strict, require_linux, several
 from harness._options import Options
 
 
@@ -19,7 +18,7 @@ def command(
     env: Annotated[list[str] | None, several("NAME", "Expect this entry of matrix.yaml.")] = None,
     group: Annotated[list[str] | None, several("NAME", "Expect this group.")] = None,
     jobs: Jobs = None,
-    record: Annotated[bool, Option("--record", help="Write the outcomes to the ledger.")] = False,
+    record: Record = False,
     strict: Strict = False,
     json: JsonFile = None,
     ledger: Annotated[

@@ -6,27 +6,31 @@ import typer
 from typer import Option
 
 from harness._cli._common import (
+    Environments,
+    Free,
+    Groups,
     Jobs,
     JsonFile,
     Keyword,
     LedgerFolder,
     MatrixFile,
     Paths,
+    Shard,
+    Slurm,
+    Strict,
     require_linux,
-    several,
 )
-from harness._cli._scale import Shard, Slurm, Strict
 from harness._options import Options
 
 
 def command(
     paths: Paths = None,
-    env: Annotated[list[str] | None, several("NAME", "Run in an entry of matrix.yaml.")] = None,
-    group: Annotated[list[str] | None, several("NAME", "Run in a group of matrix.yaml.")] = None,
+    env: Environments = None,
+    group: Groups = None,
     keyword: Keyword = None,
     jobs: Jobs = None,
     strict: Strict = False,
-    free: Annotated[bool, Option("--free", help="Remove environments built for this run.")] = False,
+    free: Free = False,
     shard: Shard = None,
     slurm: Slurm = False,
     json: JsonFile = None,

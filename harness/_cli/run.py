@@ -6,17 +6,24 @@ import typer
 from typer import Option
 
 from harness._cli._common import (
+    Environments,
+    Free,
+    Fresh,
+    Groups,
     Jobs,
     JsonFile,
     Keyword,
     LedgerFolder,
     MatrixFile,
     Paths,
+    Record,
+    Shard,
+    Slurm,
     StepOf,
+    Strict,
     require_linux,
     several,
 )
-from harness._cli._scale import Shard, Slurm, Strict
 from harness._options import Options
 
 
@@ -24,15 +31,15 @@ def command(
     paths: Paths = None,
     python: Annotated[list[str] | None, several("EXE", "Run in this interpreter.")] = None,
     torch: Annotated[list[str] | None, several("VERSION", "Install this torch and run.")] = None,
-    env: Annotated[list[str] | None, several("NAME", "Run in an entry of matrix.yaml.")] = None,
-    group: Annotated[list[str] | None, several("NAME", "Run in a group of matrix.yaml.")] = None,
+    env: Environments = None,
+    group: Groups = None,
     keyword: Keyword = None,
     stop_early: Annotated[bool, Option("-x", help="Stop at a worse or missing result.")] = False,
     jobs: Jobs = None,
-    fresh: Annotated[bool, Option("--fresh", help="A new interpreter for every rank.")] = False,
-    record: Annotated[bool, Option("--record", help="Write the outcomes to the ledger.")] = False,
+    fresh: Fresh = False,
+    record: Record = False,
     strict: Strict = False,
-    free: Annotated[bool, Option("--free", help="Remove environments built for this run.")] = False,
+    free: Free = False,
     resume: Annotated[bool, Option("--resume", help="Carry on with the last run.")] = False,
     shard: Shard = None,
     slurm: Slurm = False,

@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
-from harness._cli._common import MatrixFile, Paths, require_linux
+from harness._cli._common import Fresh, MatrixFile, Paths, require_linux
 from harness._cli._environment import Env, Python, Torch, one_environment
 
 
@@ -15,7 +15,7 @@ def command(
     budget: Annotated[
         int, Option(metavar="SECONDS", min=1, max=86_400, help="How long it may search.")
     ] = 120,
-    fresh: Annotated[bool, Option("--fresh", help="A new interpreter for every rank.")] = False,
+    fresh: Fresh = False,
     python: Python = None,
     torch: Torch = None,
     env: Env = None,

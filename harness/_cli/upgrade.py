@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from harness._cli._common import (
+    Fresh,
     Jobs,
     JsonFile,
     Keyword,
@@ -42,7 +43,7 @@ def command(
     ] = None,
     json: JsonFile = None,
     jobs: Jobs = None,
-    fresh: Annotated[bool, Option("--fresh", help="A new interpreter for every rank.")] = False,
+    fresh: Fresh = False,
     ledger: LedgerFolder = None,
     matrix: MatrixFile = None,
 ) -> NoReturn:

@@ -11,8 +11,9 @@ from harness._drive import read_repros
 from harness._errors import UsageError
 from harness._files import check_writable
 from harness._matrix import Environment, Matrix, find_matrix
-from harness._night import QuietDisplay, new_night_folder
+from harness._night import new_night_folder
 from harness._options import Options
+from harness._report.progress import QuietDisplay
 from harness._report.summary import night_summary, summary
 from harness._report.terminal import say
 from harness._run_folder import RunFolder

@@ -40,8 +40,6 @@ _MISLEADS_SLURM = re.compile(
     r"SLURM_(?!CONF|JWT).*|S(QUEUE|CANCEL)_.*"
     r"|SBATCH_(JOB_NAME|ARRAY_INX|WAIT|OUTPUT|ERROR|CLUSTERS)"
 )
-# With these, a library takes every rank for the job's one task.
-_MISLEADS_RANKS = re.compile(r"(SLURMD?|SUBMITIT|PMIX?)_.*")
 
 
 class _State(NamedTuple):
@@ -102,7 +100,7 @@ def _submit(
         slurm_additional_parameters=flags,
     )
     try:
-        with mock.patch.dict(os.environ, _without(_MISLEADS_SLURM), clear=True):
+        with mock.patch.dict(os.environ, _env_for_slurm(), clear=True):
             jobs = executor.map_array(_perform, tasks, [folder] * len(tasks))
     except submitit.core.utils.FailedJobError:  # It has printed what sbatch said.
         raise UsageError("Slurm refused the job; check 'slurm' in matrix.yaml") from None
@@ -115,13 +113,12 @@ def _submit(
 def _perform(task: Task, folder: Path) -> None:
     """On the node."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # submitit would ignore it.
-    with mock.patch.dict(os.environ, _without(_MISLEADS_RANKS), clear=True):
-        try:
-            task.perform(folder, Display())
-        except KeyboardInterrupt:
-            sys.exit(INTERRUPTED)
-        except HarnessError as error:
-            sys.exit(f"error: {error}")
+    try:
+        task.perform(folder, Display())
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except HarnessError as error:
+        sys.exit(f"error: {error}")
 
 
 def _wait(name: str, jobs: Sequence[str], settings: SlurmSettings) -> dict[str, _State]:
@@ -168,7 +165,7 @@ def _ask(*command: str) -> str:
     # Not `run`, and in a session of its own: a second Ctrl-C must not stop scancel.
     process = subprocess.Popen(
         command,
-        env=_without(_MISLEADS_SLURM),
+        env=_env_for_slurm(),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -187,5 +184,7 @@ def _ask(*command: str) -> str:
     return output
 
 
-def _without(names: re.Pattern[str]) -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not names.fullmatch(name)}
+def _env_for_slurm() -> dict[str, str]:
+    return {
+        name: value for name, value in os.environ.items() if not _MISLEADS_SLURM.fullmatch(name)
+    }

@@ -354,7 +354,7 @@ def test_a_folder_of_rank_logs_beside_other_files(tmp_path):
     assert gist(read_report([tmp_path])) == ("KeyError", (0, 1), (12,))
 
 
-@pytest.mark.parametrize("data", [gzip.compress(b"log"), "log".encode("utf-16")])
+@pytest.mark.parametrize("data", [gzip.compress(b"log", mtime=0), "log".encode("utf-16")])
 def test_what_is_not_text_is_refused(tmp_path, data):
     (tmp_path / "log").write_bytes(data)
     with pytest.raises(UsageError, match="not UTF-8 text"):

@@ -29,7 +29,11 @@ class _Crossing(Row):
 
     def __init__(self, row: Row, writer: str, reader: str) -> None:
         super().__init__(row.repro, {}, row.bench)
-        self._writer, self._reader = row.measurements[writer], row.measurements[reader]
+        left_out = Trial.without_running("error", "-k leaves out one of its two environments")
+        self._writer, self._reader = (
+            row.measurements.get(name) or Measurement(environment=name, trial=left_out)
+            for name in (writer, reader)
+        )
 
     def settle(self) -> tuple[Result, Measurement]:
         writer, reader = self._writer, self._reader

@@ -137,6 +137,11 @@ def test_what_ranks_say_stays_text(compared):
     assert "\x1b" not in markdown + ran.output
 
 
+def test_a_keyword_that_selects_a_handoff_without_its_sides_has_no_answer(compared):
+    ran, summary = upgrade(compared[0], "old", "new", "-k", "forward and old-to")
+    assert (ran.status, summary["unanswered"]) == (3, ["forward"]), ran.output
+
+
 def test_an_upgrade_leaves_the_ledger_alone(compared):
     assert compared[0].ledger.read() == {}
 

@@ -12,7 +12,7 @@ from harness._targets import crossing_name
 from harness._upgrade.comparison import Comparison, Side
 
 _MAX_LINE = 400
-_MAX_ITEMS = 100  # Of a section, which keeps the Markdown within a pull request's 65,536 bytes.
+_MAX_ITEMS = 100  # Of a section in Markdown.
 _NAMES_SHOWN = 3
 _CUDA_LIBRARY = re.compile(r"(nvidia|cuda)-.*")
 

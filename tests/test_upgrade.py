@@ -69,6 +69,7 @@ def compared(tmp_path_factory, torch_python):
     )
     project.add("forward", HANDOFF + WRONG_RESULT + REMEDY, SIDE, WRITE, misreads("old", "new"))
     project.add("back", HANDOFF + WRONG_RESULT, SIDE, WRITE, misreads("new", "old"))
+    project.add("never", HANDOFF + WRONG_RESULT, SIDE, "assert 'write' in sys.argv, 'wrong result'")
     project.add("unwritten", HANDOFF, SIDE, "assert sys.argv[1:] != ['write'], 'disk full'")
     ran, summary = upgrade(project, "old", "new", "--markdown=upgrade.md", "--require=CUDA")
     return project, ran, summary
@@ -78,7 +79,7 @@ def test_it_sorts_what_breaks_from_what_is_fixed_and_remains(compared):
     _, ran, summary = compared
     assert ran.status == 1, ran.output
     assert summary["breaks"] == ["accepted", "breaks", "canary", "forward"]
-    assert (summary["fixes"], summary["remains"]) == (["fixed"], ["remains"])
+    assert (summary["fixes"], summary["remains"]) == (["fixed"], ["never", "remains"])
     assert ran["fixed", "new"]["fresh_attempts"] >= 5
     assert "remedy (passes on new): Work around it" in ran.output
     assert "workaround that can go: Work around it" in ran.output
@@ -93,7 +94,7 @@ def test_a_handoff_gates_one_way_and_warns_the_other(compared):
     assert ran["forward", "old-to-new"]["remedies"][0]["outcome"] == "passes"
     assert ran["forward", "new"]["outcome"] == ran["forward", "new-to-old"]["outcome"] == "passes"
     assert ran.answer(("back", "new-to-old")) == ("reproduces", "regressed", "same")
-    assert "back" in summary["rollback_risks"] and "back" not in summary["breaks"]
+    assert summary["rollback_risks"] == ["back", "unwritten"]
 
 
 def test_a_handoff_whose_writer_fails_has_no_answer(compared):
@@ -105,7 +106,7 @@ def test_a_handoff_whose_writer_fails_has_no_answer(compared):
 
 def test_it_says_what_was_not_tested(compared):
     output = compared[1].output
-    assert "9 of 10 repros ran on both" in output
+    assert "10 of 11 repros ran on both" in output
     assert "1 skipped, needs 64 GPUs: gpu/big" in output
     assert "Untested: NCCL, all of gpu/" in output
     assert "Required, but skipped or on no repro: CUDA" in output

@@ -101,7 +101,14 @@ class Comparison:
 
     @property
     def rollback_risks(self) -> list[Result]:
-        return [r for r in self.handed_back if r.outcome not in ("passes", "skipped")]
+        """Without those that the old side has with its own files too."""
+        return [
+            result
+            for result in self.handed_back
+            if result.outcome not in ("passes", "skipped")
+            and (own := self.before.get(result.repro))
+            and result.outcome != own.outcome
+        ]
 
     @property
     def unanswered(self) -> list[Result]:

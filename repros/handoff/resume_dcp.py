@@ -9,7 +9,8 @@
 """Three steps, a checkpoint and three more steps must end where six steps in a row do.
 
 This is the usual recipe: get_state_dict gives the shape of the state, load fills it in, and
-set_state_dict applies it. So the reader asks for every key that its own optimizer has.
+set_state_dict applies it. So the reader asks for every key that its own optimizer has, and
+an option that a later release adds, such as decoupled_weight_decay, is a missing key.
 Gradients are averaged by hand, which keeps DDP's own failures out of the answer.
 """
 

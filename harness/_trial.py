@@ -127,13 +127,14 @@ def evidence_of(
         reason = "every rank ran to the end"
     else:
         reason = printed_symptom(observation, symptoms) or diagnosis.summary
+    peaks = [rank.peak_memory for rank in observation.ranks if rank.peak_memory is not None]
     return Evidence(
         reason=reason,
         ranks=tuple(_summary(rank, log) for rank, log in zip(observation.ranks, logs, strict=True)),
         diagnosis=None if outcome in ("passes", "skipped") or observation.trouble else diagnosis,
         notes=tuple(note for note in notes_on(observation) if note not in reason),
         warnings=warnings_in("\n".join(rank.stderr for rank in observation.ranks)),
-        peak_memory=max(filter(None, (r.peak_memory for r in observation.ranks)), default=None),
+        peak_memory=max(peaks, default=None),
     )
 
 

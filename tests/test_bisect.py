@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from checks.local_index import add_wheel
 from harness._bisect.search import edges, next_release
 from harness._builder import built_environments
 from tests.support import WRONG_RESULT, site_packages
-from tests.test_builder import add_wheel
 
 
 def searched(truth, known=(), at_hand=()):

@@ -146,6 +146,7 @@ class RankProcess:
         ending = self.ending or {"event": None}
         phase: Phase = "exit" if ending["event"] == "finished" else "run"
         crash = _read_dump(self._crash_file)
+        peak = ending.get("peak")
         facts = partial(
             Rank,
             self.rank,
@@ -156,7 +157,7 @@ class RankProcess:
             last_line=self._last_line or self._output.last_line(),
             collectives=self.collectives,
             is_wound_up=self._is_wound_up,
-            peak_memory=max(ending.get("peak", 0) - self._resident_at_start, 0) or None,
+            peak_memory=max(peak - self._resident_at_start, 0) if peak else None,
         )
         if ending["event"] == "raised":
             chain = _chain(ending["chain"])

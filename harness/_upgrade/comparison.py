@@ -177,9 +177,11 @@ class Comparison:
     def memory_changes(self) -> dict[str, tuple[int, int]]:
         """Only of repros that got equally far on both sides."""
         peaks = {
-            name: (old.peak_memory or 0, new.peak_memory or 0)
+            name: (old.peak_memory, new.peak_memory)
             for name, (old, new) in self.compared.items()
-            if old.outcome == new.outcome and old.peak_memory and new.peak_memory
+            if old.outcome == new.outcome
+            and old.peak_memory is not None
+            and new.peak_memory is not None
         }
         return {
             name: pair

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import psutil
@@ -97,6 +98,7 @@ def test_tasks_that_are_cancelled_killed_or_run_twice(project, torch_python):
         assert eventually(lambda: not any(map(is_alive, (cancelled, killed, twice))))
         (project.folder / "go").touch()
         assert eventually(lambda: slurm("squeue", "-hr", "-tPD", "-o%i") == [again])
+        time.sleep(3)  # Slurm can fail a launch in the second in which it ended the last one.
         slurm("scontrol", "update", f"job={again}", "StartTime=now")  # Or it waits two minutes.
         ran = ended(project, process)
     assert ran.status == 3, ran.output

@@ -11,6 +11,7 @@ from typing import Literal
 from harness._catalogue import INSTALLED_CATALOGUE, shown
 from harness._errors import UsageError
 from harness._files import write_atomically
+from harness._launch.attempt import KEEPER_KILLED
 from harness._matrix import Environment, Matrix
 from harness._measurement import Measurement
 from harness._options import Options
@@ -114,7 +115,7 @@ class Part:
         environments = {environment.name for environment in self.plan.environments}
         for name, here in self.measurements:
             is_own = name in self.plan.repros and here.environment in environments
-            if is_own and (self.is_whole or not _was_cut_off(here)):
+            if is_own and not _lost_a_keeper(here) and (self.is_whole or not _was_cut_off(here)):
                 yield name, here
 
 
@@ -149,6 +150,12 @@ def _from_folder(path: Path) -> Part:
 
 def _measurements(folder: RunFolder) -> tuple[tuple[str, Measurement], ...]:
     return tuple((result.repro, here) for result, here in folder.saved())
+
+
+def _lost_a_keeper(here: Measurement) -> bool:
+    """If that was its last repro, a cancelled part can end whole before its own signal comes."""
+    trials = (here.trial, *here.remedies.values())
+    return any(seen.reason == KEEPER_KILLED for t in trials for seen in t.evidence.values())
 
 
 def _was_cut_off(here: Measurement) -> bool:

@@ -184,6 +184,14 @@ def test_offline_calls_nothing_fixed_on_thin_or_stale_records(recorded):
     assert sorted(summary["unanswered"]) == ["edited", "half", "race"]
 
 
+def test_offline_calls_no_race_fixed_by_a_downgrade_on_too_few_attempts(recorded):
+    recorded.add("race", WRONG_RESULT)
+    recorded.seen("race", "2.2.0", "passes", attempts=5)
+    recorded.seen("race", "2.3.0", "reproduces", attempts=10)
+    _, summary = upgrade(recorded, "2.3", "2.2", "--offline")
+    assert (summary["fixes"], summary["unanswered"]) == ([], ["race"])
+
+
 def test_each_catalogue_answers_from_its_own_ledger(project):
     project.add("ours", WRONG_RESULT)
     project.seen("ours", "2.6.0", "passes", Build(torch="2.6.0+cpu", python="3.11.0"))

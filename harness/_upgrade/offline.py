@@ -14,7 +14,7 @@ from harness._result import Result, result_of
 from harness._row import Repro
 from harness._schema import suggest
 from harness._trial import Trial
-from harness._verdict import attempts_for_fixed
+from harness._verdict import attempts_for_fixed, attempts_to_catch
 
 
 def recall(
@@ -59,7 +59,8 @@ def _row(
             )
         history = history_of(here, run={}, ledger=records, current=old, is_candidate=name == new)
         result = result_of(repro.file, repro.header, here, history, matrix.accept)
-        needed = attempts_for_fixed(history)
+        # In a downgrade, the failure is in a later release.
+        needed = max(attempts_for_fixed(history), attempts_to_catch(history.after))
         if result.change == "better" and record and record.attempts < needed:
             why = f"recorded with {record.attempts} of the {needed} clean attempts that a fix needs"
             result = result.model_copy(update={"change": "missing", "change_reason": why})

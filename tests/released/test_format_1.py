@@ -1,0 +1,191 @@
+"""What commit c9f1772 stored still opens whole, and what it offered still works."""
+
+import json
+import shutil
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import typer
+
+from harness import _cli
+from harness._builder import Builder
+from harness._header import Handoff, Header, Needs, Remedy, Symptom
+from harness._ledger import Ledger
+from harness._matrix import Acceptance, Environment, Matrix, load_matrix
+from harness._night import Night
+from harness._outcome_history import PastRun
+from harness._parameters import Parameter
+from harness._run_folder import RunFolder
+from harness._slurm_settings import SlurmSettings
+from tests.support import Project
+
+RELEASED = Path(__file__).parent / "format_1"
+SURFACE = json.loads((RELEASED / "surface.json").read_text())
+RUN = "20261226-083229-1b98"
+MODELS = (Header, Symptom, Remedy, Needs, Handoff, Parameter)
+MODELS += (Matrix, Environment, Acceptance, SlurmSettings)
+
+
+def stored(path):
+    return json.loads((RELEASED / path).read_text())
+
+
+def values(document, path=""):
+    """Return every value of a JSON document, by its path."""
+    if not isinstance(document, dict | list):
+        return {path: document}
+    children = document.items() if isinstance(document, dict) else enumerate(document)
+    return {k: v for key, child in children for k, v in values(child, f"{path}/{key}").items()}
+
+
+def fields(document):
+    """Return the paths of a JSON document's fields, whatever their place in a list."""
+    if isinstance(document, list):
+        return {path for item in document for path in fields(item)}
+    items = document.items() if isinstance(document, dict) else ()
+    return {path for key, child in items for path in (key, *(f"{key}/{p}" for p in fields(child)))}
+
+
+def assert_nothing_lost(old, model):
+    assert values(old).items() <= values(model.model_dump(mode="json")).items()
+
+
+@pytest.fixture
+def team(tmp_path):
+    project = Project(tmp_path)
+    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "state").rename(tmp_path / ".repro")
+    return project
+
+
+@pytest.fixture
+def team_with_torch(team, torch_python):
+    """The team's folder, with the one torch of the tests in the place of both of theirs."""
+    matrix = team.folder / "matrix.yaml"
+    for release in ("2.6.0", "2.13.0"):
+        text = matrix.read_text()
+        matrix.write_text(text.replace(f"/srv/envs/{release}/bin/python", torch_python))
+    return team
+
+
+def answer_of(project, *arguments):
+    ran = project.call(*arguments, "--json=now.json")
+    assert ran.status in (0, 1, 3), ran.output
+    return json.loads((project.folder / "now.json").read_text())
+
+
+@pytest.mark.parametrize("name", SURFACE["commands"])
+def test_a_command_keeps_its_arguments_and_options(name):
+    parameters = typer.main.get_command(_cli._app([name])).commands[name].params
+    arguments = [[p.required, p.nargs] for p in parameters if p.param_type_name == "argument"]
+    options = {
+        flag: {"takes_value": not p.is_flag, "repeats": p.multiple, "default": p.default}
+        for p in parameters
+        for flag in p.opts
+        if p.param_type_name == "option"
+    }
+    released = SURFACE["commands"][name]
+    assert arguments == released["arguments"]
+    assert {flag: options.get(flag) for flag in released["options"]} == released["options"]
+
+
+def test_pytest_keeps_its_options(team):
+    output = team.call("--help", command=[sys.executable, "-m", "pytest"]).output
+    assert [option for option in SURFACE["pytest"] if option not in output] == []
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_headers_and_the_matrix_keep_their_keys(model):
+    assert set(SURFACE["keys"][model.__name__]) <= set(model.model_fields)
+
+
+def test_environments_that_were_built_are_found_again(monkeypatch):
+    monkeypatch.delenv("UV_TORCH_BACKEND", raising=False)
+    folders = {
+        each.name: Builder(each, cancelled=threading.Event(), announce=print).folder.name
+        for each in load_matrix(RELEASED / "matrix.yaml").environments
+        if each.torch
+    }
+    assert folders == SURFACE["environment_folders"]
+
+
+@pytest.mark.parametrize("folder", ["repros/ledger", "state/nightly/ledger"])
+def test_a_ledger_is_read_whole_and_written_alike(folder, tmp_path):
+    for platform, environments in Ledger(RELEASED / folder).read().items():
+        for environment, records in environments.items():
+            Ledger(tmp_path).record(platform, environment, records)
+    files = sorted((RELEASED / folder).glob("*/*.json"))
+    assert files
+    for file in files:
+        assert (tmp_path / file.parent.name / file.name).read_text() == file.read_text()
+
+
+def test_run_folders_are_read_whole():
+    files = sorted(RELEASED.glob("state/runs/*/*/team/*/result.json"))
+    read = [
+        saved for run in sorted(RELEASED.glob("state/runs/*")) for saved in RunFolder(run).saved()
+    ]
+    assert len(files) == 13
+    for file, (result, measurement) in zip(files, read, strict=True):
+        assert_nothing_lost(stored(file)["result"], result)
+        assert_nothing_lost(stored(file)["measurement"], measurement)
+
+
+def test_the_history_and_an_unfinished_night_are_read_whole():
+    files = dict.fromkeys(RELEASED.glob("state/history/*.json"), PastRun)
+    files[RELEASED / "state/nightly/unfinished.json"] = Night
+    assert len(files) == 5
+    for path, model in files.items():
+        assert_nothing_lost(stored(path), model.model_validate_json(path.read_text()))
+
+
+def test_an_old_run_is_reported_as_it_was(team):
+    assert (
+        team.call("report", f"--run={RUN}").output == (RELEASED / "outputs/summary.txt").read_text()
+    )
+    formats = ("--markdown=report.md", "--html=report.html", "--junit=report.xml")
+    assert team.call("report", f"--run={RUN}", *formats).status == 0
+    old, new = (
+        path.read_text() for path in (RELEASED / "outputs/report.md", team.folder / "report.md")
+    )
+    assert set(old.splitlines()) <= set(new.splitlines())
+
+
+def test_an_old_ledger_answers_offline_as_it_did(team):
+    now = answer_of(team, "upgrade", "prod", "next", "--offline")
+    assert values(stored("outputs/offline.json")).items() <= values(now).items()
+
+
+def test_an_unfinished_night_is_resumed(team_with_torch):
+    ran = team_with_torch.call("nightly", "--env=next", "-k", "accel or export")
+    assert "Resuming nightly-20261226-083454" in ran.output
+    assert "team/accelerator_index [next] fixed, better" in ran.output
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("run", ["run", "--group=default"]),
+        ("shard", ["run", "--env=prod", "--shard=1/2"]),
+        ("upgrade", ["upgrade", "prod", "next", "-k", "checkpoint or export"]),
+        ("match", ["match", f".repro/runs/{RUN}/prod/team/wrong_shape/reproduces"]),
+        ("diagnose", ["diagnose", "repros/team/wrong_shape.py"]),
+    ],
+)
+def test_json_keeps_its_fields(team_with_torch, torch_python, name, arguments):
+    python = [f"--python={torch_python}"] if name == "diagnose" else []
+    old, now = stored(f"outputs/{name}.json"), answer_of(team_with_torch, *arguments, *python)
+    # A shard's `part` is read only by the version that wrote it. Package names are not fields.
+    lost = fields(old) - fields(now)
+    assert {path for path in lost if not path.startswith(("part/", "upgrade/packages/"))} == set()
+
+
+def test_a_copied_noxfile_still_loads_with_only_its_own_dependencies(team):
+    (team.folder / "noxfile.py.txt").rename(team.folder / "noxfile.py")
+    shutil.copytree(Path(_cli.__file__).parent.parent, team.folder / "harness")
+    absent = ["filelock", "jinja2", "platformdirs", "pytest", "rich", "rtoml", "typer"]
+    code = f"import runpy, sys, nox\nsys.modules.update(dict.fromkeys({absent}))\n"
+    code += "print(runpy.run_path('noxfile.py')['DEFAULTS'])"
+    assert team.call("-c", code, command=[sys.executable]).output == "['prod', 'next']\n"

@@ -15,8 +15,8 @@ from nox.command import CommandFailed
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from harness._errors import UsageError
-from harness._matrix import DEFAULT_GROUP, MATRIX_FILE, load_matrix
+from harness._base.errors import UsageError
+from harness._environments.matrix import DEFAULT_GROUP, MATRIX_FILE, load_matrix
 
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
@@ -115,8 +115,8 @@ def tests(session: nox.Session) -> None:
 def slurm(session: nox.Session) -> None:
     """Test --slurm against a one-node cluster that is started on loopback."""
     install(session, "tests")
-    pytest = ["pytest", "tests/test_slurm.py", *session.posargs]
-    session.run("python", "-m", "checks.slurm_cluster", *pytest, interrupt_timeout=TIME_TO_CANCEL)
+    pytest = ["pytest", "tests/runner/test_slurm.py", *session.posargs]
+    session.run("python", "-m", "devtools.slurm_cluster", *pytest, interrupt_timeout=TIME_TO_CANCEL)
 
 
 @serial_session(default=False)
@@ -125,15 +125,15 @@ def lint(session: nox.Session) -> None:
     install(session, "tests", "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
-    session.run("mypy", "--strict", "harness", "checks", "noxfile.py")
-    session.run("python", "-m", "checks.catalogue_page", "--check")
+    session.run("mypy", "--strict", "harness", "devtools", "noxfile.py")
+    session.run("python", "-m", "devtools.catalogue_page", "--check")
 
 
 @serial_session(default=False)
 def docs(session: nox.Session) -> None:
     """Write docs/catalogue.md from the headers and the ledger."""
     install(session)
-    session.run("python", "-m", "checks.catalogue_page")
+    session.run("python", "-m", "devtools.catalogue_page")
 
 
 @serial_session(default=False)
@@ -142,28 +142,28 @@ def bench(session: nox.Session) -> None:
     for name in () if session.posargs else ("bench_match", "bench_report"):
         session.notify(name)
     install(session, "tests")
-    session.run("python", "-m", "checks.bench", *session.posargs)
+    session.run("python", "-m", "devtools.bench", *session.posargs)
 
 
 @serial_session(default=False)
 def bench_match(session: nox.Session) -> None:
     """Time `repro match` on logs of 200 MB."""
     install(session, "tests")
-    session.run("python", "-m", "checks.match_bench", *session.posargs)
+    session.run("python", "-m", "devtools.match_bench", *session.posargs)
 
 
 @serial_session(default=False)
 def bench_report(session: nox.Session) -> None:
     """Time a report of 1,000 repros by 20 releases. Needs Chromium."""
     install(session, "tests")
-    session.run("python", "-m", "checks.report_bench")
+    session.run("python", "-m", "devtools.report_bench")
 
 
 @serial_session(default=False)
 def soak(session: nox.Session) -> None:
     """Make 2,000 attempts, half of them under load, and look for wrong outcomes and leaks."""
     install(session, "tests")
-    session.run("python", "-m", "checks.soak", *session.posargs)
+    session.run("python", "-m", "devtools.soak", *session.posargs)
 
 
 @serial_session(default=False)
@@ -171,15 +171,15 @@ def parity(session: nox.Session) -> None:
     """Run the repros under plain torchrun, compare with the ledger, and match their logs."""
     install(session, "tests")
     logs = Path(session.create_tmp(), RUN)
-    session.run("python", "-m", "checks.parity", f"--logs={logs}", *session.posargs)
-    session.run("python", "-m", "checks.match_catalogue", str(logs))
+    session.run("python", "-m", "devtools.parity", f"--logs={logs}", *session.posargs)
+    session.run("python", "-m", "devtools.match_catalogue", str(logs))
 
 
 @serial_session(default=False)
 def nights(session: nox.Session) -> None:
     """Run three nights on a local index, whose torch changes from one real build to another."""
     install(session, "tests")
-    session.run("python", "-m", "checks.nights", *session.posargs)
+    session.run("python", "-m", "devtools.nights", *session.posargs)
 
 
 @serial_session(default=False)
@@ -187,5 +187,5 @@ def agreement(session: nox.Session) -> None:
     """Run the repros plainly, in shards and on a local Slurm, and compare the results."""
     install(session, "tests")
     session.run(
-        "python", "-m", "checks.agreement", *session.posargs, interrupt_timeout=TIME_TO_CANCEL
+        "python", "-m", "devtools.agreement", *session.posargs, interrupt_timeout=TIME_TO_CANCEL
     )

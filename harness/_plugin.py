@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness._errors import ONLY_ON_LINUX, UsageError
-from harness._sniff import is_repro
+from harness._base.errors import ONLY_ON_LINUX, UsageError
+from harness._catalogue.sniff import is_repro
 
 # Raised during collection, it would be a traceback for each folder.
 _REFUSAL = pytest.StashKey[str]()
@@ -42,7 +42,7 @@ def pytest_collect_file(
     if sys.platform != "linux":
         stash[_REFUSAL] = ONLY_ON_LINUX
     if _REFUSAL not in stash:
-        from harness._engine import collector_for
+        from harness._runner.pytest_items import collector_for
 
         try:
             # Instead of the others: pytest would import a file that is named on its command line.

@@ -6,7 +6,7 @@ import threading
 import pytest
 from hypothesis import HealthCheck, settings
 
-from checks.environments import built
+from devtools.environments import built
 from harness._launch.launcher import Launcher
 from harness._launch.slots import Slots
 from tests.support import Project, attempt

@@ -3,13 +3,13 @@
 import os
 import time
 
-from harness._catalogue import ReproFile
-from harness._history import History
-from harness._ledger import Build, Sighting
-from harness._measurement import Measurement
-from harness._result import Results, result_of
-from harness._run_folder import RunFolder
-from harness._trial import Evidence, RankSummary, Trial
+from harness._catalogue.discovery import ReproFile
+from harness._rules.attempts import Evidence, RankSummary, Trial
+from harness._rules.baseline import History
+from harness._rules.measurement import Measurement
+from harness._rules.result import Results, result_of
+from harness._store.ledger_file import Build, Sighting
+from harness._store.run_folder import RunFolder
 from tests.support import PLATFORM
 
 OUTCOMES = {"r": "reproduces", "p": "passes", "d": "differs", "s": "skipped", "e": "error"}

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import psutil
 
-from harness._catalogue import ReproFile
-from harness._diagnosis import diagnose
-from harness._ledger import Build, Ledger, Record
-from harness._observation import Observation
-from harness._outcome import outcome_of
-from harness._row import job_for
+from harness._catalogue.discovery import ReproFile
+from harness._rules.diagnosis import diagnose
+from harness._rules.observation import Observation
+from harness._rules.outcome import outcome_of
+from harness._runner.measure import job_for
+from harness._store.ledger_file import Build, Ledger, Record
 
 REPRO = [sys.executable, "-m", "harness"]
 PLATFORM = f"linux-{os.uname().machine}-cpu"

@@ -8,15 +8,15 @@ from harness._authoring.decoys import generic_match
 from harness._authoring.overlap import Comparison
 from harness._authoring.redaction import Redactor
 from harness._authoring.symptoms import cause_of, symptom_of
-from harness._authoring.words import counted
 from harness._authoring.workbench import Attempt, Workbench, tally
-from harness._catalogue import ReproFile, Script, shown
-from harness._header import Header, Remedy
-from harness._ledger import Build, Sighting
+from harness._base.words import counted
+from harness._catalogue.discovery import ReproFile, Script, shown
+from harness._catalogue.fresh_ranks import needs_fresh_ranks
+from harness._catalogue.header import Header, Remedy
 from harness._report.catalogue import describe_symptom
-from harness._row import job_for
-from harness._verdict import attempts_to_catch
-from harness._warmth import needs_fresh_ranks
+from harness._rules.verdict import attempts_to_catch
+from harness._runner.measure import job_for
+from harness._store.ledger_file import Build, Sighting
 
 # A run is what `repro run` would make: up to `attempts` attempts.
 _WARM_RUNS = 10

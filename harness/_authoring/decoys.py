@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harness._header import Symptom
-from harness._observation import Frame, Observation, Phase, Raised, Rank, Stack, Stray
-from harness._outcome import holding_symptom
+from harness._catalogue.header import Symptom
+from harness._rules.observation import Frame, Observation, Phase, Raised, Rank, Stack, Stray
+from harness._rules.outcome import holding_symptom
 
 _GLOO = "[/pytorch/third_party/gloo/gloo/transport/tcp"
 _MESSAGES = (

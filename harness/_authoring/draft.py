@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO
-from harness._header import Symptom
-from harness._report.terminal import printable
+from harness._base.terminal import printable
+from harness._catalogue.header import Symptom
 
 _WIDTH = 100
 # A header is found by its lines, even inside a string.

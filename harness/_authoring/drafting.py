@@ -10,9 +10,9 @@ from harness._authoring.patterns import essence
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO, starts_ranks
 from harness._authoring.symptoms import library_path, symptom_of
-from harness._errors import UsageError
+from harness._base.errors import UsageError
 from harness._logs.report import Cause, Report
-from harness._observation import Frame
+from harness._rules.observation import Frame
 
 MAX_SCRIPT_CHARACTERS = 200_000
 _MAX_TEXT_TO_LEARN_FROM = 500_000

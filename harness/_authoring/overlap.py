@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness._authoring.workbench import Workbench
-from harness._catalogue import ReproFile, Script
-from harness._errors import Cancelled, HeaderError
-from harness._header import Header, Symptom
-from harness._observation import Observation
-from harness._outcome import holding_symptom
-from harness._row import job_for
-from harness._warmth import needs_fresh_ranks
+from harness._base.errors import Cancelled, HeaderError
+from harness._catalogue.discovery import ReproFile, Script
+from harness._catalogue.fresh_ranks import needs_fresh_ranks
+from harness._catalogue.header import Header, Symptom
+from harness._rules.observation import Observation
+from harness._rules.outcome import holding_symptom
+from harness._runner.measure import job_for
 
 _WORD = re.compile(r"[A-Za-z_]{4,}")
 

@@ -5,8 +5,8 @@ import re
 import sys
 from pathlib import Path
 
-from harness._catalogue import LEDGER_FOLDER, root_of
-from harness._errors import UsageError
+from harness._base.errors import UsageError
+from harness._catalogue.discovery import LEDGER_FOLDER, root_of
 
 CATALOGUE = Path("repros")
 _NAME = re.compile(r"\w[\w-]{0,99}(/\w[\w-]{0,99}){1,3}", re.ASCII)

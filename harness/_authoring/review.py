@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness._catalogue import Script
+from harness._catalogue.discovery import Script
 
 TODO = "TODO"
 _PORT_IN_ADDRESS = re.compile(r"\btcp://[^\s/]*:\d+")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 
-from harness._outcome import Outcome
+from harness._rules.outcome import Outcome
 
 _ALL_UP_TO = 64
 _FIRST_VALUES = 32

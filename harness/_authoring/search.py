@@ -15,9 +15,9 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample
 
 from harness._authoring.rules import values_to_run
-from harness._errors import Cancelled
-from harness._header import Header
-from harness._outcome import Outcome
+from harness._base.errors import Cancelled
+from harness._catalogue.header import Header
+from harness._rules.outcome import Outcome
 
 _CASES_TO_FIND_ONE = 200
 _CASES_ON_FEWER_RANKS = 30

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from harness._authoring.rules import rule
 from harness._authoring.search import Answer, Case, Search, Space
-from harness._authoring.words import counted
-from harness._outcome import Outcome
+from harness._base.words import counted
+from harness._rules.outcome import Outcome
 
 _LABELS: dict[Outcome, str] = {
     "reproduces": "fails",

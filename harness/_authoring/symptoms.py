@@ -7,9 +7,9 @@ from harness._authoring.decoys import generic_match
 from harness._authoring.patterns import GAP, MAX_PATTERN, escaped, message_pattern
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO
-from harness._header import SKIP_STATUS, Symptom
+from harness._catalogue.header import SKIP_STATUS, Symptom
 from harness._logs.report import Cause
-from harness._observation import Observation, Rank, Stack
+from harness._rules.observation import Observation, Rank, Stack
 
 _TOO_SHORT = 16  # A regex shorter than this also needs the place.
 _NAME = re.compile(r"[A-Za-z_]\w{0,99}", re.ASCII)

@@ -8,20 +8,20 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
-from harness._errors import BrokenEnvironment, UsageError
-from harness._header import Header
-from harness._interpreter import Interpreter, with_modules
+from harness._base.errors import BrokenEnvironment, UsageError
+from harness._base.options import Options
+from harness._base.terminal import say
+from harness._catalogue.fresh_ranks import is_read_at_import
+from harness._catalogue.header import Header
+from harness._environments.interpreter import Interpreter, with_modules
+from harness._environments.matrix import find_matrix
+from harness._environments.targets import choose_targets
 from harness._launch.job import Job
 from harness._launch.launcher import Launcher
 from harness._launch.slots import Slots
-from harness._matrix import find_matrix
-from harness._observation import Observation
-from harness._options import Options
-from harness._outcome import Outcome, outcome_of
-from harness._report.terminal import say
-from harness._targets import choose_targets
-from harness._trial import Tally, evidence_of
-from harness._warmth import is_read_at_import
+from harness._rules.attempts import Tally, evidence_of
+from harness._rules.observation import Observation
+from harness._rules.outcome import Outcome, outcome_of
 
 _MAX_JOBS = 4  # One script, several times over: more would starve its ranks.
 _Item = TypeVar("_Item")

@@ -8,8 +8,8 @@ import sys
 
 import typer
 
-from harness._errors import HarnessError
-from harness._report.terminal import say
+from harness._base.errors import HarnessError
+from harness._base.terminal import say
 
 _COMMANDS = [each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness._errors import ONLY_ON_LINUX, UsageError
+from harness._base.errors import ONLY_ON_LINUX, UsageError
 
 
 def several(metavar: str, purpose: str, *names: str) -> object:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from harness._options import Options
+from harness._base.options import Options
 
 # Lists, so that a second one is refused and does not silently replace the first.
 Python = Annotated[

@@ -6,11 +6,11 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
+from harness._catalogue.header import MAX_RANKS
 from harness._cli._common import (
     JsonFile,
     require_linux,
 )
-from harness._header import MAX_RANKS
 
 
 def command(

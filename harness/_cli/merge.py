@@ -6,8 +6,8 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
+from harness._base.options import Options
 from harness._cli._common import Jobs, JsonFile, Record, Strict, require_linux, several
-from harness._options import Options
 
 
 def command(

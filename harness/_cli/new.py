@@ -6,10 +6,10 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
+from harness._base.errors import UsageError
+from harness._catalogue.header import MAX_RANKS
 from harness._cli._common import MatrixFile, require_linux, several
 from harness._cli._environment import Env, Python, Torch, one_environment
-from harness._errors import UsageError
-from harness._header import MAX_RANKS
 
 
 def command(

@@ -5,6 +5,7 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Option
 
+from harness._base.options import Options
 from harness._cli._common import (
     Environments,
     Free,
@@ -20,7 +21,6 @@ from harness._cli._common import (
     Strict,
     require_linux,
 )
-from harness._options import Options
 
 
 def command(

@@ -5,6 +5,7 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Option
 
+from harness._base.options import Options
 from harness._cli._common import (
     Environments,
     Free,
@@ -24,7 +25,6 @@ from harness._cli._common import (
     require_linux,
     several,
 )
-from harness._options import Options
 
 
 def command(

@@ -6,6 +6,7 @@ from typing import Annotated, NoReturn
 import typer
 from typer import Argument, Option
 
+from harness._base.options import Options
 from harness._cli._common import (
     Fresh,
     Jobs,
@@ -17,7 +18,6 @@ from harness._cli._common import (
     require_linux,
     several,
 )
-from harness._options import Options
 
 _SIDE = "A torch version, an entry of matrix.yaml or an interpreter."
 

@@ -11,19 +11,19 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from harness._bisect.bisection import Bisection, describe
-from harness._bisect.search import Edge
-from harness._builder import Builder
-from harness._catalogue import LEDGER_FOLDER, find_repro, shown
-from harness._errors import INTERRUPTED, BrokenEnvironment, UsageError
-from harness._files import check_writable
-from harness._header import Header
-from harness._ledger import Ledger, Record, Records
-from harness._matrix import Environment, admits, find_matrix, torch_version
-from harness._report.terminal import say
-from harness._result import FORMAT
-from harness._row import Repro
-from harness._verdict import MIN_ATTEMPTS_FOR_FIXED
+from harness._base.errors import INTERRUPTED, BrokenEnvironment, UsageError
+from harness._base.files import check_writable
+from harness._base.terminal import say
+from harness._catalogue.discovery import LEDGER_FOLDER, find_repro, shown
+from harness._catalogue.header import Header
+from harness._environments.builder import Builder
+from harness._environments.matrix import Environment, admits, find_matrix, torch_version
+from harness._rules.bisect_search import Edge
+from harness._rules.result import FORMAT
+from harness._rules.verdict import MIN_ATTEMPTS_FOR_FIXED
+from harness._runner.bisection import Bisection, describe
+from harness._runner.measure import Repro
+from harness._store.ledger_file import Ledger, Record, Records
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness._catalogue import LEDGER_FOLDER, find_repro, find_repros
-from harness._errors import HeaderError, UsageError
-from harness._report.terminal import say
+from harness._base.errors import HeaderError, UsageError
+from harness._base.terminal import say
+from harness._catalogue.discovery import LEDGER_FOLDER, find_repro, find_repros
 
 
 def list_repros(paths: Sequence[Path]) -> int:
@@ -29,8 +29,8 @@ def list_repros(paths: Sequence[Path]) -> int:
 
 
 def show_repro(name: str, paths: Sequence[Path], ledger: Path | None) -> int:
-    from harness._ledger import Ledger
     from harness._report.catalogue import show
+    from harness._store.ledger_file import Ledger
 
     file = find_repro(name, paths)
     say("\n".join(show(file, Ledger(ledger or file.root / LEDGER_FOLDER).read())))

@@ -9,9 +9,11 @@ from harness._authoring import checks
 from harness._authoring.checks import Finding, Run
 from harness._authoring.overlap import compare
 from harness._authoring.review import review
-from harness._authoring.words import counted
 from harness._authoring.workbench import Workbench, command_line, tally, workbench
-from harness._catalogue import (
+from harness._base.options import Options
+from harness._base.terminal import Colour, say
+from harness._base.words import counted
+from harness._catalogue.discovery import (
     INSTALLED_CATALOGUE,
     LEDGER_FOLDER,
     ReproFile,
@@ -20,11 +22,9 @@ from harness._catalogue import (
     find_repros,
     shown,
 )
-from harness._ledger import Ledger, Record
-from harness._options import Options
 from harness._report.catalogue import records_of
-from harness._report.terminal import Colour, say
-from harness._run_folder import RunFolder
+from harness._store.ledger_file import Ledger, Record
+from harness._store.run_folder import RunFolder
 
 _SECONDS_TO_COMPARE = 30
 _COLOURS: dict[str, Colour] = {"ok": "green", "note": None, "problem": "red"}

@@ -6,19 +6,19 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness._catalogue import shown
-from harness._errors import UsageError
-from harness._files import check_writable
-from harness._interpreter import given_interpreter
+from harness._base.errors import UsageError
+from harness._base.files import check_writable
+from harness._base.terminal import say
+from harness._catalogue.discovery import shown
+from harness._environments.interpreter import given_interpreter
 from harness._launch.job import Job
 from harness._launch.launcher import Launcher
 from harness._launch.slots import Slots
-from harness._observation import Observation
-from harness._outcome import Outcome, outcome_of
-from harness._report.terminal import say
-from harness._result import FORMAT
-from harness._run_folder import RunFolder
-from harness._trial import evidence_of
+from harness._rules.attempts import evidence_of
+from harness._rules.observation import Observation
+from harness._rules.outcome import Outcome, outcome_of
+from harness._rules.result import FORMAT
+from harness._store.run_folder import RunFolder
 
 # With no symptom, any failure `reproduces`.
 _STATUS: dict[Outcome, int] = {"passes": 0, "reproduces": 1}

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from harness._builder import built_environments, environments_folder, name_of, remove
-from harness._errors import UsageError
-from harness._report.terminal import say
-from harness._schema import suggest
+from harness._base.errors import UsageError
+from harness._base.schema import suggest
+from harness._base.terminal import say
+from harness._environments.builder import built_environments, environments_folder, name_of, remove
 
 
 def envs(doomed: Sequence[str], *, remove_all: bool) -> int:

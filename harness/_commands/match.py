@@ -4,9 +4,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness._catalogue import ReproFile, bundled_catalogue, default_catalogue, find_repros
-from harness._errors import UsageError
-from harness._files import check_writable
+from harness._base.errors import UsageError
+from harness._base.files import check_writable
+from harness._catalogue.discovery import (
+    ReproFile,
+    bundled_catalogue,
+    default_catalogue,
+    find_repros,
+)
 from harness._logs.reader import read_report
 from harness._match.answer import as_json, print_answer
 from harness._match.matches import find_matches

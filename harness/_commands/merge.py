@@ -6,22 +6,22 @@ from pathlib import Path
 
 import typer
 
-from harness._catalogue import shown
-from harness._drive import read_repros
-from harness._errors import UsageError
-from harness._files import check_writable
-from harness._matrix import Environment, Matrix, find_matrix
-from harness._night import new_night_folder
-from harness._options import Options
+from harness._base.errors import UsageError
+from harness._base.files import check_writable
+from harness._base.options import Options
+from harness._base.terminal import say
+from harness._catalogue.discovery import shown
+from harness._environments.matrix import Environment, Matrix, find_matrix
+from harness._environments.targets import Target, choose_targets, oldest_first
 from harness._report.progress import QuietDisplay
 from harness._report.summary import night_summary, summary
-from harness._report.terminal import say
-from harness._run_folder import RunFolder
-from harness._scale.merger import Merger
-from harness._scale.part import Part, read_parts
-from harness._scale.spread import conclude
-from harness._scale.task import Task
-from harness._targets import Target, choose_targets, oldest_first
+from harness._runner.merge import Merger
+from harness._runner.planned_run import conclude
+from harness._runner.pytest_session import read_repros
+from harness._runner.task import Task
+from harness._store.night import new_night_folder
+from harness._store.part import Part, read_parts
+from harness._store.run_folder import RunFolder
 
 
 def merge(paths: Sequence[Path], options: Options) -> int:

@@ -21,18 +21,18 @@ from harness._authoring.placement import CATALOGUE, path_for, write_new
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import gpu_uses, review
 from harness._authoring.symptoms import cause_of
-from harness._authoring.words import counted
 from harness._authoring.workbench import command_line, workbench
-from harness._catalogue import find_repros
-from harness._errors import UsageError
-from harness._header import Header, Needs
+from harness._base.errors import UsageError
+from harness._base.options import Options
+from harness._base.terminal import say
+from harness._base.words import counted
+from harness._catalogue.discovery import find_repros
+from harness._catalogue.header import Header, Needs
 from harness._logs.reader import read_report
 from harness._logs.report import Report
-from harness._observation import Observation
-from harness._options import Options
 from harness._report.catalogue import describe_symptom
-from harness._report.terminal import say
-from harness._row import job_for
+from harness._rules.observation import Observation
+from harness._runner.measure import job_for
 
 _STALL_SECONDS = 10
 

@@ -7,17 +7,23 @@ from pathlib import Path
 
 import typer
 
-from harness._catalogue import shown
-from harness._errors import UsageError
-from harness._matrix import DEFAULT_GROUP, NIGHTLY_GROUP, Matrix, ResolvedAfresh, find_matrix
-from harness._night import Night, one_night_at_a_time
-from harness._options import Options
+from harness._base.errors import UsageError
+from harness._base.options import Options
+from harness._base.terminal import say
+from harness._catalogue.discovery import shown
+from harness._environments.matrix import (
+    DEFAULT_GROUP,
+    NIGHTLY_GROUP,
+    Matrix,
+    ResolvedAfresh,
+    find_matrix,
+)
+from harness._environments.targets import Target, choose_targets
 from harness._report.progress import QuietDisplay
 from harness._report.summary import night_summary
-from harness._report.terminal import say
-from harness._result import Result
-from harness._scale.spread import Finished, Spread
-from harness._targets import Target, choose_targets
+from harness._rules.result import Result
+from harness._runner.planned_run import Finished, Spread
+from harness._store.night import Night, one_night_at_a_time
 
 
 def list_environments(options: Options) -> int:

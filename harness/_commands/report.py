@@ -5,10 +5,12 @@ from pathlib import Path
 
 import typer
 
-from harness._catalogue import find_repros, shown
-from harness._errors import UsageError
-from harness._files import check_writable
-from harness._matrix import find_matrix
+from harness._base.errors import UsageError
+from harness._base.files import check_writable
+from harness._base.schema import suggest
+from harness._base.terminal import say
+from harness._catalogue.discovery import find_repros, shown
+from harness._environments.matrix import find_matrix
 from harness._report.entries import files_behind, read_entries
 from harness._report.grid import Answer, grids_of
 from harness._report.html import html as as_html
@@ -17,10 +19,8 @@ from harness._report.markdown import markdown as as_markdown
 from harness._report.overview import Overview
 from harness._report.strips import NIGHTS_SHOWN
 from harness._report.summary import summary
-from harness._report.terminal import say
-from harness._result import Results
-from harness._run_folder import HISTORY, RunFolder
-from harness._schema import suggest
+from harness._rules.result import Results
+from harness._store.run_folder import HISTORY, RunFolder
 
 _NO_RESULTS = "there are no results under .repro/runs; make some with 'repro run'"
 

@@ -5,19 +5,19 @@ from pathlib import Path
 
 import typer
 
-from harness._catalogue import shown
-from harness._drive import drive, read_repros
-from harness._engine import Engine
-from harness._errors import INTERRUPTED, UsageError
-from harness._matrix import find_matrix
-from harness._options import Options
+from harness._base.errors import INTERRUPTED, UsageError
+from harness._base.options import Options
+from harness._base.terminal import say
+from harness._catalogue.discovery import shown
+from harness._environments.matrix import find_matrix
 from harness._report.progress import Display
 from harness._report.summary import summary
-from harness._report.terminal import say
-from harness._result import Results
-from harness._run_folder import RunFolder
-from harness._scale.spread import Spread
-from harness._verdict import exit_status
+from harness._rules.result import Results
+from harness._rules.verdict import exit_status
+from harness._runner.planned_run import Spread
+from harness._runner.pytest_items import Engine
+from harness._runner.pytest_session import drive, read_repros
+from harness._store.run_folder import RunFolder
 
 
 def run(paths: Sequence[Path], options: Options, *, keyword: str | None, stop_early: bool) -> int:

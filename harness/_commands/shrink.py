@@ -8,15 +8,15 @@ from pathlib import Path
 
 from harness._authoring.search import Answer, Case, Search, Space
 from harness._authoring.shrunk import describe_case, describe_misses, describe_surroundings
-from harness._authoring.words import counted
 from harness._authoring.workbench import Workbench, tally, workbench
-from harness._catalogue import ReproFile, Script, find_repro, shown
-from harness._errors import INTERRUPTED, Cancelled, UsageError
-from harness._options import Options
+from harness._base.errors import INTERRUPTED, Cancelled, UsageError
+from harness._base.options import Options
+from harness._base.terminal import say
+from harness._base.words import counted
+from harness._catalogue.discovery import ReproFile, Script, find_repro, shown
+from harness._catalogue.fresh_ranks import needs_fresh_ranks
 from harness._report.catalogue import command_by_hand
-from harness._report.terminal import say
-from harness._row import job_for
-from harness._warmth import needs_fresh_ranks
+from harness._runner.measure import job_for
 
 _SHARE_FOR_SHRINKING = 0.6  # The rest of the budget confirms the case and maps what is around it.
 

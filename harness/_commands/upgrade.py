@@ -7,22 +7,22 @@ from pathlib import Path
 
 import typer
 
-from harness._catalogue import bundled_catalogue, find_repros, shown
-from harness._drive import drive, read_repros
-from harness._engine import Engine
-from harness._errors import INTERRUPTED, UsageError
-from harness._files import check_writable
-from harness._matrix import Matrix, find_matrix
-from harness._options import Options
+from harness._base.errors import INTERRUPTED, UsageError
+from harness._base.files import check_writable
+from harness._base.options import Options
+from harness._base.terminal import say
+from harness._catalogue.discovery import bundled_catalogue, find_repros, shown
+from harness._environments.matrix import Matrix, find_matrix
+from harness._environments.requirements import stack_of
+from harness._environments.targets import Crossing, Target, choose_sides, oldest_first
 from harness._report.progress import QuietDisplay
-from harness._report.terminal import say
-from harness._result import Result, Results
-from harness._row import Repro
-from harness._targets import Crossing, Target, choose_sides, oldest_first
-from harness._upgrade.comparison import Comparison, Side
-from harness._upgrade.offline import recall
-from harness._upgrade.report import as_markdown, as_text, outline
-from harness._upgrade.stack import stack_of
+from harness._report.upgrade import as_markdown, as_text, outline
+from harness._rules.offline import recall
+from harness._rules.result import Result, Results
+from harness._rules.upgrade import Comparison, Side
+from harness._runner.measure import Repro
+from harness._runner.pytest_items import Engine
+from harness._runner.pytest_session import drive, read_repros
 
 
 @dataclass(frozen=True)

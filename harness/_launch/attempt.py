@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness._agent.store import bound_socket
-from harness._errors import Cancelled
+from harness._base.errors import Cancelled
 from harness._launch import stacks
 from harness._launch.activity import BLOCKED_SECONDS, Activity, Naps
 from harness._launch.job import Job
@@ -18,7 +18,7 @@ from harness._launch.kept import TICK_SECONDS
 from harness._launch.parents import STARTUP_SECONDS, WarmParents
 from harness._launch.process import RankProcess
 from harness._launch.surroundings import rank_envs
-from harness._observation import Observation
+from harness._rules.observation import Observation
 
 KEEPER_KILLED = "something killed the process that watches a rank"
 _GRACE_SECONDS = 5  # For peers that are still computing after a rank has failed.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness._observation import Observation
+from harness._rules.observation import Observation
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from harness._agent.channel import Channel
-from harness._errors import Cancelled
+from harness._base.errors import Cancelled
 from harness._launch.capture import Capture
 
 AGENT = Path(__file__).resolve().parent.parent / "_agent" / "__main__.py"

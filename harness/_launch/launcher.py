@@ -10,7 +10,7 @@ from harness._launch.attempt import ParentLost, run_attempt
 from harness._launch.job import Job
 from harness._launch.parents import WarmParents, WarmUnavailable
 from harness._launch.slots import Slots
-from harness._observation import Observation
+from harness._rules.observation import Observation
 
 _WARM_TRIES = 3
 

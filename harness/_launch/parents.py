@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness._errors import Cancelled
+from harness._base.errors import Cancelled
 from harness._launch.kept import TICK_SECONDS, Keeper, agent_command, channel_pair
 from harness._launch.surroundings import shared_env
 

@@ -16,7 +16,7 @@ from harness._launch.capture import KEPT_BYTES, Capture
 from harness._launch.job import Job
 from harness._launch.kept import Keeper, agent_command, channel_pair
 from harness._launch.parents import WarmParents
-from harness._observation import Collective, Phase, Raised, Rank, Stack, Stray
+from harness._rules.observation import Collective, Phase, Raised, Rank, Stack, Stray
 
 _STRAYS_KEPT = 16
 _CLOCK_TICK = 0.01  # The most by which a file's time can lag.

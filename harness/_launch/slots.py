@@ -4,7 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator
 
-from harness._errors import Cancelled
+from harness._base.errors import Cancelled
 from harness._launch.job import Job
 from harness._launch.kept import TICK_SECONDS
 

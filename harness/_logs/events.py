@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from harness._logs.prefixes import Origin
-from harness._observation import Raised, Stack
+from harness._rules.observation import Raised, Stack
 
 Role = Literal[
     "own",  # The rank itself went wrong.

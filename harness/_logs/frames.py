@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from harness._observation import Frame, Stack
+from harness._rules.observation import Frame, Stack
 
 _MAX_FRAMES = 2_000
 _PYTHON = re.compile(r'File "([^"]{1,500})", line (\d{1,9})(?:,? in ?(<[\w ]{1,30}>|[\w.]*))?')

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from harness._logs.events import Event, role_of
 from harness._logs.prefixes import Line, Origin
 from harness._logs.tracebacks import Tracebacks
-from harness._observation import Raised
+from harness._rules.observation import Raised
 
 _MAX_TASKS = 50_000
 _SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}

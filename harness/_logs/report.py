@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from harness._observation import Raised, Stack
+from harness._rules.observation import Raised, Stack
 
 
 @dataclass(frozen=True)

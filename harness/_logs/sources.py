@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from harness._errors import UsageError
+from harness._base.errors import UsageError
 from harness._logs.prefixes import Origin
 
 STDIN = Path("-")

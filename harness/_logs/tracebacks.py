@@ -7,7 +7,7 @@ from dataclasses import replace
 from harness._logs.events import Event, role_of
 from harness._logs.frames import BOX_EDGES, Frames
 from harness._logs.prefixes import MAX_LINE, TRACEBACK, Origin
-from harness._observation import Raised
+from harness._rules.observation import Raised
 
 PROGRESS = re.compile(r"(?i)\b(?:step|iter|iteration|epoch|loss)\b['\"]?[ :=\[]{1,4}\d")
 _MAX_MESSAGE_LINES = 12

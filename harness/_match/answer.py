@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from harness._catalogue import bundled_catalogue, default_catalogue, shown
-from harness._diagnosis import name_ranks
+from harness._base.terminal import Colour, say
+from harness._catalogue.discovery import bundled_catalogue, default_catalogue, shown
 from harness._logs.report import Cause, Report
 from harness._match.evidence import Confidence, cut
 from harness._match.matches import Match, Matches
-from harness._report.terminal import Colour, say
-from harness._result import FORMAT
+from harness._rules.diagnosis import name_ranks
+from harness._rules.result import FORMAT
 
 _MAX_SHOWN = 5
 _COLOURS: dict[Confidence, Colour] = {Confidence.HIGH: "green", Confidence.MEDIUM: "yellow"}

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from harness._header import Header, Symptom
+from harness._catalogue.header import Header, Symptom
 from harness._logs.events import ALARM, PEER_ERROR, TIMEOUT
 from harness._logs.report import Cause, Failure, Report
-from harness._observation import Raised, Stack
-from harness._outcome import in_stack
+from harness._rules.observation import Raised, Stack
+from harness._rules.outcome import in_stack
 
 _MAX_EVIDENCE = 300
 # Messages that have many causes, most of them in the user's own code.

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from harness._catalogue import LEDGER_FOLDER, ReproFile, shown
-from harness._errors import HeaderError
-from harness._header import Header
-from harness._ledger import Ledger, Records
+from harness._base.errors import HeaderError
+from harness._catalogue.discovery import LEDGER_FOLDER, ReproFile, shown
+from harness._catalogue.header import Header
 from harness._logs.report import Report
 from harness._match.evidence import Confidence, Evidence, evidence_for
-from harness._match.history import Known
+from harness._match.releases import Known
+from harness._store.ledger_file import Ledger, Records
 
 CPU_SECONDS_EACH = 2
 _CONTEXT = 200_000  # Characters of the text in which to look for a repro's subject.

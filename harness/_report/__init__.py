@@ -1,1 +1,1 @@
-"""Results in words, for a terminal."""
+"""Answers as text, Markdown, HTML and JUnit. Nothing here judges a result."""

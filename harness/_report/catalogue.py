@@ -5,9 +5,9 @@ import itertools
 import shlex
 from collections.abc import Iterator, Mapping
 
-from harness._catalogue import ReproFile, Script, shown
-from harness._header import Remedy, Symptom
-from harness._ledger import Record, Records
+from harness._catalogue.discovery import ReproFile, Script, shown
+from harness._catalogue.header import Remedy, Symptom
+from harness._store.ledger_file import Record, Records
 
 
 def records_of(

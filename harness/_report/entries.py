@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness._catalogue import LEDGER_FOLDER, ReproFile, find_repros
-from harness._errors import HeaderError
-from harness._header import Header
-from harness._ledger import Ledger, Record
+from harness._base.errors import HeaderError
+from harness._catalogue.discovery import LEDGER_FOLDER, ReproFile, find_repros
+from harness._catalogue.header import Header
 from harness._report.catalogue import records_of
-from harness._result import Result
+from harness._rules.result import Result
+from harness._store.ledger_file import Ledger, Record
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path, PurePosixPath
 
-from harness._report.terminal import printable
-from harness._result import Result
-from harness._trial import RankSummary
+from harness._base.terminal import printable
+from harness._rules.attempts import RankSummary
+from harness._rules.result import Result
 
 MAX_LINE = 500
 _LOG_HEAD = 4 << 10

@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from harness._history import history_of
-from harness._ledger import Record, release_of
-from harness._measurement import Measurement
-from harness._outcome import Outcome
-from harness._outcome_history import PastRun
+from harness._environments.targets import crossing_name
 from harness._report.entries import Entry
 from harness._report.strips import Strips
-from harness._result import Result
-from harness._run_folder import Origin
-from harness._targets import crossing_name
-from harness._verdict import Verdict, verdict_of
+from harness._rules.baseline import history_of
+from harness._rules.measurement import Measurement
+from harness._rules.outcome import Outcome
+from harness._rules.result import Result
+from harness._rules.verdict import Verdict, verdict_of
+from harness._store.history import PastRun
+from harness._store.ledger_file import Record, release_of
+from harness._store.run_folder import Origin
 
 State = Verdict | Literal["stale"]
 Answer = tuple[Result, Origin]

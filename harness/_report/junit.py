@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from harness._base.terminal import printable
 from harness._report.excerpts import clipped, log_of
 from harness._report.news import News, kind_of
 from harness._report.overview import Overview
-from harness._report.terminal import printable
 from harness._report.text import headline, what_happened
-from harness._result import Result
+from harness._rules.result import Result
 
 _ROOM_FOR_LOGS = 4 << 20
 _COUNTED = {"failure": "failures", "error": "errors", "skipped": "skipped"}

@@ -2,7 +2,7 @@
 
 import re
 
-from harness._report.terminal import printable
+from harness._base.terminal import printable
 
 _SYNTAX = re.compile(r"[\\`*_\[\]<>|&~$#!]|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")

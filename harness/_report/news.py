@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from harness._report.text import remedy_lines, what_happened
-from harness._result import Result
+from harness._rules.result import Result
 
 Kind = Literal["worse", "better", "missing", "flaky", "accepted"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

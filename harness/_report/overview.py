@@ -8,16 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from harness._builder import environments_folder
-from harness._catalogue import shown
-from harness._matrix import Matrix
-from harness._outcome import OBSERVED
-from harness._outcome_history import PastRun, is_night, started
+from harness._catalogue.discovery import shown
+from harness._environments.builder import environments_folder
+from harness._environments.matrix import Matrix
 from harness._report.entries import Entry
 from harness._report.grid import Cell, Column, Grid
 from harness._report.news import Kind, News, kind_of, news_of
 from harness._report.strips import flips, is_unsteady
-from harness._result import Result
+from harness._rules.outcome import OBSERVED
+from harness._rules.result import Result
+from harness._store.history import PastRun, is_night, started
 
 
 class Unsteady(NamedTuple):

@@ -7,9 +7,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column
 from rich.text import Text
 
-from harness._report.terminal import printable
+from harness._base.terminal import printable
 from harness._report.text import COLOURS, headline, what_happened
-from harness._result import Result
+from harness._rules.result import Result
 
 
 class Silence:

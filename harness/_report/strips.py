@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Collection, Sequence
 
-from harness._outcome_history import NOT_RUN, PastRun
+from harness._store.history import NOT_RUN, PastRun
 
 NIGHTS_SHOWN = 30
 

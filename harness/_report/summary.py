@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness._ledger import release_of
-from harness._outcome import OBSERVED
-from harness._report.terminal import Colour, coloured, printable
+from harness._base.terminal import Colour, coloured, printable
 from harness._report.text import COLOURS, explain, remedy_lines
-from harness._result import Result, Results
+from harness._rules.outcome import OBSERVED
+from harness._rules.result import Result, Results
+from harness._store.ledger_file import release_of
 
 _MARKS = {"worse": "!", "better": "+", "missing": "?"}
 _SKIP_REASONS_SHOWN = 4

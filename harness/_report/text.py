@@ -1,8 +1,8 @@
 """One result in words."""
 
-from harness._report.terminal import Colour, printable
-from harness._result import Result
-from harness._verdict import Verdict
+from harness._base.terminal import Colour, printable
+from harness._rules.result import Result
+from harness._rules.verdict import Verdict
 
 COLOURS: dict[Verdict, Colour] = {
     "regressed": "red",

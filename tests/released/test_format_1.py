@@ -10,15 +10,15 @@ import pytest
 import typer
 
 from harness import _cli
-from harness._builder import Builder
-from harness._header import Handoff, Header, Needs, Remedy, Symptom
-from harness._ledger import Ledger
-from harness._matrix import Acceptance, Environment, Matrix, load_matrix
-from harness._night import Night
-from harness._outcome_history import PastRun
-from harness._parameters import Parameter
-from harness._run_folder import RunFolder
-from harness._slurm_settings import SlurmSettings
+from harness._catalogue.header import Handoff, Header, Needs, Remedy, Symptom
+from harness._catalogue.parameters import Parameter
+from harness._environments.builder import Builder
+from harness._environments.matrix import Acceptance, Environment, Matrix, load_matrix
+from harness._environments.slurm_settings import SlurmSettings
+from harness._store.history import PastRun
+from harness._store.ledger_file import Ledger
+from harness._store.night import Night
+from harness._store.run_folder import RunFolder
 from tests.support import Project
 
 RELEASED = Path(__file__).parent / "format_1"
@@ -162,6 +162,14 @@ def test_an_unfinished_night_is_resumed(team_with_torch):
     ran = team_with_torch.call("nightly", "--env=next", "-k", "accel or export")
     assert "Resuming nightly-20261226-083454" in ran.output
     assert "team/accelerator_index [next] fixed, better" in ran.output
+
+
+def test_a_part_is_read_and_then_refused_as_another_versions(team):
+    ran = team.call("merge", "outputs/shard.json")
+    assert (ran.status, "made by another version of the harness; use one" in ran.output) == (
+        2,
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from harness._base.terminal import printable
 from harness._report.excerpts import clipped
 from harness._report.html.data import evidence_of, grids_as_data
 from harness._report.overview import Overview
 from harness._report.strips import flips
-from harness._report.terminal import printable
 
 _SCRIPTS = ("elements.js", "comparison.js", "drawer.js", "grid.js", "page.js")
 _UNFOLDED, _LISTED = 5, 100  # Of each kind of news. The grid's filter finds the rest.

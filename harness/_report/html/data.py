@@ -6,17 +6,17 @@ from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
 
-from harness._ledger import release_of
-from harness._outcome_history import started
+from harness._base.terminal import printable
 from harness._report.excerpts import clipped, log_of
 from harness._report.grid import Cell, Grid, Row
 from harness._report.news import kind_of
 from harness._report.overview import Overview
 from harness._report.strips import flips, is_unsteady
-from harness._report.terminal import printable
 from harness._report.text import remedy_lines
-from harness._result import Result
-from harness._trial import RankSummary
+from harness._rules.attempts import RankSummary
+from harness._rules.result import Result
+from harness._store.history import started
+from harness._store.ledger_file import release_of
 
 Data = dict[str, Any]
 

@@ -1,0 +1,20 @@
+"""The real torch that the tests and the measurements run against."""
+
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+from harness._environments.builder import Builder
+from harness._environments.interpreter import Interpreter
+from harness._environments.matrix import MATRIX_FILE, Environment, load_matrix
+
+PROJECT = Path(__file__).parent.parent
+
+
+def built(name: str | None = None, dependencies: Iterable[str] = ()) -> Interpreter:
+    """An environment of matrix.yaml, by default `current`, shared with `nox -s repro`."""
+    matrix = load_matrix(PROJECT / MATRIX_FILE)
+    wanted = name or str(matrix.current)
+    environment = matrix.find(wanted) or Environment(torch=wanted)
+    builder = Builder(environment, cancelled=threading.Event(), announce=print)
+    return builder.provide(dependencies)

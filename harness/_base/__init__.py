@@ -1,0 +1,1 @@
+"""What every layer needs: errors, files, versions and safe text."""

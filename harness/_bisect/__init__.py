@@ -1,1 +1,0 @@
-"""`repro bisect`: the release in which a repro started or stopped reproducing."""

@@ -1,0 +1,1 @@
+"""Repro files: finding them, and reading what they say."""

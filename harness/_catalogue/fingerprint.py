@@ -1,0 +1,38 @@
+"""A digest of what a repro does, which tells whether a ledger record is still about it."""
+
+import ast
+import hashlib
+import json
+from typing import Any
+
+from harness._catalogue.header import Header
+
+
+def fingerprint(tree: ast.Module, header: Header) -> str:
+    # Defaults are left out, so that a new header key does not make every record stale.
+    declared = header.model_dump(include={"symptom", "ranks", "env"}, exclude_defaults=True)
+    canonical = json.dumps([_canonical(tree), declared], sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()[:16]
+
+
+def _canonical(node: Any) -> Any:
+    """Like `ast.dump`, but without prose and the same on every Python."""
+    if isinstance(node, list):
+        return [_canonical(child) for child in node if not _is_prose(child)]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if not isinstance(node, ast.AST):
+        return node
+    fields = {name: _canonical(value) for name, value in ast.iter_fields(node)}
+    if isinstance(node, ast.JoinedStr):  # Some versions pad f-strings with empty text.
+        fields["values"] = [value for value in fields["values"] if value != "''"]
+    # Each Python adds fields, which are empty in code that older ones can parse.
+    return [type(node).__name__, {name: v for name, v in fields.items() if v not in (None, [])}]
+
+
+def _is_prose(node: Any) -> bool:
+    return (
+        isinstance(node, ast.Expr)
+        and isinstance(node.value, ast.Constant)
+        and isinstance(node.value.value, str)
+    )

@@ -1,0 +1,73 @@
+"""Whether a repro can run on forks of a parent that has already imported torch."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterable
+
+from harness._catalogue.discovery import Script
+
+# A forked rank applies these as a new one would. Any other may be read at import or by the loader.
+_APPLIED_AFTER_FORK = {"GLOO_SOCKET_IFNAME", "TORCH_DISTRIBUTED_DEBUG"}
+_TORCH_VARIABLE = re.compile(r"(PY)?TORCH[A-Z0-9]*_[A-Z0-9_]+")
+_HARMLESS_MODULES = sys.stdlib_module_names | {"numpy"}
+_CHANGES_THE_PROCESS = {"setdefault", "pop", "update", "putenv", "CDLL", "LoadLibrary", "setrlimit"}
+
+
+def needs_fresh_ranks(script: Script) -> bool:
+    header = script.header
+    return (
+        header.fresh
+        # A parent that has counted GPUs leaves its children unable to use them.
+        or header.needs.gpus > 0
+        or is_read_at_import(header.env)
+        # Forks skip most of shutdown, and what torch prints on import is never theirs.
+        or any(part.phase == "exit" or part.prints for part in header.symptom_parts)
+        or not _imports_torch_first(script.tree)
+        or _names_a_torch_variable(script.tree)
+    )
+
+
+def is_read_at_import(variables: Iterable[str]) -> bool:
+    return not _APPLIED_AFTER_FORK.issuperset(variables)
+
+
+def _imports_torch_first(tree: ast.Module) -> bool:
+    """Whether the script imports torch before it does anything that could affect that import."""
+    for statement in tree.body:
+        first = statement.body[0] if isinstance(statement, ast.Try) else statement
+        packages = _imported_packages(first)
+        if "torch" in packages:
+            return True
+        if not (packages <= _HARMLESS_MODULES if packages else _only_defines(statement)):
+            return False
+    return False
+
+
+def _imported_packages(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.Import):
+        return {alias.name.partition(".")[0] for alias in statement.names}
+    if isinstance(statement, ast.ImportFrom):
+        return {(statement.module or "").partition(".")[0]}
+    return set()
+
+
+def _only_defines(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Assign):
+        return all(isinstance(target, ast.Name) for target in statement.targets) and not any(
+            getattr(node, "attr", getattr(node, "id", None)) in _CHANGES_THE_PROCESS
+            for node in ast.walk(statement.value)
+        )
+    if isinstance(statement, ast.Expr):
+        return isinstance(statement.value, ast.Constant)
+    return isinstance(statement, ast.FunctionDef | ast.ClassDef)
+
+
+def _names_a_torch_variable(tree: ast.Module) -> bool:
+    """It may set one for the parts of torch that load lazily, which a warm parent has loaded."""
+    return any(
+        isinstance(node, ast.Constant)
+        and isinstance(node.value, str)
+        and _TORCH_VARIABLE.fullmatch(node.value)
+        for node in ast.walk(tree)
+    )

@@ -1,0 +1,275 @@
+"""A repro's PEP 723 header: its keys, their limits, and reading it without running the file."""
+
+import re
+import signal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+import rtoml
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from harness._base.errors import HeaderError
+from harness._base.schema import (
+    OneOrMore,
+    Problem,
+    RequirementText,
+    UserWritten,
+    first_problem,
+    mistake,
+    one_of,
+    suggest,
+)
+from harness._catalogue.parameters import Parameters
+
+SKIP_STATUS = 77
+MAX_RANKS = 128
+_KINDS_OF_SYMPTOM = ("raises", "signal", "hangs", "exits", "prints")
+_GOES_WITH = {
+    "match": ("raises", "signal", "exits"),
+    "at": ("raises", "signal"),
+    "busy": ("hangs",),
+}
+_PEP_723_KEYS = ("dependencies", "requires-python")
+
+
+def _regex(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"bad regular expression: {error}") from None
+    return text
+
+
+def _word(value: Any) -> Any:
+    """What goes on a command line or into a variable. A number needs no quotes."""
+    if isinstance(value, str) and "\0" in value:
+        raise ValueError("must not hold a NUL character")
+    return str(value) if type(value) is int else value
+
+
+def _line(text: str) -> str:
+    if len(text.strip().splitlines()) != 1:
+        raise ValueError("must be one line of text")
+    return text.strip()
+
+
+def _variables(env: dict[str, str]) -> dict[str, str]:
+    for name in env:
+        if not re.fullmatch(r"[^=\0]+", name):
+            raise mistake(name, "is not the name of a variable")
+        if name == "PYTHONOPTIMIZE":
+            raise mistake(name, "strips asserts, so a wrong result would pass; remove it")
+    return env
+
+
+def _choice(*valid: str) -> BeforeValidator:
+    return BeforeValidator(lambda word: one_of(word, valid))
+
+
+Regex = Annotated[str, Field(min_length=1), AfterValidator(_regex)]
+Line = Annotated[str, AfterValidator(_line)]
+Word = Annotated[str, BeforeValidator(_word)]
+Variables = Annotated[dict[str, Word], AfterValidator(_variables)]
+
+
+class Symptom(UserWritten):
+    raises: str | None = None
+    signal: str | None = None
+    hangs: Regex | None = None
+    exits: Annotated[StrictInt, Field(ge=0, le=255)] | None = None
+    prints: Regex | None = None
+    match: Regex | None = None
+    at: Regex | None = None
+    busy: StrictBool = False
+    rank: int | Literal["any", "all"] = "any"
+    phase: Annotated[str, _choice("run", "exit")] = "run"
+    also: tuple["Symptom", ...] = ()
+
+    @property
+    def parts(self) -> tuple["Symptom", ...]:
+        return (self, *self.also)
+
+    @field_validator("raises")
+    @classmethod
+    def _class_name(cls, name: str) -> str:
+        if not all(word.isidentifier() for word in name.split(".")):
+            raise ValueError("must be a class name such as RuntimeError; put its text in 'match'")
+        return name.rpartition(".")[2]
+
+    @field_validator("signal")
+    @classmethod
+    def _signal_name(cls, name: str) -> str:
+        full = "SIG" + name.upper().removeprefix("SIG")
+        return signal.Signals[one_of(full, list(signal.Signals.__members__))].name
+
+    @field_validator("rank", mode="before")
+    @classmethod
+    def _rank(cls, rank: Any) -> Any:
+        if isinstance(rank, str):
+            return int(rank) if rank.isdecimal() else one_of(rank, ("any", "all"))
+        if type(rank) is not int or rank < 0:
+            raise ValueError('must be a number from 0, "any" or "all"')
+        return rank
+
+    @model_validator(mode="after")
+    def _keys_fit_together(self) -> Self:
+        kinds = [key for key in _KINDS_OF_SYMPTOM if getattr(self, key) is not None]
+        if len(kinds) != 1:
+            raise ValueError(
+                f"needs exactly one of {', '.join(_KINDS_OF_SYMPTOM)}, "
+                f"but has {' and '.join(kinds) or 'none'}"
+            )
+        for key, partners in _GOES_WITH.items():
+            if getattr(self, key) and kinds[0] not in partners:
+                raise mistake(key, f"goes with {' or '.join(partners)}, not with {kinds[0]}")
+        if self.exits == SKIP_STATUS:
+            raise mistake("exits", f"{SKIP_STATUS} means skipped, so it cannot be a symptom")
+        if any(part.also for part in self.also):
+            raise mistake("also", "must be a flat list, with no 'also' inside it")
+        return self
+
+
+class Remedy(UserWritten):
+    summary: Line
+    args: tuple[Word, ...] = ()
+    env: Variables = Field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        """What identifies it in the ledger, so that rewording the summary loses nothing."""
+        return " ".join([*(f"{k}={v}" for k, v in sorted(self.env.items())), *self.args])
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.args and not self.env:
+            raise ValueError("needs 'args' or 'env' to turn the workaround on")
+        return self
+
+
+class Needs(UserWritten):
+    gpus: Annotated[StrictInt, Field(ge=0)] = 0
+    programs: tuple[Word, ...] = ()
+    modules: tuple[Word, ...] = ()
+    machine: str | None = None
+
+
+class Handoff(UserWritten):
+    write: tuple[Word, ...]
+    read: tuple[Word, ...]
+
+
+class Settings(UserWritten):
+    """The `[tool.repro]` table."""
+
+    title: Line
+    symptom: tuple[Symptom, ...] = ()
+    source: str | None = None
+    kind: Annotated[str, _choice("bug", "change", "pitfall", "environment")] = "bug"
+    fidelity: Annotated[str, _choice("exact", "analogue")] = "exact"
+    ranks: Annotated[StrictInt, Field(ge=1, le=MAX_RANKS)] = 2
+    env: Variables = Field(default_factory=dict)
+    timeout: Annotated[float, Field(gt=0, le=86_400, strict=True)] = 60
+    attempts: Annotated[StrictInt, Field(ge=1, le=10_000)] = 1
+    fresh: StrictBool = False
+    needs: Needs = Field(default_factory=Needs)
+    tags: tuple[Line, ...] = ()
+    remedy: tuple[Remedy, ...] = ()
+    handoff: Handoff | None = None
+    reported_as: Annotated[tuple[Regex, ...], OneOrMore] = ()
+    parameters: Parameters = Field(default_factory=dict)
+
+    @field_validator("symptom", "remedy", mode="before")
+    @classmethod
+    def _one_table_is_a_list_of_one(cls, value: Any) -> Any:
+        return [value] if isinstance(value, dict) else value
+
+    @model_validator(mode="after")
+    def _ranks_exist(self) -> Self:
+        for index, symptom in enumerate(self.symptom):
+            for position, part in enumerate(symptom.parts):
+                if isinstance(part.rank, int) and part.rank >= self.ranks:
+                    also = ("also", position - 1) if position else ()
+                    raise mistake(
+                        ("symptom", index, *also, "rank"),
+                        f"there is no rank {part.rank} with ranks = {self.ranks}; "
+                        f"the last is {self.ranks - 1}",
+                    )
+        return self
+
+
+class Header(Settings):
+    dependencies: tuple[RequirementText, ...] = ()
+    requires_python: str = ""
+
+    @property
+    def symptom_parts(self) -> Iterator[Symptom]:
+        return (part for symptom in self.symptom for part in symptom.parts)
+
+    @property
+    def is_canary(self) -> bool:
+        """In one environment, a handoff too only checks that torch can read its own files."""
+        return bool(self.handoff or not self.symptom)
+
+    @field_validator("requires_python")
+    @classmethod
+    def _specifier(cls, text: str) -> str:
+        try:
+            SpecifierSet(text)
+        except InvalidSpecifier:
+            raise ValueError(f"'{text}' is not a bound such as '>=3.9'") from None
+        return text
+
+
+def parse_header(source: str) -> Header:
+    try:
+        document = rtoml.loads(_block(source))  # tomllib would be half the time of `repro list`.
+    except ValueError as error:
+        hint = "; write a regex in 'single quotes'" if "\\" in str(error) else ""
+        raise HeaderError(f"the header is not valid TOML: {error}{hint}") from None
+    tools = document.pop("tool", {})
+    for key in document:
+        if key in Settings.model_fields:
+            raise HeaderError(f"{key}: belongs below [tool.repro]")
+        if key not in _PEP_723_KEYS:
+            raise HeaderError(f"{key}: unknown key; {suggest(key, (*_PEP_723_KEYS, 'tool'))}")
+    table = tools.get("repro") if isinstance(tools, dict) else None
+    if not isinstance(table, dict):
+        raise HeaderError("the header has no [tool.repro] table")
+    for key in table:
+        if key in _PEP_723_KEYS:
+            raise HeaderError(f"{key}: belongs above [tool.repro]")
+        if key not in Settings.model_fields:
+            raise HeaderError(f"{key}: unknown key; {suggest(key, Settings.model_fields)}")
+    try:
+        return Header(**table, **{key.replace("-", "_"): document[key] for key in document})
+    except ValidationError as error:
+        (first, *rest), message = first_problem(error)
+        raise HeaderError(Problem((str(first).replace("_", "-"), *rest), message)) from None
+
+
+def _block(source: str) -> str:
+    """The header's TOML, padded so that its line numbers are the file's."""
+    lines = [line.rstrip() for line in source.split("\n")]
+    if (count := lines.count("# /// script")) != 1:
+        raise HeaderError(
+            f"the file has {count} lines '# /// script'; a repro has one header, which starts "
+            "with exactly that line"
+        )
+    start = lines.index("# /// script") + 1
+    if "# ///" not in lines[start:]:
+        raise HeaderError("the header does not end with a line '# ///'")
+    body = lines[start : lines.index("# ///", start)]
+    for number, line in enumerate(body, start + 1):
+        if line and not line.startswith("#"):
+            raise HeaderError(f"line {number} is inside the header, so it must start with '#'")
+    return "\n" * start + "\n".join(line[1:].removeprefix(" ") for line in body)

@@ -1,0 +1,218 @@
+"""The environments that we build with uv, and keep in the user's cache for the next run."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import filelock
+import platformdirs
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from uv import find_uv_bin
+
+from harness._base.errors import BrokenEnvironment, Cancelled, Conflict
+from harness._base.files import write_atomically
+from harness._environments.interpreter import Interpreter, probe
+from harness._environments.matrix import Environment
+from harness._launch.kept import run_kept
+from harness._store.ledger_file import release_of
+
+_INSTALLED = "installed.json"  # Written last, so a folder without it is a failed build.
+_INSTALL_SECONDS = 3600
+_GB = 10**9
+# These releases declare neither, but break on numpy 2 and cannot import dynamo without packaging.
+_OLD_TORCH, _OLD_TORCH_NEEDS = Version("2.3"), ("numpy<2", "packaging")
+
+
+def environments_folder() -> Path:
+    return platformdirs.user_cache_path("torch-repro-harness") / "environments"
+
+
+def built_environments() -> list[Path]:
+    return sorted(path for path in environments_folder().glob("*") if path.is_dir())
+
+
+def name_of(folder: Path) -> str:
+    return folder.name.rpartition("-")[0]
+
+
+def remove(folder: Path) -> None:
+    with filelock.FileLock(f"{folder}.lock"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class Builder:
+    def __init__(
+        self,
+        environment: Environment,
+        *,
+        cancelled: threading.Event,
+        announce: Callable[[str], None],
+        bypass_cache: bool = False,
+    ) -> None:
+        self._environment = environment
+        self._cancelled = cancelled
+        self._announce = announce
+        self._cache_flags = ["--no-cache"] if bypass_cache else []
+        self._backend = environment.torch_backend or os.environ.get("UV_TORCH_BACKEND")
+        recipe = environment.model_dump(
+            include={"torch", "python", "packages", "index", "prerelease"}
+        )
+        digest = hashlib.sha256(json.dumps([recipe, self._backend]).encode()).hexdigest()[:8]
+        self.folder = environments_folder() / f"{environment.name}-{digest}"
+        self._python = str(self.folder / "bin" / "python")
+
+    @property
+    def is_built(self) -> bool:
+        return (self.folder / _INSTALLED).exists()
+
+    def provide(self, dependencies: Iterable[str]) -> Interpreter:
+        """Reuse or build the environment, and check the torch that it really imports."""
+        wanted = {d for d in dependencies if canonicalize_name(Requirement(d).name) != "torch"}
+        try:
+            with self._locked():
+                if self.is_built:
+                    if self._environment.moves:
+                        self._upgrade(wanted)
+                    with contextlib.suppress(BrokenEnvironment, ValueError):  # Then start over.
+                        return self._complete(wanted)
+                self._create()
+                return self._complete(wanted)
+        except OSError as error:
+            raise self._broken(f"{error.strerror}: {error.filename or self.folder}") from None
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(f"{self.folder}.lock")
+        while not lock.is_locked:
+            if self._cancelled.is_set():
+                raise Cancelled
+            with contextlib.suppress(filelock.Timeout):
+                lock.acquire(timeout=0.2)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _create(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        needed = (2 if self._backend == "cpu" else 6) * _GB
+        if (free := shutil.disk_usage(self.folder.parent).free) < needed:
+            raise self._broken(
+                f"it needs {needed // _GB} GB in {self.folder.parent}, where {free / _GB:.1f} GB "
+                "are free; make room with 'repro envs --remove NAME' and 'uv cache clean', or set "
+                "UV_TORCH_BACKEND=cpu for a smaller torch"
+            )
+        self._announce(f"installing torch {self._environment.torch} in {self.folder}")
+        try:
+            self._uv("venv", "--no-project", f"--python={self._base_python}", str(self.folder))
+            self._install_torch()
+        except BaseException:
+            shutil.rmtree(self.folder, ignore_errors=True)
+            raise
+        write_atomically(self.folder / _INSTALLED, "[]")
+
+    def _upgrade(self, wanted: set[str]) -> None:
+        """torch goes first, so that no repro's dependency holds it back."""
+        self._install_torch("--upgrade")
+        write_atomically(self.folder / _INSTALLED, "[]")  # `_complete` checks them again.
+        if flags := [f"--upgrade-package={Requirement(each).name}" for each in sorted(wanted)]:
+            with contextlib.suppress(Conflict):
+                self._install_torch(*flags, extra=sorted(wanted))
+
+    def _complete(self, wanted: set[str]) -> Interpreter:
+        installed = set(json.loads((self.folder / _INSTALLED).read_text()))
+        pinned = self._environment.pinned
+        if pinned and pinned < _OLD_TORCH:
+            wanted = wanted.union(_OLD_TORCH_NEEDS)
+        if not wanted <= installed:
+            write_atomically(self.folder / _INSTALLED, json.dumps(self._add(wanted, installed)))
+        interpreter = probe(self._python, self._cancelled)
+        found = Version(interpreter.torch)
+        if pinned and pinned not in (found, Version(found.public)):
+            raise self._broken(f"it imports torch {found}; look for another torch on PYTHONPATH")
+        return interpreter
+
+    def _add(self, wanted: set[str], installed: set[str]) -> list[str]:
+        """One repro's impossible dependency must cost only that repro, which is then skipped."""
+        with contextlib.suppress(BrokenEnvironment):
+            self._install_torch(extra=sorted(wanted))
+            return sorted(wanted)
+        kept = sorted(wanted & installed)
+        for requirement in sorted(wanted - installed, key=lambda r: r not in _OLD_TORCH_NEEDS):
+            try:
+                self._install_torch(extra=[*kept, requirement])
+                kept.append(requirement)
+            except BrokenEnvironment:
+                self._announce(f"{requirement} will not install beside {self._environment.name}")
+        return kept
+
+    def releases(self) -> list[Version]:
+        """Those from 2.0 that the index has for this Python, oldest first.
+
+        uv cannot list versions, so it is asked for the newest below each one. It knows the user's
+        indexes and credentials, which a request of our own would not.
+        """
+        found: list[Version] = []
+        with tempfile.TemporaryDirectory(prefix="repro-") as folder:
+            wanted, pinned = Path(folder, "requirements.in"), Path(folder, "requirements.txt")
+            while True:
+                wanted.write_text("torch>=2.0" + (f",<{found[-1]}" if found else ""))
+                pinned.unlink(missing_ok=True)
+                options = ["--no-deps", "--no-header", "--no-annotate", f"--output-file={pinned}"]
+                options += [f"--python={self._base_python}", "--only-binary=torch"]
+                try:
+                    self._uv("pip", "compile", *options, *self._index_options, str(wanted))
+                except Conflict:
+                    if found:
+                        return found[::-1]
+                    raise
+                found.append(release_of(pinned.read_text().partition("==")[2].strip()))
+
+    @property
+    def _base_python(self) -> str:
+        return self._environment.python or sys.executable
+
+    @property
+    def _index_options(self) -> list[str]:
+        environment = self._environment
+        options = [f"--index={environment.index}"] if environment.index else []
+        if environment.prerelease:
+            options.append("--prerelease=allow")
+        if environment.torch_backend:
+            options.append(f"--torch-backend={environment.torch_backend}")
+        return options
+
+    def _install_torch(self, *flags: str, extra: Sequence[str] = ()) -> None:
+        environment = self._environment
+        # A container may forbid writing bytecode later, and each import then takes twice as long.
+        options = [f"--python={self._python}", "--compile-bytecode", *self._cache_flags, *flags]
+        torch = f"torch=={environment.pinned}" if environment.pinned else "torch"
+        self._uv(
+            "pip", "install", *options, *self._index_options, torch, *environment.packages, *extra
+        )
+
+    def _uv(self, *arguments: str) -> None:
+        done = run_kept(
+            [find_uv_bin(), "--color=never", "--quiet", *arguments],
+            env=os.environ,
+            cancelled=self._cancelled,
+            timeout=_INSTALL_SECONDS,
+        )
+        if done.code != 0:
+            said = re.sub(r"[^\x21-\x7e]+", " ", done.output).strip()
+            kind = Conflict if "No solution found" in said else BrokenEnvironment
+            raise kind(*self._broken(f"uv says: {said[-600:] or 'it timed out'}").args)
+
+    def _broken(self, why: str) -> BrokenEnvironment:
+        return BrokenEnvironment(f"environment {self._environment.name} will not install: {why}")

@@ -1,0 +1,146 @@
+"""An interpreter under test: what it really holds, and whether that is enough for a repro."""
+
+import os
+import re
+import shutil
+import threading
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from harness._base.errors import BrokenEnvironment, UsageError
+from harness._base.schema import Frozen
+from harness._catalogue.header import Header
+from harness._environments.matrix import admits
+from harness._launch.kept import AGENT, run_kept
+from harness._launch.parents import STARTUP_SECONDS
+from harness._launch.surroundings import search_path, shared_env
+from harness._rules.printed_warnings import warnings_in
+from harness._store.ledger_file import Build
+
+
+class Interpreter(Frozen):
+    executable: str
+    torch: str
+    python: str
+    machine: str
+    packages: dict[str, str]
+    gpus: tuple[str, ...]
+    cuda: str | None = None
+    cudnn: str | None = None
+    nccl: str | None = None
+    warnings: tuple[str, ...] = ()  # Printed while torch was imported.
+    modules: frozenset[str] = frozenset()  # Those found by `with_modules`.
+
+    def platform_for(self, header: Header) -> str:
+        """GPUs are hidden from repros that do not ask for one, so those run on `cpu`."""
+        device = self.gpus[0] if header.needs.gpus and self.gpus else "cpu"
+        return f"linux-{self.machine}-{re.sub(r'[^a-z0-9]+', '-', device.lower()).strip('-')}"
+
+    def build_for(self, header: Header) -> Build:
+        names = {canonicalize_name(each.name) for each in self._requirements(header)} - {"torch"}
+        return Build(
+            packages={name: self.packages[name] for name in sorted(names) if name in self.packages},
+            **self.model_dump(include={"torch", "python", "cuda", "cudnn", "nccl"}),
+        )
+
+    def unmet_requirement(self, header: Header) -> str | None:
+        needs = header.needs
+        if not SpecifierSet(header.requires_python).contains(self.python, prereleases=True):
+            return f"needs Python {header.requires_python}"
+        if needs.gpus > len(self.gpus):
+            return f"needs {needs.gpus} GPU{'s' * (needs.gpus > 1)}"
+        if needs.machine and needs.machine.lower() != self.machine.lower():
+            return f"needs an {needs.machine} machine"
+        for requirement in self._requirements(header):
+            if not self._satisfies(requirement):
+                return f"needs {requirement.name}{requirement.specifier}"
+        for module in needs.modules:
+            if module not in self.modules:
+                return f"needs the module {module}"
+        for program in needs.programs:
+            if not shutil.which(program, path=header.env.get("PATH", search_path(self.executable))):
+                return f"needs the program {program}"
+        return None
+
+    def _requirements(self, header: Header) -> list[Requirement]:
+        markers = {
+            "python_version": ".".join(self.python.split(".")[:2]),
+            "python_full_version": self.python,
+        }
+        requirements = map(Requirement, header.dependencies)
+        return [each for each in requirements if not each.marker or each.marker.evaluate(markers)]
+
+    def _satisfies(self, requirement: Requirement) -> bool:
+        name = canonicalize_name(requirement.name)
+        if name == "torch":
+            return admits(requirement.specifier, self.torch)
+        try:
+            return name in self.packages and requirement.specifier.contains(
+                self.packages[name], prereleases=True
+            )
+        except InvalidVersion:
+            return not requirement.specifier
+
+
+def locate(python: str) -> str | None:
+    """The absolute path of a command, or of the interpreter in a virtual environment's folder."""
+    path = Path(os.path.expanduser(python))
+    found = shutil.which(
+        path / "bin" / "python" if os.path.isdir(path) else os.path.expanduser(python)
+    )
+    return os.path.abspath(found) if found else None
+
+
+def given_interpreter(python: str) -> str:
+    """The value of `--python`."""
+    if not (executable := locate(python)):
+        raise UsageError(f"--python {python}: no such interpreter; give the path of a python")
+    return executable
+
+
+def probe(python: str, cancelled: threading.Event) -> Interpreter:
+    executable = locate(python)
+    if executable is None:
+        raise BrokenEnvironment(f"{python}: no such interpreter")
+    reply = _ask(executable, "probe", {}, cancelled)
+    try:
+        Version(reply["torch"])
+    except InvalidVersion as error:
+        raise BrokenEnvironment(f"{python}: torch cannot be placed in history: {error}") from None
+    packages = {canonicalize_name(name): version for name, version in reply["packages"].items()}
+    return Interpreter.model_validate({**reply, "executable": executable, "packages": packages})
+
+
+def with_modules(
+    interpreter: Interpreter, wanted: Collection[str], cancelled: threading.Event
+) -> Interpreter:
+    if not wanted:
+        return interpreter
+    reply = _ask(interpreter.executable, "find", {"modules": sorted(wanted)}, cancelled)
+    return interpreter.model_copy(update={"modules": frozenset(reply["modules"])})
+
+
+def _ask(
+    executable: str, role: str, request: dict[str, Any], cancelled: threading.Event
+) -> dict[str, Any]:
+    done = run_kept(
+        [executable, str(AGENT), role],
+        env=shared_env(gpus=True),
+        cancelled=cancelled,
+        timeout=STARTUP_SECONDS,
+        request=request,
+    )
+    if done.reply is None:
+        silence = "no answer in time" if done.code is None else f"status {done.code}"
+        why = done.output.strip().rpartition("\n")[2] or silence
+        raise BrokenEnvironment(
+            f"{executable} cannot run torch ({why}); install torch there, or choose another "
+            "environment with --python or --torch"
+        )
+    return {**done.reply, "warnings": warnings_in(done.output)}

@@ -1,0 +1,195 @@
+"""matrix.yaml: the environments, which of them is current, and the failures that are accepted."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from harness._base.errors import UsageError
+from harness._base.schema import (
+    OneOrMore,
+    RequirementText,
+    UserWritten,
+    first_problem,
+    mistake,
+    suggest,
+)
+from harness._environments.slurm_settings import SlurmSettings
+from harness._environments.yaml_document import Document
+
+MATRIX_FILE = Path("matrix.yaml")
+DEFAULT_GROUP = "default"
+NIGHTLY_GROUP = "nightly"
+LATEST = "latest"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}")
+_BUILD_KEYS = ("torch", "python", "packages", "index", "prerelease", "torch_backend")
+
+
+def torch_version(text: str) -> str:
+    """As torch spells it: 2.10 is 2.10.0."""
+    if text.lower() == LATEST:
+        return LATEST
+    try:
+        version = Version(text.removeprefix("=="))
+    except InvalidVersion:
+        raise ValueError(f"'{text}' is not a torch version; write one such as 2.13.0") from None
+    base = version.base_version
+    return base + ".0" * (3 - len(version.release)) + str(version).removeprefix(base)
+
+
+def _name(text: str) -> str:
+    if not _NAME.fullmatch(text):
+        raise ValueError("names a file, so use only letters, digits and . _ + -")
+    return text
+
+
+def _specifier(text: str) -> str:
+    try:
+        return str(SpecifierSet(f"=={text}" if text[:1].isdigit() else text))
+    except InvalidSpecifier:
+        raise ValueError(f"'{text}' is not a version or a bound such as '<2.17'") from None
+
+
+class Environment(UserWritten):
+    """Either an `interpreter` that exists, or a `torch` that we install."""
+
+    name: Annotated[str, AfterValidator(_name)] = ""
+    torch: Annotated[str, AfterValidator(torch_version)] | None = None
+    python: str | None = None
+    packages: Annotated[tuple[RequirementText, ...], OneOrMore] = ()
+    index: str | None = None
+    prerelease: bool = False
+    torch_backend: Annotated[str, AfterValidator(str.lower)] | None = None
+    interpreter: str | None = None
+    groups: Annotated[tuple[Annotated[str, AfterValidator(str.lower)], ...], OneOrMore] = ()
+    candidate: bool = False
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.interpreter:
+            for key in _BUILD_KEYS:
+                if getattr(self, key):
+                    raise mistake(
+                        key, "is for environments that we build; drop it or 'interpreter'"
+                    )
+        elif not self.torch:
+            raise ValueError("needs 'torch' (a version to install) or 'interpreter' (a path)")
+        if not self.name:
+            if self.torch in (None, LATEST):
+                raise ValueError("needs a 'name', since it has no fixed torch version")
+            object.__setattr__(self, "name", Version(str(self.torch)).public)
+        return self
+
+    @property
+    def pinned(self) -> Version | None:
+        return None if self.torch in (None, LATEST) else Version(str(self.torch))
+
+    @property
+    def moves(self) -> bool:
+        """Whether it may hold another build each time that it is used."""
+        return self.pinned is None
+
+
+class ResolvedAfresh(Environment):
+    """For a night: even beside a fixed torch, the other packages are brought up to date."""
+
+    @property
+    def moves(self) -> bool:
+        return True
+
+
+class Acceptance(UserWritten):
+    repro: Annotated[str, AfterValidator(lambda name: name.removesuffix(".py"))]
+    torch: Annotated[str, AfterValidator(_specifier)] = ""
+    reason: str
+
+    def covers(self, repro: str, torch: str) -> bool:
+        return repro == self.repro and admits(SpecifierSet(self.torch), torch)
+
+
+def admits(bound: SpecifierSet, torch: str) -> bool:
+    """A bound on torch compares base versions, so that a nightly counts as its release."""
+    return bound.contains(Version(torch).base_version, prereleases=True)
+
+
+class Matrix(UserWritten):
+    current: str | None = None
+    environments: tuple[Environment, ...] = ()
+    accept: tuple[Acceptance, ...] = ()
+    slurm: SlurmSettings = Field(default_factory=SlurmSettings)
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        names = [environment.name for environment in self.environments]
+        for index, environment in enumerate(self.environments):
+            if environment.name in names[:index]:
+                raise mistake(
+                    ("environments", index),
+                    f"'{environment.name}' is listed twice; give one of them another 'name'",
+                )
+            if environment.candidate and not self.current:
+                raise mistake(
+                    ("environments", index, "candidate"),
+                    "needs a top-level 'current' to be compared with",
+                )
+        if self.current:
+            if not (found := self.find(self.current)):
+                raise mistake(
+                    "current",
+                    f"'{self.current}' is not under environments; {suggest(self.current, names)}",
+                )
+            object.__setattr__(self, "current", found.name)
+        return self
+
+    def find(self, wanted: str) -> Environment | None:
+        """By name or, failing that, by torch version."""
+        try:
+            version = torch_version(wanted)
+        except ValueError:
+            version = wanted
+        named = [e for e in self.environments if e.name.lower() in (wanted.lower(), version)]
+        return next(iter(named or [e for e in self.environments if e.torch == version]), None)
+
+    def group(self, name: str) -> list[Environment]:
+        members = [e for e in self.environments if name.lower() in e.groups]
+        if not members and name.lower() != DEFAULT_GROUP:
+            groups = {group for e in self.environments for group in e.groups}
+            raise UsageError(
+                f"no environment is in group '{name}'; {suggest(name, sorted(groups))}"
+            )
+        return members or list(self.environments)
+
+
+def find_matrix(given: Path | None, folder: Path = Path()) -> Matrix:
+    """The file given, else the folder's own, else an empty matrix."""
+    path = given or folder / MATRIX_FILE
+    return load_matrix(path) if given or path.exists() else Matrix()
+
+
+def load_matrix(path: Path) -> Matrix:
+    document = Document(path)
+    try:
+        matrix = Matrix.model_validate(document.data or {})
+    except ValidationError as error:
+        problem = first_problem(error)
+        raise document.error(problem.location, str(problem)) from None
+    if not matrix.environments:
+        raise document.error(
+            (), "list at least one entry under 'environments', such as '- torch: 2.13.0'"
+        )
+    located = [_located(environment, path.parent) for environment in matrix.environments]
+    return matrix.model_copy(update={"environments": tuple(located)})
+
+
+def _located(environment: Environment, folder: Path) -> Environment:
+    """Make paths independent of the working directory. Resolving links would leave a venv."""
+    update: dict[str, Any] = {}
+    for key in ("interpreter", "index"):
+        value = getattr(environment, key)
+        if value and "://" not in value and "/" in value:
+            update[key] = os.path.abspath(folder / os.path.expanduser(value))
+    return environment.model_copy(update=update)

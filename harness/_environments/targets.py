@@ -1,0 +1,217 @@
+"""The environments of one run, from the command line and matrix.yaml."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from harness._base.errors import BrokenEnvironment, Conflict, UsageError
+from harness._base.options import Options
+from harness._base.schema import suggest
+from harness._catalogue.header import Header
+from harness._environments.builder import Builder, remove
+from harness._environments.interpreter import (
+    Interpreter,
+    given_interpreter,
+    locate,
+    probe,
+    with_modules,
+)
+from harness._environments.matrix import Environment, Matrix, torch_version
+from harness._store.ledger_file import release_of
+
+
+@dataclass(eq=False)
+class Target:
+    environment: Environment
+    _probed: Interpreter | BrokenEnvironment | None = None
+    _temporary: Path | None = None
+    # For an upgrade: packages to install too, and why they would not go with this torch.
+    stack: Sequence[str] = ()
+    conflict: str | None = None
+    interpreter: Interpreter | None = None  # Once it is prepared.
+
+    @property
+    def name(self) -> str:
+        return self.environment.name
+
+    @property
+    def release(self) -> Version | None:
+        """As far as it is known without building anything."""
+        if isinstance(self._probed, Interpreter):
+            return release_of(self._probed.torch)
+        return self.environment.pinned
+
+    def prepare(
+        self,
+        headers: Sequence[Header],
+        cancelled: threading.Event,
+        announce: Callable[[str], None],
+        *,
+        temporary: bool,
+    ) -> Interpreter:
+        if isinstance(self._probed, BrokenEnvironment):
+            raise self._probed
+        if self.interpreter:
+            return self.interpreter
+        dependencies = {each for header in headers for each in header.dependencies}
+
+        def build(stack: Sequence[str]) -> Interpreter:
+            packages = (*self.environment.packages, *stack)
+            environment = self.environment.model_copy(update={"packages": packages})
+            # Files that uv also holds in its cache would not be freed with the environment.
+            builder = Builder(
+                environment, cancelled=cancelled, announce=announce, bypass_cache=temporary
+            )
+            if temporary and not builder.is_built:
+                self._temporary = builder.folder
+            return builder.provide(dependencies)
+
+        if self.environment.interpreter:
+            found = self._probed or probe(self.environment.interpreter, cancelled)
+        else:
+            try:
+                found = build(self.stack)
+            except Conflict as conflict:
+                if not self.stack:
+                    raise
+                found, self.conflict = build(()), str(conflict).partition("uv says: ")[2]
+        modules = {module for header in headers for module in header.needs.modules}
+        self.interpreter = with_modules(found, modules, cancelled)
+        return self.interpreter
+
+    def takes(self, header: Header | None) -> bool:
+        return True
+
+    def free(self) -> None:
+        """Remove the environment if it was built only for this run."""
+        if self._temporary:
+            remove(self._temporary)
+            self._temporary = self.interpreter = None
+
+
+class Crossing(Target):
+    """Where `handoff` repros run, after both of the environments that it joins."""
+
+    def __init__(self, old: Target, new: Target) -> None:
+        name = crossing_name(old.name, new.name)
+        super().__init__(new.environment.model_copy(update={"name": name}))
+        self.ends = old, new
+
+    def takes(self, header: Header | None) -> bool:
+        return bool(header and header.handoff)
+
+
+def crossing_name(writer: str, reader: str) -> str:
+    """What stands for the pair where a result names its environment."""
+    return f"{writer}-to-{reader}"
+
+
+def choose_targets(options: Options, matrix: Matrix) -> list[Target]:
+    """Oldest first, so that a flip is usually seen as soon as its newer side has run."""
+    chosen = [environment for group in options.groups for environment in matrix.group(group)]
+    chosen += [_named(name, matrix) for name in options.environments]
+    chosen += [with_torch(version, matrix) for version in options.torches]
+    if options.groups and not chosen:
+        raise UsageError("--group: there is no matrix.yaml here; give one with --matrix")
+    unnamed = []
+    for python in options.pythons or ([] if chosen else [sys.executable]):
+        executable = given_interpreter(python)
+        if listed := _listed(executable, matrix):
+            chosen.append(listed)
+        else:
+            unnamed.append(executable)
+    targets = [Target(environment) for environment in dict.fromkeys(chosen)]
+    targets += _probe_all(list(dict.fromkeys(unnamed)))
+    _tell_apart(targets, recording=options.record)
+    return oldest_first(targets)
+
+
+def oldest_first(targets: Sequence[Target]) -> list[Target]:
+    return sorted(targets, key=lambda target: (target.release is None, target.release or 0))
+
+
+def choose_sides(old: str, new: str, matrix: Matrix) -> list[Target]:
+    """Each is an entry of matrix.yaml, a torch version or an interpreter, tried in that order."""
+    sides = [_side(text, matrix) for text in (old, new)]
+    if sides[0] == sides[1]:
+        raise UsageError(f"{old} and {new} are one environment; give two to compare")
+    probed = iter(_probe_all([side for side in sides if isinstance(side, str)]))
+    targets = [next(probed) if isinstance(side, str) else Target(side) for side in sides]
+    for target in targets:
+        if isinstance(target._probed, BrokenEnvironment):
+            raise target._probed
+    _tell_apart(targets, recording=False)
+    return targets
+
+
+def _side(text: str, matrix: Matrix) -> Environment | str:
+    if found := matrix.find(text):
+        return found
+    with contextlib.suppress(UsageError):
+        return with_torch(text, matrix)
+    if executable := locate(text):
+        return _listed(executable, matrix) or executable
+    names = [environment.name for environment in matrix.environments]
+    raise UsageError(
+        f"'{text}' is not a torch version, an entry of matrix.yaml or an interpreter"
+        + (f"; {suggest(text, names)}" if names and "/" not in text else "")
+    )
+
+
+def _listed(executable: str, matrix: Matrix) -> Environment | None:
+    return next((e for e in matrix.environments if locate(e.interpreter or "") == executable), None)
+
+
+def _named(name: str, matrix: Matrix) -> Environment:
+    if found := matrix.find(name):
+        return found
+    names = [environment.name for environment in matrix.environments]
+    raise UsageError(f"--env {name}: not in matrix.yaml; {suggest(name, names)}")
+
+
+def with_torch(text: str, matrix: Matrix) -> Environment:
+    try:
+        version = torch_version(text)
+    except ValueError as error:
+        raise UsageError(f"--torch: {error}") from None
+    listed = [environment for environment in matrix.environments if environment.torch == version]
+    named = [environment for environment in listed if environment.name == version]
+    return next(iter(named + listed), Environment(torch=version, name=version.partition("+")[0]))
+
+
+def _probe_all(executables: Sequence[str]) -> list[Target]:
+    """These are named after the torch that they hold, so they cannot wait for their turn."""
+    cancelled = threading.Event()
+
+    def probed(executable: str) -> Target:
+        try:
+            interpreter = probe(executable, cancelled)
+        except BrokenEnvironment as error:
+            return Target(Environment(name="no-torch", interpreter=executable), error)
+        name = str(release_of(interpreter.torch))
+        return Target(Environment(name=name, interpreter=executable), interpreter)
+
+    with ThreadPoolExecutor(max_workers=4) as pool:
+        try:
+            return list(pool.map(probed, executables))
+        finally:
+            cancelled.set()
+
+
+def _tell_apart(targets: Sequence[Target], *, recording: bool) -> None:
+    names = [target.name for target in targets]
+    for index, target in enumerate(targets):
+        if namesakes := names[:index].count(target.name):
+            if recording:
+                raise UsageError(
+                    f"--record: two environments would be recorded as {target.name}; "
+                    "give each a name in matrix.yaml"
+                )
+            renamed = {"name": f"{target.name}-{namesakes + 1}"}
+            target.environment = target.environment.model_copy(update=renamed)

@@ -1,0 +1,201 @@
+"""An upgrade in words: one outline, written for a terminal or as Markdown."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from harness._base.terminal import Colour, coloured, printable
+from harness._environments.matrix import Acceptance
+from harness._environments.targets import crossing_name
+from harness._report.markup import markdown_text
+from harness._rules.result import Result
+from harness._rules.upgrade import Comparison, Side
+
+_MAX_LINE = 400
+_MAX_ITEMS = 100  # Of a section in Markdown.
+_NAMES_SHOWN = 3
+_CUDA_LIBRARY = re.compile(r"(nvidia|cuda)-.*")
+
+
+class Item(NamedTuple):
+    text: str
+    details: Sequence[str] = ()
+
+
+class Section(NamedTuple):
+    title: str
+    items: Sequence[Item]
+    colour: Colour = None
+    folded: bool = False  # In Markdown.
+
+
+class Outline(NamedTuple):
+    title: str
+    answer: str
+    colour: Colour
+    sections: Sequence[Section]
+
+
+def outline(
+    upgrade: Comparison, idle: Sequence[tuple[Acceptance, str]], recalled_for: str | None
+) -> Outline:
+    old, new = upgrade.old, upgrade.new
+    breaks = [*_conflict(new), *(_failure(upgrade, result) for result in upgrade.breaks)]
+    fixes = [_fix(upgrade, result) for result in upgrade.fixes]
+    remains = [_remainder(upgrade, result) for result in upgrade.remains]
+    risks = [_failure(upgrade, result) for result in upgrade.rollback_risks]
+    warnings = [
+        Item(text, [f"in {_some(places)}"]) for text, places in upgrade.new_warnings.items()
+    ]
+    memory = [
+        Item(f"{name}: {before / 1e6:,.0f} MB on {old.name}, {after / 1e6:,.0f} MB on {new.name}")
+        for name, (before, after) in upgrade.memory_changes.items()
+    ]
+    stale = [Item(f"{entry.repro} ({entry.reason}): {why}") for entry, why in idle]
+    sections = [
+        Section("Coverage", list(_coverage(upgrade, recalled_for))),
+        Section(f"Breaks ({len(breaks)})", breaks, "red"),
+        Section(f"Rollback risks ({len(risks)})", risks, "yellow"),
+        Section(f"Fixed ({len(fixes)})", fixes, "green"),
+        Section(f"Remains ({len(remains)})", remains, folded=True),
+        Section("Other packages that differ", list(_packages(upgrade)), folded=True),
+        Section(f"Warnings only on {new.name}", warnings, folded=True),
+        Section("Peak memory beyond torch's import", memory),
+        Section("Accept entries that no longer apply", stale, "yellow"),
+    ]
+    accepted = sum(bool(result.accepted) for result in upgrade.breaks)
+    counts = f"breaks {len(breaks)}{f' ({accepted} accepted)' * bool(accepted)}, "
+    counts += f"fixes {len(fixes)}, leaves {len(remains)}"
+    word, colour = _ANSWERS[upgrade.status]
+    source = ", from the ledger" if recalled_for else ""
+    return Outline(
+        title=f"Upgrade from {_named(old)} to {_named(new)}",
+        answer=f"{'Interrupted. ' * (not upgrade.is_whole)}{word}{source}: {counts}",
+        colour=colour,
+        sections=[section for section in sections if section.items],
+    )
+
+
+_ANSWERS: dict[int, tuple[str, Colour]] = {
+    0: ("Nothing that was tested gets worse", "green"),
+    1: ("Worse", "red"),
+    3: ("No full answer", "yellow"),
+}
+
+
+def as_text(page: Outline) -> str:
+    lines = [coloured(page.title, bold=True)]
+    for section in page.sections:
+        lines += ["", coloured(section.title, section.colour, bold=True)]
+        for item in section.items:
+            lines.append(f"  {_cut(item.text)}")
+            lines += [f"      {_cut(detail)}" for detail in item.details]
+    return "\n".join([*lines, "", coloured(page.answer, page.colour, bold=True)])
+
+
+def as_markdown(page: Outline) -> str:
+    lines = [f"## {markdown_text(page.title)}", "", f"**{markdown_text(page.answer)}**"]
+    for section in page.sections:
+        lines += ["", f"### {markdown_text(section.title)}", ""]
+        lines += ["<details><summary>Show</summary>", ""] if section.folded else []
+        for item in section.items[:_MAX_ITEMS]:
+            lines.append(f"- {markdown_text(_cut(item.text))}")
+            lines += [f"  - {markdown_text(_cut(detail))}" for detail in item.details]
+        if more := len(section.items[_MAX_ITEMS:]):
+            lines.append(f"- and {more} more")
+        lines += ["", "</details>"] if section.folded else []
+    return "\n".join([*lines, ""])
+
+
+def _coverage(upgrade: Comparison, recalled_for: str | None) -> Iterator[Item]:
+    ran, total = len(upgrade.compared), len(upgrade.tags)
+    if recalled_for:
+        yield Item(
+            f"Nothing was run: {ran} of {total} repros are recorded for both on {recalled_for}"
+        )
+    else:
+        handed = sum(r.outcome not in ("skipped", "error") for r in upgrade.handed_over)
+        handoffs = f", {handed} also written on one and read on the other" * bool(handed)
+        yield Item(f"{ran} of {total} repros ran on both{handoffs}")
+    for reason, repros in upgrade.skipped.items():
+        why = "recorded as skipped" if recalled_for else f"skipped, {reason}"
+        yield Item(f"{len(repros)} {why}: {_some(repros)}")
+    by_reason: dict[str, list[str]] = {}
+    for result in upgrade.unanswered:
+        why = f"on {result.environment}, {result.change_reason or result.reason}"
+        by_reason.setdefault(why, []).append(result.repro)
+    for why, repros in by_reason.items():
+        yield Item(f"{len(repros)} without an answer: {_some(repros)}", [why])
+    yield from _conflict(upgrade.old)
+    untested = [*upgrade.untested, "more than one host"]
+    if recalled_for:
+        untested += ["checkpoints across versions", "your own build and packages"]
+    yield Item(f"Untested: {', '.join(untested)}")
+    if upgrade.unmet_tags:
+        yield Item(f"Required, but skipped or on no repro: {', '.join(upgrade.unmet_tags)}")
+
+
+def _conflict(side: Side) -> list[Item]:
+    title = f"Your packages do not install beside {_named(side)}, which ran without them"
+    return [Item(title, [side.conflict])] if side.conflict else []
+
+
+def _failure(upgrade: Comparison, result: Result) -> Item:
+    old, new = upgrade.old.name, upgrade.new.name
+    crossings = {crossing_name(*pair): pair for pair in ((old, new), (new, old))}
+    writer, reader = crossings.get(result.environment, (None, new))
+    details = [f"written on {writer}, read on {reader}"] if writer else []
+    if result.outcome_on_current not in ("passes", None) and result.change_reason:
+        details.append(result.change_reason)
+    details += [result.reason] if result.ranks or result.outcome == "error" else []
+    details += [f"in {result.hits} of {result.attempts} attempts"] * (
+        0 < result.hits < result.attempts
+    )
+    details += [f"accepted: {result.accepted}"] if result.accepted else []
+    for remedy in result.remedies:
+        seen = "passes" if remedy.outcome == "passes" else "does not pass"
+        details.append(f"remedy ({seen} on {reader}): {remedy.summary}")
+    if result.outcome == "reproduces" and not writer:
+        fix = result.fixed_in
+        details.append(f"fixed in {fix}" if fix else "no later release is known to fix it")
+    # The title of a repro with a symptom is that symptom's, which is not what happened.
+    title = "fails in an undeclared way" if result.outcome == "differs" else result.title
+    return Item(f"{result.repro}: {title}", details)
+
+
+def _fix(upgrade: Comparison, result: Result) -> Item:
+    remedies = upgrade.before[result.repro].remedies
+    gone = [f"workaround that can go: {remedy.summary}" for remedy in remedies]
+    return Item(f"{result.repro}: {result.title}", gone)
+
+
+def _remainder(upgrade: Comparison, result: Result) -> Item:
+    notes = [f"fixed in {result.fixed_in}"] if result.fixed_in else []
+    notes += ["flaky"] * (result.verdict == "flaky")
+    notes += ["fails in an undeclared way"] * (result.outcome == "differs")
+    notes += [f"cannot run on {upgrade.old.name}"] * (result.repro not in upgrade.compared)
+    return Item(f"{result.repro}: {result.title}" + f" ({', '.join(notes)})" * bool(notes))
+
+
+def _packages(upgrade: Comparison) -> Iterator[Item]:
+    changes = upgrade.package_changes
+    cuda = set(filter(_CUDA_LIBRARY.fullmatch, changes))
+    for name, (before, after) in changes.items():
+        if name not in cuda:
+            yield Item(f"{name}: {before or 'absent'} -> {after or 'absent'}")
+    if cuda:
+        yield Item(f"{len(cuda)} of NVIDIA's libraries, which --json lists")
+
+
+def _named(side: Side) -> str:
+    is_plain = side.torch is None or side.torch.partition("+")[0] == side.name
+    return side.name if is_plain else f"{side.name} (torch {side.torch})"
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+
+
+def _cut(text: str) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= _MAX_LINE else f"{line[:_MAX_LINE]}..."

@@ -1,0 +1,235 @@
+"""An attempt in words: which rank failed first and how, who suffered, and where each stands."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+
+from harness._base.schema import Frozen
+from harness._rules.observation import Observation, Rank, Stack
+
+_LIBRARY = re.compile(r"/(site|dist)-packages/|/lib/python3[.\d]*/|^<")
+_WRAPPER = re.compile(r"_*(wrap.*|decorate.*|inner|call_impl|call__|fn)$")
+_CALL = re.compile(r"(\w+)\((?:[^()]|\([^()]*\))*\)?\s*(?:#.*)?$")
+# How gloo, NCCL and the store say that a collective failed between ranks, not within one.
+_COMMUNICATION = re.compile(
+    r"Connection (closed|reset) by peer|Timed out waiting|Broken pipe|Socket Timeout|wait timeout"
+    r"|Failed to recv|mismatch between collectives|gloo::EnforceNotMet|NCCL.*(timeout|abort)"
+)
+_MAX_MESSAGE = 240
+
+
+class Place(Frozen):
+    ranks: tuple[int, ...]
+    where: str
+
+
+class Diagnosis(Frozen):
+    summary: str
+    first_failure: int | None = None
+    # Ranks that lost their peer, or were left waiting, after the first failure.
+    collateral: tuple[int, ...] = ()
+    places: tuple[Place, ...] = ()
+    # Where to start looking: the first to fail or, when ranks only wait, the odd ones out.
+    suspects: tuple[int, ...] = ()
+    details: tuple[str, ...] = ()
+
+
+def diagnose(observation: Observation) -> Diagnosis:
+    failures = observation.failures
+    unfinished = [rank for rank in observation.ranks if rank.phase == "run"]
+    if not unfinished:
+        return Diagnosis(summary="; ".join(notes_on(observation)) or "every rank ran to the end")
+    if failures and not _failed_to_communicate(failures[0]):
+        return _after_own_failure(failures[0], unfinished)
+
+    places = _places(observation.ranks)
+    suspects, why = _out_of_step(observation.ranks) or _odd_ones_out(observation.ranks, places)
+    standing = "; ".join(f"{name_ranks(place.ranks)} {place.where}" for place in places)
+    if failures:
+        summary, details = describe_failure(failures[0]), [standing]
+    else:
+        busy = [rank.rank for rank in unfinished if rank.end == "stopped"]
+        state = f"{name_ranks(busy)} still computing at the deadline" if busy else "hung"
+        summary, details = f"{state}: {standing}", []
+    if suspects:
+        details.append(f"start with {name_ranks(suspects)}: {why}")
+    return Diagnosis(
+        summary=summary,
+        first_failure=failures[0].rank if failures else None,
+        collateral=tuple(r.rank for r in unfinished if suspects and r.rank not in suspects),
+        places=places,
+        suspects=suspects,
+        details=(*details, *_last_collectives(observation.ranks)),
+    )
+
+
+def notes_on(observation: Observation) -> list[str]:
+    """What went wrong without failing the script: in its teardown, threads or exit handlers."""
+    notes = []
+    for rank in observation.ranks:
+        if rank.phase == "exit" and rank.end != "finished":
+            notes.append(f"{describe_failure(rank)} after the script's last line")
+        for stray in rank.strays[:1]:
+            raised = stray.chain[0]
+            notes.append(
+                f"rank {rank.rank} raised {raised.types[0]} in a thread or handler: "
+                f"{_gist(raised.message)}"
+            )
+    return notes
+
+
+def describe_failure(rank: Rank) -> str:
+    who = f"rank {rank.rank}"
+    if rank.end == "raised":
+        return f"{who} raised {rank.chain[0].types[0]}: {_gist(rank.chain[0].message)}".rstrip(": ")
+    if rank.end == "signalled":
+        return f"{who} died of {rank.signal} {_where(rank.stack)}".strip()
+    if rank.end == "exited":
+        early = " before the script's end" if rank.status == 0 else ""
+        return f"{who} exited with status {rank.status}{early}: {_gist(rank.last_line)}".rstrip(
+            ": "
+        )
+    return (
+        f"{who} {'hung' if rank.end == 'hung' else 'was still busy'} {_where(rank.stack)}".strip()
+    )
+
+
+def name_ranks(ranks: Iterable[int]) -> str:
+    """'rank 1', or 'ranks 0, 2-5'."""
+    ordered = sorted(ranks)
+    runs: list[list[int]] = []
+    for rank in ordered:
+        if runs and runs[-1][-1] == rank - 1:
+            runs[-1].append(rank)
+        else:
+            runs.append([rank])
+    spans = (f"{r[0]}-{r[-1]}" if len(r) > 2 else ", ".join(map(str, r)) for r in runs)
+    return f"rank{'s' * (len(ordered) > 1)} {', '.join(spans)}"
+
+
+def _after_own_failure(first: Rank, unfinished: Sequence[Rank]) -> Diagnosis:
+    others = [rank for rank in unfinished if rank is not first]
+    collateral = [r.rank for r in others if r.failed_at is None or _failed_to_communicate(r)]
+    alike = [r.rank for r in others if r.rank not in collateral and _kind(r) == _kind(first)]
+    details = [f"{name_ranks(alike)} then failed in the same way"] if alike else []
+    details += [
+        f"then {describe_failure(rank)}" for rank in others if rank.rank not in collateral + alike
+    ][:3]
+    if collateral:
+        details.append(f"collateral: {name_ranks(collateral)}")
+    places = _places(unfinished)
+    if first.end == "raised":
+        details.insert(0, f"first to fail, {_where(first.stack)}")
+    return Diagnosis(
+        summary=describe_failure(first),
+        first_failure=first.rank,
+        collateral=tuple(collateral),
+        places=places,
+        suspects=(first.rank,),
+        details=tuple(details),
+    )
+
+
+def _kind(rank: Rank) -> tuple[object, ...]:
+    return (rank.signal, rank.status, [link.types for link in rank.chain[:1]], _where(rank.stack))
+
+
+def _failed_to_communicate(rank: Rank) -> bool:
+    text = rank.stderr if rank.signal == "SIGABRT" else "\n".join(e.message for e in rank.chain)
+    return bool(_COMMUNICATION.search(text))
+
+
+def _places(ranks: Sequence[Rank]) -> tuple[Place, ...]:
+    grouped = defaultdict(list)
+    for rank in ranks:
+        where = "at the script's end" if rank.phase == "exit" else _where(rank.stack)
+        grouped[where or "at an unknown place"].append(rank.rank)
+    places = (Place(ranks=tuple(members), where=where) for where, members in grouped.items())
+    return tuple(sorted(places, key=lambda place: len(place.ranks)))
+
+
+def _where(stack: Stack) -> str:
+    """The user's innermost line, and what it called."""
+    if not stack:
+        return ""
+    own = [index for index, frame in enumerate(stack) if not _LIBRARY.search(frame.file)]
+    index = own[-1] if own else len(stack) - 1
+    frame = stack[index]
+    called = [f.function for f in stack[index + 1 :] if not _WRAPPER.match(f.function)]
+    if not called and not frame.source.startswith(("assert", "raise")):
+        called = _CALL.findall(frame.source)
+    name = called[0] if called else frame.function
+    line = f"at {PurePath(frame.file).name}:{frame.line}"
+    return line if name == "<module>" else f"in {name} {line}"
+
+
+def _out_of_step(ranks: Sequence[Rank]) -> tuple[tuple[int, ...], str] | None:
+    """By Flight Recorder: the first collective that a group's members did not all enter alike."""
+    entered: dict[str, dict[int, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
+    for rank in ranks:
+        for collective in rank.collectives or ():
+            entered[collective.group][rank.rank][collective.sequence] = collective.operation
+    if "0" in entered:  # The default group, to which even a rank with no entry belongs.
+        for rank in ranks:
+            if rank.collectives == ():
+                entered["0"][rank.rank] = {}
+    for group, members in sorted(entered.items()):
+        remembered_by_all = max(min(own, default=0) for own in members.values())
+        for number in sorted(
+            {n for own in members.values() for n in own if n >= remembered_by_all}
+        ):
+            by_operation = defaultdict(list)
+            for member, own in members.items():
+                by_operation[own.get(number)].append(member)
+            if len(by_operation) == 1:
+                continue
+            absent = by_operation.pop(None, None)
+            *rarer, usual = sorted(by_operation, key=lambda name: len(by_operation[name]))
+            which = f"{usual} (collective {number} of group {group})"
+            if absent:
+                return tuple(absent), f"never joined {which}"
+            if len(by_operation[rarer[0]]) < len(by_operation[usual]):
+                return tuple(by_operation[rarer[0]]), f"called {rarer[0]} and never joined {which}"
+            break
+    return None
+
+
+def _odd_ones_out(ranks: Sequence[Rank], places: Sequence[Place]) -> tuple[tuple[int, ...], str]:
+    if len(places) > 1:
+        if len(places[0].ranks) < len(places[-1].ranks):
+            odd = [
+                r
+                for place in places
+                if len(place.ranks) == len(places[0].ranks)
+                for r in place.ranks
+            ]
+            return tuple(sorted(odd)), "not where most ranks are"
+        elsewhere = [rank.rank for rank in ranks if not _is_in_collective(rank)]
+        if 0 < len(elsewhere) < len(ranks):
+            return tuple(elsewhere), "not in a collective, while the others wait in one"
+    return (), ""
+
+
+def _is_in_collective(rank: Rank) -> bool:
+    waits = ("/torch/distributed/", "/torch/nn/parallel/", "/torch/autograd/")
+    return rank.phase == "run" and any(w in frame.file for frame in rank.stack for w in waits)
+
+
+def _last_collectives(ranks: Sequence[Rank]) -> list[str]:
+    grouped = defaultdict(list)
+    for rank in ranks:
+        for last in (rank.collectives or ())[-1:]:
+            state = "done" if last.done else "pending"
+            grouped[f"{last.operation} ({last.sequence} of group {last.group}, {state})"].append(
+                rank.rank
+            )
+    described = [f"{name_ranks(members)} {text}" for text, members in grouped.items()]
+    return [f"last collective: {'; '.join(described)}"] if described else []
+
+
+def _gist(message: str) -> str:
+    """One line. A message that wraps a traceback says what happened at its end."""
+    lines = [line.strip() for line in message.splitlines() if line.strip()] or [""]
+    line = lines[-1] if "Traceback (most recent call last)" in message else lines[0]
+    return line if len(line) <= _MAX_MESSAGE else f"{line[:_MAX_MESSAGE]}..."

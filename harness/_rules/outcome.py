@@ -1,0 +1,151 @@
+"""What an attempt amounts to, given the symptoms that the repro declares."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from harness._catalogue.header import SKIP_STATUS, Symptom
+from harness._rules.observation import Observation, Raised, Rank, Stack
+
+Outcome = Literal["reproduces", "passes", "differs", "skipped", "error"]
+# The outcomes that say something about torch.
+OBSERVED: frozenset[Outcome] = frozenset({"reproduces", "passes", "differs"})
+
+
+def outcome_of(observation: Observation, symptoms: Sequence[Symptom]) -> Outcome:
+    if observation.trouble:
+        return "error"
+    failures = observation.failures
+    if failures and failures[0].status == SKIP_STATUS:
+        return "skipped"
+    if holding_symptom(observation, symptoms):
+        return "reproduces"
+    if not failures and any(map(_is_still_computing, observation.ranks)):
+        return "error"
+    if all(rank.phase == "exit" for rank in observation.ranks):
+        return "passes"
+    return "differs" if symptoms else "reproduces"
+
+
+def holding_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> Symptom | None:
+    """A symptom does not hold if a rank failed before it in an undeclared way."""
+    first_undeclared = min(
+        (_time_of(rank) for rank in observation.failures if not _is_declared(rank, symptoms)),
+        default=math.inf,
+    )
+    for symptom in symptoms:
+        times = [_held_since(part, observation, symptom) for part in symptom.parts]
+        if all(time is not None and time <= first_undeclared for time in times):
+            return symptom
+    return None
+
+
+def is_decided(observation: Observation, symptoms: Sequence[Symptom]) -> bool:
+    """Whether ranks that are blocked, or have outlived a failure, can be stopped early."""
+    failures = observation.failures
+    if holding := holding_symptom(observation, symptoms):
+        return bool(failures) or any(part.hangs for part in holding.parts)
+    if failures:
+        # The rest of a symptom that has begun to show may yet follow.
+        return not _is_declared(failures[0], symptoms)
+    # Sleeping looks blocked, so only a stuck teardown that no symptom is about ends early.
+    return all(rank.phase == "exit" for rank in observation.ranks) and not any(
+        part.phase == "exit" for symptom in symptoms for part in symptom.parts
+    )
+
+
+def printed_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> str | None:
+    """The line by which a `prints` symptom held, since nothing else shows that it did."""
+    holding = holding_symptom(observation, symptoms)
+    if holding is None or holding.prints is None:
+        return None
+    for rank in observation.ranks:
+        found = re.search(holding.prints, rank.output, re.MULTILINE)
+        if found and _is_about(holding, rank):
+            line = rank.output[found.start() :][:200].partition("\n")[0]
+            return f"rank {rank.rank} printed: {line}"
+    return None
+
+
+def _is_still_computing(rank: Rank) -> bool:
+    """A rank that spins in native teardown, with no Python left to run, has given its answer."""
+    return rank.end == "stopped" and (
+        rank.phase == "run" or not rank.is_wound_up or bool(rank.stack)
+    )
+
+
+def _held_since(part: Symptom, observation: Observation, whole: Symptom) -> float | None:
+    if part.hangs and not _is_standstill(observation, whole):
+        return None
+    ranks = [rank for rank in observation.ranks if _is_about(part, rank)]
+    times = [_time_of(rank) for rank in ranks if _shows(part, rank, observation.out_of_time)]
+    if part.rank == "all":
+        return max(times) if len(times) == len(ranks) else None
+    return min(times, default=None)
+
+
+def _is_standstill(observation: Observation, symptom: Symptom) -> bool:
+    """A rank that waits for a peer which is still computing is not hung."""
+    if not (observation.out_of_time or observation.blocked_seconds):
+        return False
+    return all(
+        any(p.busy and _is_about(p, rank) and _shows(p, rank, True) for p in symptom.parts)
+        for rank in observation.ranks
+        if rank.end == "stopped"
+    )
+
+
+def _is_declared(rank: Rank, symptoms: Sequence[Symptom]) -> bool:
+    return any(
+        not part.prints and _is_about(part, rank) and _shows(part, rank, False)
+        for symptom in symptoms
+        for part in symptom.parts
+    )
+
+
+def _is_about(part: Symptom, rank: Rank) -> bool:
+    return part.rank in ("any", "all", rank.rank)
+
+
+def _time_of(rank: Rank) -> float:
+    return math.inf if rank.failed_at is None else rank.failed_at
+
+
+def _shows(part: Symptom, rank: Rank, out_of_time: bool) -> bool:
+    if part.prints:
+        return _in_output(part.prints, rank.output)
+    if part.raises:
+        chains = [stray.chain for stray in rank.strays if stray.phase == part.phase]
+        if part.phase == "run":
+            chains.append(rank.chain)
+        return any(_is_raised(part, link) for chain in chains for link in chain)
+    if part.phase != rank.phase:
+        return False
+    if part.signal:
+        return (
+            rank.signal == part.signal
+            and _in_output(part.match, rank.stderr)
+            and in_stack(part.at, rank.stack)
+        )
+    if part.hangs:
+        spinning = part.busy and out_of_time and rank.end == "stopped"
+        return (rank.end == "hung" or spinning) and in_stack(part.hangs, rank.stack)
+    return rank.status == part.exits and _in_output(part.match, rank.output)
+
+
+def _is_raised(part: Symptom, link: Raised) -> bool:
+    return (
+        part.raises in link.types
+        and (part.match is None or bool(re.search(part.match, link.message)))
+        and in_stack(part.at, link.stack)
+    )
+
+
+def _in_output(pattern: str | None, text: str) -> bool:
+    return pattern is None or bool(re.search(pattern, text, re.MULTILINE))
+
+
+def in_stack(pattern: str | None, stack: Stack) -> bool:
+    text = "\n".join(map(str, stack))
+    return pattern is None or bool(stack and re.search(pattern, text, re.MULTILINE | re.DOTALL))

@@ -1,0 +1,1 @@
+"""Making attempts: which one comes next, and where it runs."""

@@ -1,0 +1,169 @@
+"""Repros as pytest items: one for each repro and environment."""
+
+import contextlib
+import os
+import traceback
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pytest
+
+from harness._base.errors import UsageError
+from harness._base.files import check_writable
+from harness._base.options import Options
+from harness._base.terminal import printable
+from harness._catalogue.discovery import ReproFile, refuse_shared_names, root_of
+from harness._environments.matrix import Matrix, find_matrix
+from harness._environments.targets import Target, choose_targets
+from harness._report.progress import Silence
+from harness._report.text import explain
+from harness._rules.result import Result
+from harness._runner.measure import Repro
+from harness._runner.run import Briefing, Listener, Run, RunFailed
+
+_PLUGIN_NAME = "repro-engine"
+
+
+class Engine:
+    """A plugin that starts the selected items together, and lets each wait for its result."""
+
+    def __init__(
+        self,
+        options: Options,
+        matrix: Matrix,
+        listener: Listener,
+        targets: Sequence[Target] = (),
+        briefing: Briefing | None = None,
+    ) -> None:
+        if options.jobs is not None and options.jobs < 1:
+            raise UsageError("the number of jobs must be at least 1")
+        if options.json:
+            check_writable(options.json)
+        self.options = options
+        self.run: Run | None = None
+        self._matrix = matrix
+        self._listener = listener
+        self._briefing = briefing
+        self.targets = targets or choose_targets(options, matrix)
+
+    @contextlib.contextmanager
+    def _running(self, items: Sequence["ReproItem"]) -> Iterator[None]:
+        refuse_shared_names(item.repro.file for item in items)
+        work: dict[Target, list[Repro]] = defaultdict(list)
+        order = {target: index for index, target in enumerate(self.targets)}
+        for item in sorted(items, key=lambda item: order[item.target]):
+            work[item.target].append(item.repro)
+        self.run = Run(work, self.options, self._matrix, self._listener, self._briefing)
+        try:
+            self.run.start()
+            yield
+        finally:
+            self.run.finish()
+            if self.options.json:
+                self.options.json.write_text(self.run.results.model_dump_json(indent=1), "utf-8")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        items = [item for item in session.items if isinstance(item, ReproItem)]
+        if not items or session.config.option.collectonly or hasattr(session.config, "workerinput"):
+            return (yield)
+        try:
+            with self._running(items):
+                return (yield)
+        except (UsageError, OSError) as error:
+            _exit_pytest(error)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self.run:
+            terminalreporter.write_line(f"repro results and logs: {self.run.folder.path}")
+
+
+class ReproCollector(pytest.File):
+    def __init__(self, *, repro: Repro, engine: Engine, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.repro = repro
+        self.engine = engine
+
+    def collect(self) -> Iterator["ReproItem"]:
+        for target in (each for each in self.engine.targets if each.takes(self.repro.header)):
+            name = f"{self.repro.name}[{target.name}]"
+            # Spelt out, or pytest 9.2 would not find the id again in its cache of failures.
+            nodeid = f"{self.nodeid}::{name}"
+            yield ReproItem.from_parent(
+                self, name=name, nodeid=nodeid, collector=self, target=target
+            )
+
+
+class ReproItem(pytest.Item):
+    def __init__(self, *, collector: ReproCollector, target: Target, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.repro = collector.repro
+        self.target = target
+        self._engine = collector.engine
+        self.extra_keyword_matches.update(self.repro.header.tags if self.repro.header else ())
+
+    @property
+    def _result(self) -> Result:
+        if self._engine.run is None:
+            pytest.fail("repros already run side by side; turn xdist off with -n 0", pytrace=False)
+        try:
+            return self._engine.run.result(self.repro.name, self.target.name)
+        except (UsageError, OSError) as error:
+            _exit_pytest(error)
+        except RunFailed as error:
+            # Not this item's failure: going on would report the rest of the run as fine.
+            trace = "".join(traceback.format_exception(error.__cause__))
+            pytest.exit(trace, returncode=pytest.ExitCode.INTERNAL_ERROR)
+
+    def setup(self) -> None:
+        # pytest calls it an error only if it happens here.
+        result = self._result
+        self.user_properties += [(k, getattr(result, k)) for k in ("outcome", "verdict", "change")]
+        if result.change == "missing":
+            pytest.fail(explain(result), pytrace=False)
+
+    def runtest(self) -> None:
+        result = self._result
+        if result.change == "worse" or (result.change == "better" and self._engine.options.strict):
+            pytest.fail(explain(result), pytrace=False)
+        if result.outcome == "skipped":
+            raise pytest.skip.Exception(printable(result.reason), _use_item_location=True)
+        if result.outcome != "passes":
+            pytest.xfail(printable(f"{result.verdict}: {result.reason}"))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+def collector_for(path: Path, parent: pytest.Collector) -> ReproCollector:
+    """For a repro file that pytest came across by itself."""
+    config = parent.config
+    engine = config.pluginmanager.get_plugin(_PLUGIN_NAME)
+    if engine is None:
+        engine = Engine(_options_of(config), find_matrix(None, config.rootpath), Silence())
+        config.pluginmanager.register(engine, _PLUGIN_NAME)
+    arguments = (Path(os.path.abspath(argument.partition("::")[0])) for argument in config.args)
+    given = next((each for each in arguments if path.is_relative_to(each)), path)
+    repro = Repro.read(ReproFile(path, root_of(path.parent, given)))
+    return ReproCollector.from_parent(parent, path=path, repro=repro, engine=engine)
+
+
+def _options_of(config: pytest.Config) -> Options:
+    given = config.option
+    return Options(
+        pythons=given.repro_python,
+        torches=given.repro_torch,
+        environments=given.repro_env,
+        ledger=given.repro_ledger,
+        json=given.repro_json,
+        jobs=given.repro_jobs,
+        fresh=given.repro_fresh,
+        record=given.repro_record,
+        strict=given.repro_strict,
+    )
+
+
+def _exit_pytest(error: Exception) -> NoReturn:
+    pytest.exit(printable(str(error)), returncode=pytest.ExitCode.USAGE_ERROR)

@@ -1,1 +1,0 @@
-"""One run in several parts: shards, their merging, and Slurm."""

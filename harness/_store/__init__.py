@@ -1,0 +1,1 @@
+"""Every file that the harness writes and reads again."""

@@ -1,0 +1,184 @@
+"""A part of a run on disk: what it was to cover, and the measurements that it made."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from harness._base.errors import UsageError
+from harness._base.files import write_atomically
+from harness._base.options import Options
+from harness._base.schema import Frozen
+from harness._base.shard import Shard
+from harness._catalogue.discovery import INSTALLED_CATALOGUE, shown
+from harness._environments.matrix import Environment, Matrix
+from harness._launch.attempt import KEEPER_KILLED
+from harness._rules.measurement import Measurement
+from harness._rules.result import Results
+from harness._runner.measure import Repro
+from harness._store.run_folder import RunFolder
+
+_PLAN = "part.json"
+_PACKAGE = Path(__file__).parent.parent
+_ENDS_A_JOB = {"SIGHUP", "SIGINT", "SIGKILL", "SIGTERM"}
+
+
+class Plan(Frozen):
+    """Written before anything runs. It names the whole run, so one part tells of a lost one."""
+
+    format: Literal[1] = 1
+    code: str
+    paths: tuple[Path, ...]
+    ledger: Path | None
+    matrix: Path | None
+    repros: dict[str, str]  # A digest of each, whichever shard it is in.
+    environments: tuple[Environment, ...]
+    current: str | None
+    candidates: tuple[str, ...]
+    shard: Shard
+    fresh: bool
+    nightly: bool
+
+    @classmethod
+    def of(
+        cls,
+        paths: Sequence[Path],
+        repros: Sequence[Repro],
+        environments: Sequence[Environment],
+        options: Options,
+        matrix: Matrix,
+        shard: Shard,
+    ) -> "Plan":
+        return cls(
+            code=_code_digest(),
+            paths=tuple(Path(shown(path)) for path in paths),
+            ledger=options.ledger and Path(shown(options.ledger)),
+            matrix=options.matrix and Path(shown(options.matrix)),
+            repros={repro.name: _digest(repro) for repro in repros},
+            environments=tuple(environments),
+            current=matrix.current,
+            candidates=_candidates(matrix),
+            shard=shard,
+            fresh=options.fresh,
+            nightly=options.nightly,
+        )
+
+    def save(self, folder: RunFolder) -> None:
+        write_atomically(folder.path / _PLAN, self.model_dump_json(indent=1))
+
+    def is_saved_in(self, folder: RunFolder) -> bool:
+        path = folder.path / _PLAN
+        return path.exists() and path.read_text("utf-8") == self.model_dump_json(indent=1)
+
+    def check(self, repros: Sequence[Repro], matrix: Matrix, source: object) -> None:
+        """Refuse a harness, a catalogue or a reference that is not the one planned with."""
+        if (self.current, self.candidates) != (matrix.current, _candidates(matrix)):
+            raise UsageError(
+                f"{source}: made with another 'current' or other candidates; "
+                "give its matrix.yaml with --matrix"
+            )
+        if self.code != _code_digest():
+            raise UsageError(
+                f"{source}: made by another version of the harness; use one version throughout"
+            )
+        here = {repro.name: _digest(repro) for repro in repros}
+        if other := [name for name, digest in self.repros.items() if here.get(name) != digest]:
+            raise UsageError(
+                f"{source}: made from another catalogue, where {other[0]} is not as it is here; "
+                "use one checkout throughout"
+            )
+
+
+class _Contents(Frozen):
+    plan: Plan
+    measurements: tuple[tuple[str, Measurement], ...]  # Each with its repro's name.
+
+
+class _PartResults(Results):
+    """The `--json` file of a shard."""
+
+    part: _Contents
+
+
+@dataclass(frozen=True)
+class Part:
+    source: Path
+    plan: Plan
+    measurements: Sequence[tuple[str, Measurement]]
+    is_whole: bool
+
+    def answers(self) -> Iterator[tuple[str, Measurement]]:
+        """Its own: not the witnesses that it was given, nor what its cancellation brought about."""
+        environments = {environment.name for environment in self.plan.environments}
+        for name, here in self.measurements:
+            is_own = name in self.plan.repros and here.environment in environments
+            if is_own and not _lost_a_keeper(here) and (self.is_whole or not _was_cut_off(here)):
+                yield name, here
+
+
+def as_json(results: Results, plan: Plan, folder: RunFolder) -> str:
+    contents = _Contents(plan=plan, measurements=_measurements(folder))
+    return _PartResults(**dict(results), part=contents).model_dump_json(indent=1)
+
+
+def read_parts(path: Path) -> list[Part]:
+    """A shard's `--json` file, or every part in and below a folder."""
+    try:
+        if path.is_dir():
+            return [_from_folder(plan.parent) for plan in sorted(path.rglob(_PLAN))]
+        document = json.loads(path.read_bytes())
+        if not isinstance(document, dict) or "part" not in document:
+            raise UsageError(f"{path}: not a part; give the --json file of a run with --shard")
+        read = _PartResults.model_validate(document)
+    except OSError as error:
+        raise UsageError(f"{error.filename}: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        raise UsageError(
+            f"{path}: damaged, or made by another version of the harness; run that part again"
+        ) from None
+    return [Part(path, read.part.plan, read.part.measurements, not read.interrupted)]
+
+
+def _from_folder(path: Path) -> Part:
+    folder = RunFolder(path)
+    plan = Plan.model_validate(json.loads((path / _PLAN).read_bytes()))
+    return Part(path, plan, _measurements(folder), folder.is_whole)
+
+
+def _measurements(folder: RunFolder) -> tuple[tuple[str, Measurement], ...]:
+    return tuple((result.repro, here) for result, here in folder.saved())
+
+
+def _lost_a_keeper(here: Measurement) -> bool:
+    """If that was its last repro, a cancelled part can end whole before its own signal comes."""
+    trials = (here.trial, *here.remedies.values())
+    return any(seen.reason == KEEPER_KILLED for t in trials for seen in t.evidence.values())
+
+
+def _was_cut_off(here: Measurement) -> bool:
+    """A scheduler signals every process of a job, so a rank may die before its run hears of it."""
+    trials = (here.trial, *here.remedies.values())
+    signals = {r.signal for t in trials for seen in t.evidence.values() for r in seen.ranks}
+    return bool(signals & _ENDS_A_JOB) or any(trial.total.error for trial in trials)
+
+
+def _candidates(matrix: Matrix) -> tuple[str, ...]:
+    return tuple(sorted(each.name for each in matrix.environments if each.candidate))
+
+
+def _digest(repro: Repro) -> str:
+    """Unlike the fingerprint, it covers remedies, attempts and needs too."""
+    header = repro.header and repro.header.model_dump_json()
+    return hashlib.sha256(f"{repro.fingerprint}{header}".encode()).hexdigest()[:16]
+
+
+@functools.cache
+def _code_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(_PACKAGE.rglob("*.py")):
+        if not path.is_relative_to(INSTALLED_CATALOGUE):
+            digest.update(path.read_text("utf-8").encode())
+    return digest.hexdigest()[:16]

@@ -1,1 +1,0 @@
-"""The answer to `repro upgrade`: what changes from one environment to another."""

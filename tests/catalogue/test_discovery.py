@@ -1,0 +1,49 @@
+import re
+
+import pytest
+
+from devtools.environments import PROJECT
+from harness._base.errors import UsageError
+from harness._catalogue.discovery import find_repros
+from harness._store.ledger_file import Ledger
+from tests.support import source
+
+
+def names(*paths):
+    return [file.name for file in find_repros(paths)]
+
+
+def test_names_start_at_the_folder_that_holds_the_ledger(project):
+    path = project.add("area/one")
+    assert names(path) == names(path.parent) == names(project.folder) == ["area/one"]
+    project.ledger.folder.rmdir()
+    assert (names(path), names(project.catalogue)) == (["one"], ["area/one"])
+
+
+def test_helpers_are_passed_over_but_broken_headers_are_not(project):
+    project.add("build/good")
+    (project.catalogue / "helper.py").write_text(f"TEXT = '''\n{source()}'''\n")
+    (project.catalogue / "typo.py").write_text("# /// script\n# [tool.repo]\n# ///\n")
+    (project.catalogue / "unopened.py").write_text("# [tool.repro]\n")
+    (project.catalogue / "wide.py").write_text(source(), encoding="utf-16")
+    assert names(project.catalogue) == ["build/good", "typo", "unopened", "wide"]
+
+
+def test_two_files_cannot_share_a_name(tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "x.py").write_text(source())
+    with pytest.raises(UsageError, match="both named 'x'"):
+        names(tmp_path / "a", tmp_path / "b")
+
+
+@pytest.mark.parametrize("file", find_repros([PROJECT / "repros"]), ids=lambda file: file.name)
+def test_a_shipped_repro_is_valid_and_recorded(file):
+    script = file.read()
+    assert script.header.symptom or (script.header.handoff and "canary" in script.header.tags)
+    recorded = Ledger(file.root / "ledger").read()["linux-x86_64-cpu"]
+    records = [each[file.name] for each in recorded.values() if file.name in each]
+    assert {record.fingerprint for record in records} == {script.fingerprint}
+    # torch does not depend on numpy, but sends objects through it.
+    if re.search(r"_object(_list)?\(|FileSystemWriter", file.path.read_text()):
+        assert "numpy" in script.header.dependencies

@@ -1,0 +1,27 @@
+import pytest
+
+from harness._catalogue.discovery import ReproFile
+from harness._catalogue.fresh_ranks import needs_fresh_ranks
+
+
+@pytest.mark.parametrize(
+    ("keys", "code", "fresh"),
+    [
+        ("", '"""Cause."""\nimport os, numpy\nrank = os.environ["RANK"]\nimport torch', False),
+        ("", "try:\n  from torch import new\nexcept ImportError:\n  pass", False),
+        ('env = {TORCH_DISTRIBUTED_DEBUG = "DETAIL"}', "import torch", False),
+        ('env = {LD_LIBRARY_PATH = "/lib"}', "import torch", True),
+        ("fresh = true", "import torch", True),
+        ("needs = {gpus = 1}", "import torch", True),
+        ('symptom = {signal = "SIGABRT", phase = "exit"}', "import torch", True),
+        ('symptom = {prints = "deprecated"}', "import torch", True),
+        ("", 'import os\nos.environ["A"] = "1"\nimport torch', True),
+        ("", 'import os\nold = os.environ.setdefault("A", "1")\nimport torch', True),
+        ("", "import pyarrow\nimport torch", True),
+        ("", "def main():\n  import torch", True),
+        ("", 'import os, torch\nos.environ["TORCHDYNAMO_DISABLE"] = "1"', True),
+    ],
+)
+def test_fresh_ranks_are_chosen_where_a_fork_would_differ(project, keys, code, fresh):
+    file = ReproFile(project.add("r", keys, code), project.catalogue)
+    assert needs_fresh_ranks(file.read()) == fresh

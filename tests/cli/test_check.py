@@ -1,0 +1,150 @@
+"""`repro check`, and what it holds a symptom against."""
+
+import importlib.util
+
+import pytest
+
+from harness._authoring.checks import repeatability
+from harness._authoring.decoys import generic_match
+from harness._authoring.overlap import could_overlap
+from harness._authoring.workbench import Attempt
+from harness._catalogue.discovery import ReproFile, bundled_catalogue, find_repros
+from harness._catalogue.header import parse_header
+from harness._store.ledger_file import Build
+from tests.support import PLAIN, WRONG_RESULT, source
+
+ASSERT = 'raises = "AssertionError"'
+FIX = 'remedy = {summary = "Fix it", args = ["--fix"]}'
+
+
+@pytest.mark.parametrize(
+    ("symptom", "expected"),
+    [
+        ('raises = "RuntimeError"', "any RuntimeError at all"),
+        ('raises = "AssertionError", match = ".*"', "any AssertionError at all"),
+        ('raises = "RuntimeError", match = "by peer"', "Connection closed by peer"),
+        ('raises = "RuntimeError", match = "Timed out", at = "barrier"', "in barrier"),
+        ('raises = "RuntimeError", at = "one.py"', "any RuntimeError at all"),
+        ('raises = "RuntimeError", phase = "exit"', "any RuntimeError at all"),
+        ('signal = "SIGSEGV", rank = 1', "any SIGSEGV at all"),
+        ('hangs = "all_reduce", rank = "all"', "any rank that waits in all_reduce"),
+        ("exits = 1", "any exit with status 1"),
+        ('prints = "Rank"', "any output that says"),
+    ],
+)
+def test_a_wide_symptom_holds_for_a_generic_failure(symptom, expected):
+    (parsed,) = parse_header(source(f"symptom = {{{symptom}}}")).symptom
+    assert expected in generic_match(parsed, "one.py", 2)
+
+
+def test_no_bundled_symptom_holds_for_a_generic_failure():
+    headers = {file: file.read_header() for file in find_repros([bundled_catalogue()])}
+    wide = [
+        file.name
+        for file, header in headers.items()
+        if any(generic_match(symptom, str(file.path), header.ranks) for symptom in header.symptom)
+    ]
+    assert headers and not wide
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"),
+    [
+        (f'{ASSERT}, match = "sum"', f'{ASSERT}, match = "is off"', True),
+        (f'{ASSERT}, match = "mean"', f'{ASSERT}, match = "is off"', False),
+        (f'{ASSERT}, match = "mean"', f'{ASSERT}, match = "said by torch"', True),
+        ('raises = "RuntimeError", match = "a"', 'raises = "DistBackendError", match = "b"', True),
+        ('raises = "LookupError", match = "a"', 'raises = "KeyError", match = "b"', True),
+        ('raises = "ValueError", match = "a"', 'raises = "KeyError", match = "a"', False),
+        ('signal = "SIGSEGV", at = "a"', 'signal = "SIGSEGV", at = "b"', True),
+        ('signal = "SIGSEGV", at = "a"', 'signal = "SIGABRT", at = "a"', False),
+        ('hangs = "a"', 'exits = 3, also = [{hangs = "b"}]', True),
+        ('prints = "the sum"', "exits = 3", True),
+    ],
+)
+def test_which_other_repros_are_worth_running(project, ours, theirs, expected):
+    other = project.add("other", f"symptom = {{{theirs}}}", "assert False, 'the sum is off'")
+    header = parse_header(source(f"symptom = {{{ours}}}"))
+    assert could_overlap(header, ReproFile(other, project.catalogue).read()) is expected
+
+
+def test_every_problem_is_named_with_what_was_not_compared(project, torch_python, tmp_path):
+    counter = f"""
+        with open({str(tmp_path / "count")!r}, "a") as file:
+            is_first = not file.tell()
+            file.write("x")
+        assert is_first, "wrong result"
+    """
+    project.add("area/race", f"ranks = 1\n{WRONG_RESULT}\n{FIX}", PLAIN, counter)
+    for name, words in [("twin", "another wrong result"), ("unlike", "off by one")]:
+        symptom = f'symptom = {{raises = "AssertionError", match = "{words}"}}'
+        project.add(f"area/{name}", symptom, f"assert False, '{words}'")
+    project.add("area/absent", f"needs.programs = ['absent']\n{WRONG_RESULT}")
+    ran = project.call("check", "race", f"--python={torch_python}")
+    assert ran.status == 1, ran.output
+    for expected in (
+        "problem  reproduces in 3 of 4 fresh attempts, so a run can miss it",
+        "set attempts = 4",
+        "problem  remedy passes in 0 of 2 attempts: Fix it",
+        "problem  the symptom also holds for the failure of area/twin",
+        "1 cannot run here: area/absent",
+        "1 not run, since by their header and code they fail in another way",
+    ):
+        assert expected in ran.output
+    assert ran.output.endswith(f"then:\n  repro check race --python {torch_python}\n")
+
+
+def test_a_race_is_judged_by_its_attempts_and_all_runs_the_rest(project, torch_python, tmp_path):
+    code = f"""
+        with open({str(tmp_path / "count")!r}, "a") as file:
+            is_first = not file.tell()
+            file.write("x")
+        assert is_first or "--fix" in sys.argv, "wrong result"
+    """
+    project.add("area/race", f"ranks = 1\nattempts = 2\n{WRONG_RESULT}\n{FIX}", PLAIN, code)
+    project.add("area/unlike", "symptom = {exits = 3}", PLAIN, "sys.exit(3)")
+    ran = project.call("check", "race", "--all", f"--python={torch_python}")
+    assert ran.status == 0, ran.output
+    assert "reproduces in 4 of 5 fresh attempts" in ran.output
+    assert "does not hold for the failures of 1 other repro" in ran.output
+    assert ran.output.endswith(f"repro run repros/area/race.py --record --python {torch_python}\n")
+
+
+def test_a_repro_that_passes_is_sent_to_a_torch_where_it_has_failed(project, torch_python):
+    project.add("area/one", WRONG_RESULT, PLAIN)
+    project.seen("area/one", "2.3.1", "reproduces")
+    ran = project.call("check", "one", f"--python={torch_python}")
+    assert ran.status == 1 and "it passes here" in ran.output
+    assert ran.output.endswith("repro check one --torch 2.3.1\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["--torch=2.6", "--torch=2.7"], "give one of --python, --torch and --env"),
+        (["--python=absent"], "--python absent: no such interpreter"),
+        (["--python=false"], "cannot run torch"),
+    ],
+)
+def test_it_needs_one_environment(project, options, expected):
+    project.add("area/one", WRONG_RESULT)
+    ran = project.call("check", "one", *options)
+    assert (ran.status, expected in ran.output, len(ran.output.splitlines())) == (2, True, 1)
+
+
+@pytest.mark.skipif(bool(importlib.util.find_spec("torch")), reason="this interpreter has torch")
+def test_with_no_torch_here_it_says_how_to_choose_one(project):
+    project.add("area/one", WRONG_RESULT)
+    ran = project.call("check", "one")
+    assert ran.status == 2
+    assert "no environment was given" in ran.output and "--python or --torch" in ran.output
+
+
+def test_another_failure_comes_with_the_symptom_that_would_hold(on_python):
+    code = "raise ValueError('there are 3 labels too few')"
+    outcome, observation, fresh = on_python(WRONG_RESULT, code)
+    runs = [[Attempt(outcome, observation, fresh, "")]]
+    header, build = parse_header(source(WRONG_RESULT)), Build(torch="2.6.0", python="3.11.0")
+    finding = repeatability(runs, header, build, code)
+    assert (finding.level, "it fails in another way" in finding.text) == ("problem", True)
+    assert finding.details[-1].endswith(r"raises ValueError /there are -?\d+ labels too few/")

@@ -1,0 +1,256 @@
+"""History, verdict, change and confirmation: the rules that decide what users are told."""
+
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness._catalogue.header import Header, Remedy
+from harness._rules.attempts import Tally, Trial
+from harness._rules.baseline import history_of
+from harness._rules.confirmation import next_attempt
+from harness._rules.measurement import Measurement
+from harness._rules.verdict import attempts_to_catch, change_of, exit_status, verdict_of
+from harness._store.ledger_file import Build, Record
+from tests.strategies import OUTCOMES, RELEASES, records
+
+HERE = "2.10.0"
+HEADER = Header(title="t", remedy=(Remedy(summary="s", args=("--fix",)),))
+LEDGERS = st.fixed_dictionaries(
+    {},
+    optional={
+        name: records(builds=st.just(Build(torch=name, python="3.11.0"))) for name in RELEASES
+    },
+)
+
+
+def seen(torch, outcome, **fields):
+    defaults = {"hits": int(outcome == "reproduces"), "attempts": 1, "fingerprint": "now"}
+    return Record(outcome=outcome, build=Build(torch=torch, python="3.11.0"), **defaults | fields)
+
+
+def measured(trial, ledger, name=HERE, torch=HERE, **fields):
+    return Measurement(
+        environment=name,
+        trial=trial,
+        fingerprint="now",
+        build=Build(torch=torch, python="3.11.0"),
+        prior=ledger.get(name),
+        environment_was_recorded=name in ledger,
+        **{"platform": "cpu", **fields},
+    )
+
+
+def history(here, ledger, run=None, current=None, is_candidate=False):
+    return history_of(
+        here, run=run or {}, ledger=ledger, current=current, is_candidate=is_candidate
+    )
+
+
+def judged(here, ledger, is_canary=False, **context):
+    past = history(here, ledger, **context)
+    return verdict_of(here, past, is_canary=is_canary), change_of(here, past)
+
+
+def five(outcome):
+    return Trial(fresh=Tally(**{outcome: 5}))
+
+
+def confirmed(ledger, warm, fresh, remedy="passes"):
+    """Make the attempts that the rules ask for, with these outcomes in turn."""
+    outcomes = {False: itertools.cycle(warm), True: itertools.cycle(fresh)}
+    here = measured(Trial(), ledger)
+    for _ in range(200):
+        if not (owed := next_attempt(here, history(here, ledger), HEADER)):
+            return here
+        if owed.remedy:
+            trial = here.remedies.get("--fix", Trial()).plus(remedy, None, fresh=owed.fresh)
+            here = here.model_copy(update={"remedies": {"--fix": trial}})
+        else:
+            trial = here.trial.plus(next(outcomes[owed.fresh]), None, fresh=owed.fresh)
+            here = here.model_copy(update={"trial": trial})
+    raise AssertionError("the attempts never end")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "ledger", "verdict", "change"),
+    [
+        ("reproduces", {}, "reproduces", "new"),
+        ("reproduces", {"2.9.1": "passes"}, "regressed", "new"),
+        ("reproduces", {"2.6.0": "passes", "2.9.1": "reproduces"}, "regressed", "new"),
+        ("reproduces", {"2.13.0": "passes"}, "reproduces", "new"),
+        ("reproduces", {HERE: "passes"}, "reproduces", "worse"),
+        ("reproduces", {HERE: "differs"}, "reproduces", "worse"),
+        ("reproduces", {HERE: "reproduces"}, "reproduces", "same"),
+        ("reproduces", {HERE: "skipped"}, "reproduces", "same"),
+        ("passes", {}, "unproven", "new"),
+        ("passes", {"2.9.1": "differs"}, "unproven", "new"),
+        ("passes", {"2.9.1": "reproduces"}, "fixed", "new"),
+        ("passes", {"2.13.0": "reproduces"}, "unaffected", "new"),
+        ("passes", {HERE: "reproduces"}, "flaky", "same"),
+        ("passes", {HERE: "differs"}, "unproven", "better"),
+        ("differs", {"2.9.1": "reproduces"}, "changed", "new"),
+        ("differs", {HERE: "reproduces"}, "changed", "worse"),
+        ("differs", {HERE: "passes"}, "changed", "worse"),
+        ("skipped", {HERE: "passes"}, "skipped", "missing"),
+        ("skipped", {HERE: "skipped"}, "skipped", "same"),
+        ("error", {}, "error", "missing"),
+    ],
+)
+def test_the_tables(outcome, ledger, verdict, change):
+    ledger = {name: seen(name, recorded) for name, recorded in ledger.items()}
+    assert judged(measured(five(outcome), ledger), ledger) == (verdict, change)
+
+
+def test_a_passing_canary_is_unaffected():
+    assert judged(measured(five("passes"), {}), {}, is_canary=True)[0] == "unaffected"
+
+
+def test_a_stale_record_is_missing_and_proves_nothing():
+    ledger = {name: seen(name, "reproduces", fingerprint="stale") for name in ("2.9.1", HERE)}
+    assert judged(measured(five("passes"), ledger), ledger) == ("unproven", "missing")
+
+
+def test_a_local_label_does_not_order_releases():
+    ledger = {"cpu-build": seen(f"{HERE}+cpu", "reproduces")}
+    assert (
+        judged(measured(five("passes"), ledger, torch=f"{HERE}+cu128"), ledger)[0] == "unaffected"
+    )
+
+
+def test_an_earlier_build_under_the_same_name_is_before():
+    ledger = {"nightly": seen("2.11.0.dev1", "reproduces")}
+    here = measured(five("passes"), ledger, name="nightly", torch="2.11.0.dev2")
+    assert judged(here, ledger) == ("fixed", "better")
+
+
+def test_platforms_never_mix():
+    run = {"2.9.1": measured(five("reproduces"), {}, "2.9.1", "2.9.1", platform="gpu")}
+    assert judged(measured(five("passes"), {}), {}, run=run)[0] == "unproven"
+
+
+def test_this_run_overrules_the_ledger_except_where_a_race_merely_missed():
+    ledger = {"2.9.1": seen("2.9.1", "passes")}
+    run = {"2.9.1": measured(five("reproduces"), ledger, "2.9.1", "2.9.1")}
+    assert judged(measured(five("reproduces"), ledger), ledger, run=run)[0] == "reproduces"
+    ledger = {"2.9.1": seen("2.9.1", "reproduces")}
+    run = {"2.9.1": measured(five("passes"), ledger, "2.9.1", "2.9.1")}
+    assert judged(measured(five("reproduces"), ledger), ledger, run=run)[0] == "reproduces"
+
+
+@pytest.mark.parametrize(
+    ("current", "own", "is_candidate", "change"),
+    [
+        ("2.9.1", None, False, "worse"),
+        ("2.9.1", "reproduces", False, "same"),
+        ("2.9.1", "reproduces", True, "worse"),
+        ("2.13.0", None, False, "new"),
+        ("2.13.0", None, True, "worse"),
+    ],
+)
+def test_when_current_is_the_reference(current, own, is_candidate, change):
+    ledger = {current: seen(current, "passes"), **({HERE: seen(HERE, own)} if own else {})}
+    here = measured(five("reproduces"), ledger)
+    assert judged(here, ledger, current=current, is_candidate=is_candidate)[1] == change
+
+
+def test_a_remedy_that_stops_passing_is_worse_and_confirmed():
+    ledger = {HERE: seen(HERE, "reproduces", remedies={"--fix": "passes"})}
+    here = confirmed(ledger, ["reproduces"], ["reproduces"], remedy="reproduces")
+    assert judged(here, ledger)[1] == "worse"
+    assert here.remedies["--fix"].fresh.reproduces == 1
+
+
+def test_what_the_ledger_already_holds_costs_one_warm_attempt():
+    ledger = {"2.9.1": seen("2.9.1", "reproduces"), HERE: seen(HERE, "passes", attempts=6)}
+    here = confirmed(ledger, ["passes"], ["passes"])
+    assert (here.trial, judged(here, ledger)) == (Trial(warm=Tally(passes=1)), ("fixed", "same"))
+
+
+def test_the_clean_attempts_of_another_build_are_not_credited():
+    other = Build(torch=f"{HERE}+other", python="3.9.0")
+    passing = seen(HERE, "passes", attempts=6).model_copy(update={"build": other})
+    ledger = {"2.9.1": seen("2.9.1", "reproduces"), HERE: passing}
+    assert confirmed(ledger, ["passes"], ["passes"]).trial.total.passes == 5
+
+
+def test_an_excused_failure_is_not_recorded_as_a_clean_attempt():
+    record = confirmed({}, ["differs", "passes", "passes"], ["passes"]).as_record()
+    assert (record.outcome, record.attempts) == ("passes", 2)
+
+
+def test_a_flip_seen_only_on_warm_ranks_is_flaky_and_no_alarm():
+    ledger = {HERE: seen(HERE, "passes")}
+    assert judged(confirmed(ledger, ["reproduces"], ["passes"]), ledger) == ("flaky", "same")
+
+
+@pytest.mark.parametrize(
+    ("warm", "outcome"),
+    [(["differs", "passes", "passes"], "passes"), (["differs", "passes"], "differs")],
+)
+def test_an_undeclared_failure_counts_if_it_recurs(warm, outcome):
+    assert confirmed({}, warm, ["differs"]).outcome == outcome
+
+
+ATTEMPTS = st.lists(OUTCOMES | st.just("passes"), min_size=1, max_size=4)
+
+
+@given(LEDGERS, ATTEMPTS, ATTEMPTS)
+def test_fixed_and_better_are_never_luck(ledger, warm, fresh):
+    here = confirmed(ledger, warm, fresh)
+    verdict, change = judged(here, ledger)
+    total, own = here.trial.total, ledger.get(HERE)
+    if verdict == "fixed" or change == "better":
+        assert total.reproduces == total.error == total.skipped == 0
+        assert total.differs <= 1
+    if change == "better":
+        assert here.trial.fresh.passes >= 4
+    if verdict == "fixed":
+        older = [ledger[name] for name in RELEASES[:2] if name in ledger]
+        failures = [r for r in older if (r.outcome, r.fingerprint) == ("reproduces", "now")]
+        recorded = (
+            own.attempts if own and (own.outcome, own.fingerprint) == ("passes", "now") else 0
+        )
+        clean = max(total.passes, recorded)
+        assert failures and clean >= 5
+        assert all((1 - r.hits / r.attempts) ** clean < 0.01 for r in failures)
+
+
+@given(LEDGERS, ATTEMPTS, ATTEMPTS)
+def test_worse_was_seen_on_fresh_ranks(ledger, warm, fresh):
+    here = confirmed(ledger, warm, fresh)
+    if judged(here, ledger)[1] == "worse":
+        assert ledger[HERE].outcome != here.trial.fresh.outcome != "passes"
+        assert here.trial.fresh.reproduces + here.trial.fresh.differs
+
+
+@given(LEDGERS, st.sampled_from(["reproduces", "passes", "differs"]))
+def test_a_steady_outcome_once_recorded_is_the_same(ledger, outcome):
+    first = confirmed(ledger, [outcome], [outcome])
+    ledger = {**ledger, HERE: first.as_record()}
+    second = confirmed(ledger, [outcome], [outcome])
+    assert judged(second, ledger)[1] == "same"
+    assert second.trial.fresh.attempts == 0
+
+
+@given(st.integers(1, 500), st.integers(1, 500))
+def test_the_attempts_to_catch_a_race_are_enough_and_no_more(hits, misses):
+    needed = attempts_to_catch([seen(HERE, "reproduces", hits=hits, attempts=hits + misses)])
+    miss = misses / (hits + misses)
+    assert miss**needed < 0.01 <= miss ** (needed - 1) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("results", "strict", "status"),
+    [
+        ([("reproduces", "same"), ("skipped", "new")], False, 0),
+        ([("passes", "better")], False, 0),
+        ([("passes", "better")], True, 1),
+        ([("reproduces", "worse"), ("error", "missing")], False, 1),
+        ([("passes", "same"), ("error", "missing")], False, 3),
+        ([("skipped", "same")], False, 3),
+    ],
+)
+def test_exit_status(results, strict, status):
+    assert exit_status(results, strict=strict) == status

@@ -1,0 +1,166 @@
+"""The rules of shards, merging and nights, on measurements that are made up."""
+
+import contextlib
+import itertools
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness._base.errors import UsageError
+from harness._base.options import Options
+from harness._base.shard import Shard, all_shards
+from harness._catalogue.discovery import ReproFile
+from harness._environments.matrix import Environment, Matrix, load_matrix
+from harness._rules.attempts import Evidence, RankSummary, Trial
+from harness._rules.measurement import Measurement
+from harness._runner.measure import Repro
+from harness._runner.merge import Merger
+from harness._store.ledger_file import Build
+from harness._store.part import Part, Plan
+from harness._store.run_folder import RunFolder
+from tests.support import PLATFORM, WRONG_RESULT, Project
+
+RELEASES = ("2.1.0", "2.2.0", "2.3.0")
+
+
+def trial(outcome, warm=1, fresh=0, fresh_outcome=None, signal=None):
+    made = Trial()
+    ranks = (RankSummary(rank=0, end="signalled" if signal else "finished", signal=signal),)
+    for is_fresh in [False] * warm + [True] * fresh:
+        seen = fresh_outcome if is_fresh and fresh_outcome else outcome
+        made = made.plus(seen, Evidence(reason="made up", ranks=ranks), fresh=is_fresh)
+    return made
+
+
+def merged(project, *cells, nightly=False, is_whole=True):
+    """Each cell is a part of its own: an environment, a torch and a trial of the repro `a`."""
+    repro = Repro.read(ReproFile(project.catalogue / "a.py", project.catalogue))
+    options = Options(nightly=nightly)
+    environments = dict.fromkeys(Environment(name=name, torch="latest") for name, _, _ in cells)
+    plan = Plan.of((), [repro], list(environments), options, Matrix(), Shard(1, 1))
+    facts = {"fingerprint": repro.fingerprint, "platform": PLATFORM}
+    measurements = [
+        Measurement(environment=name, build=Build(torch=torch, python="3.11.0"), trial=t, **facts)
+        for name, torch, t in cells
+    ]
+    with contextlib.chdir(project.folder):
+        merger = Merger(plan, [repro], options, Matrix(), RunFolder.create)
+        merger.add(Part(project.folder, plan, [("a", here)], is_whole) for here in measurements)
+        results = merger.finish(interrupted=False).results
+        merger.record()
+    return results
+
+
+def night(project, torch, tonight):
+    (result,) = merged(project, ("next", torch, tonight), nightly=True)
+    return result.verdict, result.change
+
+
+@pytest.fixture
+def one(project):
+    project.add("a", WRONG_RESULT, "pass")
+    return project
+
+
+@given(
+    st.sets(st.integers().map(str), max_size=40),
+    st.integers(1, 9),
+    st.randoms(use_true_random=True),
+)
+def test_shards_are_even_and_cover_each_repro_once_in_any_order(names, total, random):
+    shards = [shard.of(random.sample(sorted(names), len(names))) for shard in all_shards(total)]
+    assert sorted(name for shard in shards for name in shard) == sorted(names)
+    for place, name in enumerate(sorted(names)):
+        assert name in shards[Shard.holding(place, total).number - 1]
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1
+
+
+@pytest.mark.parametrize("text", ["", "1", "0/1", "3/2", "1/0", "-1/2", "1/2/3", "9" * 5000 + "/9"])
+def test_an_impossible_shard(text):
+    with pytest.raises(UsageError, match="write I/N"):
+        Shard.parse(text)
+
+
+@settings(max_examples=60)
+@given(
+    st.tuples(
+        *[st.tuples(st.sampled_from(["passes", "reproduces"]), st.sampled_from([0, 1, 5]))] * 3
+    )
+)
+def test_merging_never_tells_or_records_a_flip_that_was_not_confirmed(row):
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(Path(folder))
+        project.add("a", WRONG_RESULT, "pass")
+        cells = [(v, v, trial(o, fresh=n)) for v, (o, n) in zip(RELEASES, row, strict=True)]
+        told = [result for result in merged(project, *cells) if result.change != "missing"]
+        recorded = project.ledger.read().get(PLATFORM, {})
+    assert list(recorded) == [result.environment for result in told]
+    for before, after in itertools.pairwise(told):
+        if before.outcome != after.outcome:
+            assert before.fresh_attempts >= 1
+            assert after.fresh_attempts >= (5 if after.outcome == "passes" else 1)
+    if all(fresh == 5 for _, fresh in row) or len({outcome for outcome, _ in row}) == 1:
+        assert len(told) == len(RELEASES)
+
+
+def test_a_rank_that_the_scheduler_killed_is_no_answer(one):
+    cell = ("2.1.0", "2.1.0", trial("reproduces", signal="SIGTERM"))
+    assert merged(one, cell, is_whole=False)[0].change == "missing"
+    assert merged(one, cell)[0].outcome == "reproduces"
+
+
+def test_a_night_uses_the_catalogues_ledger_and_leaves_it_alone(one):
+    one.seen("a", "next", "passes", Build(torch="2.1.0", python="3.10.0"))
+    before = one.ledger.read()
+    assert night(one, "2.2.0", trial("reproduces", fresh=1)) == ("regressed", "worse")
+    assert night(one, "2.2.0", trial("reproduces")) == ("regressed", "same")
+    assert one.ledger.read() == before
+
+
+def test_a_flaky_failure_is_news_once(one):
+    night(one, "2.1.0", trial("passes"))
+    only_fresh = trial("passes", fresh=1, fresh_outcome="reproduces")
+    assert night(one, "2.2.0", only_fresh) == ("flaky", "worse")
+    assert night(one, "2.2.0", only_fresh) == ("flaky", "same")
+    assert night(one, "2.2.0", trial("passes", fresh=7)) == ("flaky", "same")
+
+
+def test_an_edited_repro_is_missing_once_and_a_lost_answer_every_night(one):
+    night(one, "2.1.0", trial("passes"))
+    one.add("a", WRONG_RESULT, "edited = True")
+    assert night(one, "2.1.0", trial("passes"))[1] == "missing"
+    assert night(one, "2.1.0", trial("passes"))[1] == "same"
+    for outcome in ("skipped", "skipped", "error", "error"):
+        assert night(one, "2.2.0", trial(outcome))[1] == "missing"
+    assert night(one, "2.3.0", trial("reproduces", fresh=1)) == ("regressed", "worse")
+
+
+def slurm_settings(tmp_path, text):
+    (tmp_path / "matrix.yaml").write_text(f"environments: [{{torch: 2.6}}]\nslurm: {text}")
+    return load_matrix(tmp_path / "matrix.yaml").slurm
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [("90", 5400), ("1:30", 90), ("1:30:00", 5400), ("1-2", 93600), ("0-1:02:03", 3723)],
+)
+def test_times_are_read_as_sbatch_reads_them(tmp_path, text, seconds):
+    assert slurm_settings(tmp_path, f"\n  time: {text}").time == seconds
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{time: 2h}", "not a time"),
+        ("{time: 0}", "greater than 0"),
+        ("{gpu: 1}", "did you mean 'gpus'"),
+        ("{options: {--job_name: x}}", "set by the harness"),
+        ('{partition: "a\\nb"}', "one line"),
+    ],
+)
+def test_a_mistake_in_the_slurm_settings(tmp_path, text, message):
+    with pytest.raises(UsageError, match=f"matrix.yaml:2: slurm.*{message}"):
+        slurm_settings(tmp_path, text)

@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness._base.errors import UsageError
+from harness._store.ledger_file import Build, Ledger, Record, merged
+from tests.strategies import OBSERVED, records
+from tests.support import eventually
+
+RECORD = Record(
+    outcome="reproduces",
+    build=Build(torch="2.6.0", python="3.11.0"),
+    hits=3,
+    attempts=9,
+    fingerprint="f",
+)
+WRITER = """
+import sys
+from pathlib import Path
+from harness._store.ledger_file import Ledger, Record
+folder, text, prefix, count = sys.argv[1:]
+record = Record.model_validate_json(text)
+for index in range(int(count)):
+    Ledger(Path(folder)).record("cpu", "env", {f"{prefix}{index}": record})
+"""
+
+
+def writer(folder, prefix, count):
+    arguments = [folder, RECORD.model_dump_json(), prefix, str(count)]
+    return subprocess.Popen([sys.executable, "-c", WRITER, *arguments])
+
+
+@given(st.dictionaries(st.text(min_size=1), records(OBSERVED), min_size=1, max_size=4))
+def test_what_is_recorded_is_read_back_whatever_the_order(new):
+    with tempfile.TemporaryDirectory() as folder:
+        ledger = Ledger(Path(folder))
+        ledger.record("cpu", "whole", new)
+        for name in reversed(new):
+            ledger.record("cpu", "piecemeal", {name: new[name]})
+        assert ledger.read() == {"cpu": {"whole": new, "piecemeal": new}}
+        assert len({path.read_bytes() for path in Path(folder, "cpu").iterdir()}) == 1
+
+
+@given(records(OBSERVED), records(st.sampled_from(["skipped", "error"])))
+def test_no_answer_never_overwrites_an_observation(old, new):
+    assert merged(old, new) == old
+
+
+@given(st.none() | records(), records())
+def test_recording_twice_changes_nothing_more(old, new):
+    once = merged(old, new)
+    assert merged(once, new) == once
+
+
+def test_the_hits_of_a_race_are_no_news():
+    assert merged(RECORD, RECORD.model_copy(update={"hits": 7})) == RECORD
+
+
+def test_a_moving_environment_remembers_the_build_that_failed():
+    record = RECORD
+    for torch in ("2.7.0.dev1", "2.7.0.dev2"):
+        build = Build(torch=torch, python="3.11.0")
+        record = merged(record, RECORD.model_copy(update={"outcome": "passes", "build": build}))
+    assert [(s.outcome, s.build.torch) for s in record.earlier] == [("reproduces", "2.6.0")]
+
+
+def test_unknown_fields_of_other_records_survive(tmp_path):
+    ledger = Ledger(tmp_path)
+    ledger.record("cpu", "env", {"old": Record(**dict(RECORD), later="kept")})
+    ledger.record("cpu", "env", {"new": RECORD})
+    assert json.loads((tmp_path / "cpu/env.json").read_text())["records"]["old"]["later"] == "kept"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<<<<<<< HEAD", "restore the file"),
+        ('{"format": 2}', "upgrade"),
+        ("[]", "restore the file"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_not_overwritten(tmp_path, text, expected):
+    (tmp_path / "cpu").mkdir()
+    (tmp_path / "cpu/env.json").write_text(text)
+    with pytest.raises(UsageError, match=expected):
+        Ledger(tmp_path).record("cpu", "env", {"a": RECORD})
+    assert (tmp_path / "cpu/env.json").read_text() == text
+
+
+def test_two_writers_at_once_lose_nothing(tmp_path):
+    assert [each.wait() for each in [writer(tmp_path, "a", 60), writer(tmp_path, "b", 60)]] == [
+        0,
+        0,
+    ]
+    assert len(Ledger(tmp_path).read()["cpu"]["env"]) == 120
+
+
+def test_it_is_whole_while_it_is_written_and_after_a_kill(tmp_path):
+    def count():
+        return len(Ledger(tmp_path).read().get("cpu", {}).get("env", {}))
+
+    for prefix in "abc":
+        before = count()
+        with writer(tmp_path, prefix, 10**6) as process:
+            try:
+                assert eventually(lambda before=before: count() > before + 20)
+            finally:
+                process.kill()
+        assert count() > before + 20

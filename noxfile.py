@@ -15,7 +15,7 @@ from nox.command import CommandFailed
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from harness._base.errors import UsageError
+from harness._base.errors import BAD_USAGE, UsageError
 from harness._environments.matrix import DEFAULT_GROUP, MATRIX_FILE, load_matrix
 
 nox.options.default_venv_backend = "uv"
@@ -27,7 +27,6 @@ try:
 except UsageError as error:
     sys.exit(f"error: {error}")
 
-BAD_USAGE = 2
 TIME_TO_CANCEL = 30  # Seconds after Ctrl-C, for Slurm's jobs. nox would allow half of one.
 DEFAULTS = [environment.name for environment in MATRIX.group(DEFAULT_GROUP)]
 # The sessions of one nox command are the steps of one run, and share its folder.
@@ -121,10 +120,11 @@ def slurm(session: nox.Session) -> None:
 
 @serial_session(default=False)
 def lint(session: nox.Session) -> None:
-    """Check style and types, and that docs/catalogue.md is current."""
+    """Check style, layers and types, and that docs/catalogue.md is current."""
     install(session, "tests", "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports", "--no-cache")
     session.run("mypy", "--strict", "harness", "devtools", "noxfile.py")
     session.run("python", "-m", "devtools.catalogue_page", "--check")
 

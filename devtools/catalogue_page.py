@@ -3,13 +3,14 @@
 import itertools
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from devtools.environments import PROJECT
-from harness._catalogue.discovery import LEDGER_FOLDER, ReproFile, find_repros
-from harness._report.catalogue import describe_symptom, outcome_spans, records_of
+from harness._catalogue.discovery import find_repros
+from harness._catalogue.repro import ReproFile
+from harness._report.catalogue import describe_symptom, outcome_spans
 from harness._report.markup import markdown_text as text
-from harness._store.ledger_file import Ledger, Records
+from harness._store.records import RecordStore
 
 PAGE = PROJECT / "docs" / "catalogue.md"
 INTRODUCTION = """\
@@ -20,9 +21,9 @@ Only recorded releases are listed, and a range covers the recorded releases with
 """
 
 
-def entry(file: ReproFile, ledger: Mapping[str, Mapping[str, Records]]) -> Iterator[str]:
-    script = file.read()
-    header = script.header
+def entry(file: ReproFile, store: RecordStore) -> Iterator[str]:
+    repro = file.read()
+    header, records = repro.header, store.records_for(repro)
     yield f"\n### [{text(file.name)}](../repros/{file.name}.py)\n"
     yield f"{text(header.title)} ({header.kind}, {header.fidelity}).\n"
     yield from (f"- Symptom: {text(describe_symptom(symptom))}" for symptom in header.symptom)
@@ -31,10 +32,10 @@ def entry(file: ReproFile, ledger: Mapping[str, Mapping[str, Records]]) -> Itera
         + "; ".join(
             f"{'**reproduces**' if outcome == 'reproduces' else outcome} on "
             + (f"{names[0]} to {names[-1]}" if len(names) > 2 else " and ".join(names))
-            for outcome, names in outcome_spans(records, script.fingerprint)
+            for outcome, names in outcome_spans(records, platform)
         )
-        for platform, records in records_of(file.name, ledger).items()
-        if any(record.outcome != "skipped" for record in records.values())
+        for platform in records.platforms
+        if any(record.outcome != "skipped" for record in records.on(platform).values())
     ]
     needs = ", ".join(["a GPU"] * bool(header.needs.gpus) + list(header.needs.modules))
     yield from outcomes or [f"- Not run{f': needs {text(needs)}' if needs else ''}"]
@@ -45,12 +46,12 @@ def entry(file: ReproFile, ledger: Mapping[str, Mapping[str, Records]]) -> Itera
 
 
 def page() -> str:
-    ledger = Ledger(PROJECT / "repros" / LEDGER_FOLDER).read()
+    store = RecordStore()
     lines = [INTRODUCTION.rstrip()]
     files = find_repros([PROJECT / "repros"])
     for area, members in itertools.groupby(files, lambda file: file.name.partition("/")[0]):
         lines.append(f"\n## {text(area)}")
-        lines += [line for file in members for line in entry(file, ledger)]
+        lines += [line for file in members for line in entry(file, store)]
     return "\n".join(lines) + "\n"
 
 

@@ -1,6 +1,5 @@
 """The real torch that the tests and the measurements run against."""
 
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,5 +15,5 @@ def built(name: str | None = None, dependencies: Iterable[str] = ()) -> Interpre
     matrix = load_matrix(PROJECT / MATRIX_FILE)
     wanted = name or str(matrix.current)
     environment = matrix.find(wanted) or Environment(torch=wanted)
-    builder = Builder(environment, cancelled=threading.Event(), announce=print)
+    builder = Builder(environment)
     return builder.provide(dependencies)

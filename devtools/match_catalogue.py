@@ -11,7 +11,8 @@ from collections import Counter
 from pathlib import Path
 
 from devtools.environments import PROJECT
-from harness._catalogue.discovery import ReproFile, find_repros
+from harness._catalogue.discovery import find_repros
+from harness._catalogue.repro import ReproFile
 from harness._logs.reader import read_report
 from harness._match.evidence import Confidence
 from harness._match.matches import Match, find_matches

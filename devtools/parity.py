@@ -14,27 +14,28 @@ from pathlib import Path
 from devtools.environments import PROJECT, built
 from harness._agent.store import bound_socket
 from harness._base.files import write_atomically
-from harness._catalogue.discovery import LEDGER_FOLDER, ReproFile, Script, find_repros
+from harness._catalogue.discovery import find_repros
 from harness._catalogue.header import Symptom
+from harness._catalogue.repro import Repro
 from harness._launch.kept import run_kept
 from harness._launch.surroundings import shared_env
 from harness._report.catalogue import spawns_its_own_ranks
-from harness._store.ledger_file import Ledger
+from harness._store.records import RecordStore
 
 STARTUP_SECONDS = 25  # On a loaded machine a slow start reads as a hang: see --startup.
 
 
-def by_hand(python: str, file: ReproFile, script: Script, startup: float) -> tuple[str, str]:
-    """The outcome, and the output."""
-    header = script.header
+def by_hand(python: str, repro: Repro, startup: float) -> tuple[str, str]:
+    """Run a repro without the harness, and return its outcome and its output."""
+    header = repro.header
     with bound_socket(0) as reserved, tempfile.TemporaryDirectory() as folder:
         torchrun = [
             *("-m", "torch.distributed.run", f"--nproc-per-node={header.ranks}"),
             *("--master-addr=127.0.0.1", f"--master-port={reserved.getsockname()[1]}"),
         ]
-        launcher = [] if spawns_its_own_ranks(script) else torchrun
+        launcher = [] if spawns_its_own_ranks(repro) else torchrun
         done = run_kept(
-            ["/usr/bin/env", f"--chdir={folder}", python, *launcher, str(file.path)],
+            ["/usr/bin/env", f"--chdir={folder}", python, *launcher, str(repro.file.path)],
             env={**shared_env(gpus=header.needs.gpus > 0), **header.env},
             cancelled=threading.Event(),
             timeout=startup + header.timeout,
@@ -65,31 +66,28 @@ def main() -> int:
     parser.add_argument("--logs", type=Path, help="keep the output of each repro that reproduces")
     parser.add_argument("--startup", type=float, default=STARTUP_SECONDS, help="seconds")
     arguments = parser.parse_args()
-    scripts = {file: file.read() for file in find_repros(arguments.paths)}
-    dependencies = {each for script in scripts.values() for each in script.header.dependencies}
-    ledgers = {
-        root: Ledger(root / LEDGER_FOLDER).read() for root in {file.root for file in scripts}
-    }
+    repros, store = [file.read() for file in find_repros(arguments.paths)], RecordStore()
+    dependencies = {each for repro in repros for each in repro.header.dependencies}
     compared = disagreed = 0
     for name in arguments.env or ["2.3.1", "2.16.0"]:
         interpreter = built(name, dependencies)
-        for file, script in scripts.items():
-            recorded = ledgers[file.root].get(interpreter.platform_for(script.header), {})
-            record = recorded.get(name, {}).get(file.name)
-            if record is None or record.fingerprint != script.fingerprint:
-                sys.exit(f"{file.name} has no record for {name}; run it with --record first")
+        for repro in repros:
+            platform = interpreter.platform_for(repro.header)
+            record = store.records_for(repro).valid_on(platform).get(name)
+            if record is None:
+                sys.exit(f"{repro.name} has no record for {name}; run it with --record first")
             if record.outcome == "skipped":
                 continue
-            for _ in range(script.header.attempts):
-                seen, output = by_hand(interpreter.executable, file, script, arguments.startup)
+            for _ in range(repro.header.attempts):
+                seen, output = by_hand(interpreter.executable, repro, arguments.startup)
                 if seen == "reproduces":
                     if arguments.logs:
-                        write_atomically(arguments.logs / name / f"{file.name}.log", output)
+                        write_atomically(arguments.logs / name / f"{repro.name}.log", output)
                     break
             compared += 1
             disagreed += seen != record.outcome
             against = "" if seen == record.outcome else f", but the ledger says {record.outcome}"
-            print(f"{file.name} [{name}] {seen}{against}", flush=True)
+            print(f"{repro.name} [{name}] {seen}{against}", flush=True)
     print(f"{compared} compared, {disagreed} disagree")
     return 1 if disagreed or not compared else 0
 

@@ -19,15 +19,18 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from devtools.environments import PROJECT
-from harness._catalogue.discovery import LEDGER_FOLDER, find_repros
-from harness._rules.attempts import Evidence, RankSummary, Trial
-from harness._rules.baseline import History
+from harness._catalogue.discovery import find_repros, read_repros
+from harness._catalogue.repro import LEDGER_FOLDER, Repro
+from harness._rules.attempts import Attempts, Evidence, RankSummary, Tally
+from harness._rules.baseline import Baseline
+from harness._rules.judge import result_of
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import Outcome
-from harness._rules.result import Results, result_of
-from harness._runner.measure import Repro
+from harness._rules.policy import Policy
+from harness._rules.records import Build, Record
+from harness._rules.result import Results
 from harness._store.history import PastEnvironment, PastRun
-from harness._store.ledger_file import Build, Ledger, Record
+from harness._store.ledger import Ledger
 from harness._store.run_folder import HISTORY, RunFolder
 
 REPROS, NIGHTS = 1000, 365
@@ -46,7 +49,7 @@ def make_catalogue() -> list[Repro]:
         copy = Path("repros", f"{file.name}_{index}.py")
         copy.parent.mkdir(exist_ok=True)
         shutil.copy(file.path, copy)
-    return list(map(Repro.read, find_repros([])))
+    return read_repros([])
 
 
 def make_ledger(repros: list[Repro], chance: random.Random) -> Outcomes:
@@ -104,14 +107,14 @@ def make_last_night(repros: list[Repro], outcomes: Outcomes) -> RunFolder:
                 else:
                     ranks.append(RankSummary(rank=rank, end="finished", log=str(log)))
             evidence = Evidence(reason=outcome, ranks=tuple(ranks))
-            here = Measurement(
+            measurement = Measurement(
                 environment=release,
-                trial=Trial().plus(outcome, evidence, fresh=False),
+                trial=Attempts(warm=Tally.of([outcome]), evidence={outcome: evidence}),
                 fingerprint=repro.fingerprint,
                 platform=PLATFORM,
                 build=Build(torch=f"{release}+cpu", python="3.11.7"),
             )
-            folder.save(result_of(repro.file, repro.header, here, History(), ()), here)
+            folder.save(result_of(repro, measurement, Baseline(), Policy()), measurement)
     return folder
 
 

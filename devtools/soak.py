@@ -10,12 +10,12 @@ import random
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,11 +24,9 @@ import psutil
 from devtools.environments import built
 from harness._agent import linux
 from harness._catalogue.header import Header, Symptom
-from harness._launch.launcher import Launcher
-from harness._launch.slots import Slots
-from harness._rules.diagnosis import diagnose
-from harness._rules.outcome import Outcome, outcome_of
-from harness._runner.measure import job_for
+from harness._launch.job import job_for
+from harness._rules.outcome import Outcome
+from harness._runner.executor import Executor
 
 SCRIPTS = Path(__file__).parent / "scripts"
 LOAD_PER_CORE = 4
@@ -67,31 +65,30 @@ def cpu_load(processes: int) -> Iterator[None]:
         yield
 
 
-def fault_in(case: Case, launcher: Launcher) -> str | None:
+def fault_in(case: Case, python: str, executor: Executor) -> str | None:
     header = Header(title=case.name, symptom=(case.symptom,))
     job = replace(job_for(SCRIPTS / case.script, header), args=case.args)
-    observation = launcher.launch(job, fresh=False).observation
-    outcome = outcome_of(observation, header.symptom)
+    outcome, observation, _, evidence = executor.attempt(python, job, header.symptom, fresh=False)
     if any("ddress already in use" in rank.output for rank in observation.ranks):
         return f"{case.name}: port clash"
     if outcome != case.expected:
-        return f"{case.name}: {outcome}: {observation.trouble or diagnose(observation).summary}"
+        return f"{case.name}: {outcome}: {evidence.reason}"
     return None
 
 
 def soak(python: str, attempts: int, cores: int) -> list[str]:
     faults: list[str] = []
-    cancelled = threading.Event()
     chosen = random.Random(0)
-    with contextlib.closing(Launcher(python, Slots(cores, cancelled), cancelled)) as launcher:
+    with contextlib.closing(Executor(cores)) as executor:
+        fault = partial(fault_in, python=python, executor=executor)
         for load in (0, LOAD_PER_CORE * cores):
             cases = chosen.choices(CASES, k=attempts // 2)
             began = time.perf_counter()
             with cpu_load(load), ThreadPoolExecutor(cores + 14) as pool:
                 try:
-                    faults += filter(None, pool.map(lambda case: fault_in(case, launcher), cases))
+                    faults += filter(None, pool.map(fault, cases))
                 except KeyboardInterrupt:
-                    cancelled.set()
+                    executor.cancelled.set()
                     raise
             counts = dict(Counter(case.name for case in cases))
             print(f"{load} spinners: {counts} in {time.perf_counter() - began:.0f} s", flush=True)

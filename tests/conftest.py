@@ -1,15 +1,13 @@
 import contextlib
 import os
 import sys
-import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from devtools.environments import built
-from harness._launch.launcher import Launcher
-from harness._launch.slots import Slots
-from tests.support import Project, attempt
+from harness._runner.executor import Executor
+from tests.support import Project, attempt, attempt_in
 
 settings.register_profile(
     "seeded",
@@ -27,30 +25,22 @@ def torch_python():
     return os.environ.get("REPRO_TEST_PYTHON") or built(dependencies=["numpy"]).executable
 
 
-@contextlib.contextmanager
-def launcher_for(python):
-    cancelled = threading.Event()
-    with contextlib.closing(Launcher(python, Slots(2, cancelled), cancelled)) as launcher:
-        yield launcher
-
-
 @pytest.fixture(scope="session")
-def torch_launcher(torch_python):
-    with launcher_for(torch_python) as launcher:
-        yield launcher
+def executor():
+    with contextlib.closing(Executor(2)) as executor:
+        yield executor
 
 
 @pytest.fixture
-def on_torch(torch_launcher, tmp_path):
+def on_torch(executor, torch_python, tmp_path):
     """Make one attempt with real torch, on warm ranks unless `fresh=True`."""
-    return lambda *args, fresh=False: attempt(torch_launcher, tmp_path, *args, fresh=fresh)
+    return lambda *args, fresh=False: attempt(executor, torch_python, tmp_path, *args, fresh=fresh)
 
 
 @pytest.fixture
 def on_python(tmp_path):
     """Make one attempt at a script that needs no torch."""
-    with launcher_for(sys.executable) as launcher:
-        yield lambda *args: attempt(launcher, tmp_path, *args, fresh=True)
+    return lambda *args: attempt_in(sys.executable, tmp_path, *args, fresh=True)
 
 
 @pytest.fixture

@@ -2,13 +2,20 @@
 
 import os
 import time
+from pathlib import Path
 
-from harness._catalogue.discovery import ReproFile
-from harness._rules.attempts import Evidence, RankSummary, Trial
-from harness._rules.baseline import History
+from harness._catalogue.repro import Repro, ReproFile
+from harness._rules.attempts import Attempt, Attempts, Evidence, RankSummary, Tally
+from harness._rules.baseline import Baseline
+from harness._rules.confirmation import next_step
+from harness._rules.judge import result_of
 from harness._rules.measurement import Measurement
-from harness._rules.result import Results, result_of
-from harness._store.ledger_file import Build, Sighting
+from harness._rules.observation import Observation
+from harness._rules.policy import Policy
+from harness._rules.records import Build, BuildOutcome, Records
+from harness._rules.result import Results
+from harness._rules.state import ReproState
+from harness._store.records import RecordStore
 from harness._store.run_folder import RunFolder
 from tests.support import PLATFORM
 
@@ -17,6 +24,40 @@ OUTCOMES = {"r": "reproduces", "p": "passes", "d": "differs", "s": "skipped", "e
 
 def folder_of(project, name):
     return RunFolder(project.folder / ".repro" / "runs" / name)
+
+
+def attempt_with(outcome, *, fresh, signal=None):
+    ranks = (RankSummary(rank=0, end="signalled" if signal else "finished", signal=signal),)
+    return Attempt(outcome, Observation(()), fresh, Evidence(reason="made up", ranks=ranks))
+
+
+def repro_with(header, name="a"):
+    """Return a repro that has no file. Its fingerprint is "now"."""
+    file = ReproFile(Path(f"/repros/{name}.py"), Path("/repros"))
+    return Repro(file, f"{name}.py", header, fingerprint="now")
+
+
+def state_with(header, ledger, policy=None):
+    """Return a repro's state before a run, given its records by environment."""
+    recorded = {(PLATFORM, environment) for environment in ledger}
+    records = Records("now", {PLATFORM: ledger}, recorded)
+    return ReproState(repro_with(header), records, policy or Policy())
+
+
+def unmeasured(state, environment, torch=None, **fields):
+    build = Build(torch=torch or environment, python="3.11.0")
+    fields = {"trial": Attempts(), "fingerprint": "now", "platform": PLATFORM, **fields}
+    return Measurement(environment=environment, build=build, **fields).with_prior(state.records)
+
+
+def measured_as_asked(state, outcome_of_step, environments=None):
+    """Make the attempts that the rules ask for, with the outcomes that the function gives."""
+    for _ in range(2000):
+        if not (step := next_step(state, environments or state.measurements)):
+            return state
+        attempt = attempt_with(outcome_of_step(step), fresh=step.fresh)
+        state = state.plus(state.measurements[step.environment].plus(attempt, step.remedy))
+    raise AssertionError("the attempts never end")
 
 
 def save(project, run, repro, environment, outcome, *, was=None, log="", torch=None, **fields):
@@ -28,16 +69,22 @@ def save(project, run, repro, environment, outcome, *, was=None, log="", torch=N
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(log)
     rank = RankSummary(rank=0, end="finished", log=str(path))
+    count = 5 if outcome == "passes" and was else 1
     here = Measurement(
         environment=environment,
-        trial=Trial().plus(outcome, Evidence(reason=outcome, ranks=(rank,)), fresh=True),
+        trial=Attempts(
+            fresh=Tally(**{outcome: count}),
+            evidence={outcome: Evidence(reason=outcome, ranks=(rank,))},
+        ),
         fingerprint=script.fingerprint,
         platform=PLATFORM,
         build=Build(torch=torch or environment, python="3.11.0"),
+    ).with_prior(RecordStore().records_for(script))
+    old = was and BuildOutcome(
+        outcome=was, build=Build(torch="1.0", python="3"), hits=0, attempts=1
     )
-    old = was and Sighting(outcome=was, build=Build(torch="1.0", python="3"), hits=0, attempts=1)
-    history = History(before=(old,), reference=old) if old else History()
-    result = result_of(file, script.header, here, history, ()).model_copy(update=fields)
+    baseline = Baseline(before=(old,), reference=old) if old else Baseline()
+    result = result_of(script, here, baseline, Policy()).model_copy(update=fields)
     folder.save(result, here)
     return result
 

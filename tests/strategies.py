@@ -1,6 +1,6 @@
 from hypothesis import strategies as st
 
-from harness._store.ledger_file import Build, Record
+from harness._rules.records import Build, Record
 
 OUTCOMES = st.sampled_from(["reproduces", "passes", "differs", "skipped", "error"])
 OBSERVED = st.sampled_from(["reproduces", "passes", "differs"])

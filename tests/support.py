@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 import psutil
 
-from harness._catalogue.discovery import ReproFile
+from harness._catalogue.repro import ReproFile
+from harness._launch.job import job_for
+from harness._rules.attempts import Attempt
 from harness._rules.diagnosis import diagnose
-from harness._rules.observation import Observation
-from harness._rules.outcome import outcome_of
-from harness._runner.measure import job_for
-from harness._store.ledger_file import Build, Ledger, Record
+from harness._rules.records import Build, Record
+from harness._runner.executor import Executor
+from harness._store.ledger import Ledger
 
 REPRO = [sys.executable, "-m", "harness"]
 PLATFORM = f"linux-{os.uname().machine}-cpu"
@@ -39,11 +40,7 @@ def source(keys="", *code, dependencies=""):
     return f"# /// script\n{header}# ///\n" + "\n".join(map(textwrap.dedent, code)) + "\n"
 
 
-class Attempt(NamedTuple):
-    outcome: str
-    observation: Observation
-    fresh: bool
-
+class Attempted(Attempt):
     @property
     def ranks(self):
         return self.observation.ranks
@@ -57,13 +54,19 @@ class Attempt(NamedTuple):
         return diagnose(self.observation)
 
 
-def attempt(launcher, folder, keys, *code, fresh):
+def attempt(executor, python, folder, keys, *code, fresh):
     path = folder / "train.py"
     path.write_text(source(keys, *code))
     header = ReproFile(path, folder).read_header()
-    launched = launcher.launch(job_for(path, header), fresh=fresh)
-    outcome = outcome_of(launched.observation, header.symptom)
-    return Attempt(outcome, launched.observation, launched.fresh)
+    return Attempted(
+        *executor.attempt(str(python), job_for(path, header), header.symptom, fresh=fresh)
+    )
+
+
+def attempt_in(python, folder, keys, *code, fresh):
+    """Make one attempt with an executor of its own."""
+    with contextlib.closing(Executor(2)) as executor:
+        return attempt(executor, python, folder, keys, *code, fresh=fresh)
 
 
 class Ran(NamedTuple):

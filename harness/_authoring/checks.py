@@ -1,22 +1,21 @@
 """The questions that `repro check` asks of a repro, each answered as a Finding."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from harness._authoring.decoys import generic_match
-from harness._authoring.overlap import Comparison
+from harness._authoring.overlap import Overlap
 from harness._authoring.redaction import Redactor
 from harness._authoring.symptoms import cause_of, symptom_of
-from harness._authoring.workbench import Attempt, Workbench, tally
-from harness._base.words import counted
-from harness._catalogue.discovery import ReproFile, Script, shown
-from harness._catalogue.fresh_ranks import needs_fresh_ranks
+from harness._authoring.workbench import Workbench, tally
+from harness._base.words import counted, first_few
 from harness._catalogue.header import Header, Remedy
+from harness._catalogue.repro import Repro
+from harness._launch.job import job_for
 from harness._report.catalogue import describe_symptom
-from harness._rules.verdict import attempts_to_catch
-from harness._runner.measure import job_for
-from harness._store.ledger_file import Build, Sighting
+from harness._rules.attempts import Attempt
+from harness._rules.proof import attempts_to_catch
+from harness._rules.records import Build, BuildOutcome
 
 # A run is what `repro run` would make: up to `attempts` attempts.
 _WARM_RUNS = 10
@@ -35,11 +34,11 @@ class Finding(NamedTuple):
     attempt: Attempt | None = None  # The one whose logs explain it.
 
 
-def repeat(bench: Workbench, file: ReproFile, script: Script) -> list[Run]:
-    header, job = script.header, job_for(file.path, script.header)
+def repeat(bench: Workbench, repro: Repro) -> list[Run]:
+    header, job = repro.header, job_for(repro.file.path, repro.header)
     first, *rest = (
         [True] * _RUNS_IF_ONLY_FRESH
-        if needs_fresh_ranks(script)
+        if repro.needs_fresh
         else [False] * _WARM_RUNS + [True] * _FRESH_RUNS
     )
     runs = [bench.seek(job, header, fresh=first)]
@@ -72,10 +71,10 @@ def repeatability(runs: Sequence[Run], header: Header, build: Build, source: str
         seen = symptom_of(cause_of(miss.observation), source, Redactor(), spawns=False)
         instead = f"Only if that is the failure meant, declare that {describe_symptom(seen)}"
         return Finding("problem", f"{score}: it fails in another way", [miss.reason, instead], miss)
-    sighting = Sighting(
+    rate = BuildOutcome(
         outcome="reproduces", build=build, hits=total.reproduces, attempts=total.attempts
     )
-    enough = max(attempts_to_catch([sighting]), 2 * header.attempts)
+    enough = max(attempts_to_catch([rate]), 2 * header.attempts)
     cure = [f"If it is a race, set attempts = {enough}, or make it certain with a gate or a loop."]
     if 0 in hits.values():
         cure.insert(0, "Warm and fresh ranks disagree. Fresh ones are real: set fresh = true.")
@@ -84,9 +83,9 @@ def repeatability(runs: Sequence[Run], header: Header, build: Build, source: str
     )
 
 
-def remedy_finding(bench: Workbench, file: ReproFile, script: Script, remedy: Remedy) -> Finding:
-    header, job = script.header, job_for(file.path, script.header, remedy)
-    only_fresh = needs_fresh_ranks(script)
+def remedy_finding(bench: Workbench, repro: Repro, remedy: Remedy) -> Finding:
+    header, job = repro.header, job_for(repro.file.path, repro.header, remedy)
+    only_fresh = repro.needs_fresh
     # A race that the remedy has not cured gets the chances that the repro itself has.
     count = max(header.attempts, 1 if only_fresh else _WARM_ATTEMPTS_OF_A_REMEDY)
     attempts = bench.each(
@@ -99,7 +98,7 @@ def remedy_finding(bench: Workbench, file: ReproFile, script: Script, remedy: Re
     return Finding("ok", score)
 
 
-def against_generic_failures(path: Path, header: Header) -> Iterator[Finding]:
+def against_generic_failures(repro: Repro) -> Iterator[Finding]:
     matches = [
         Finding(
             "problem",
@@ -109,13 +108,13 @@ def against_generic_failures(path: Path, header: Header) -> Iterator[Finding]:
                 "Narrow it with words of the message, or with 'at' and the name of a function.",
             ],
         )
-        for symptom in header.symptom
-        if (match := generic_match(symptom, shown(path), header.ranks))
+        for symptom in repro.header.symptom
+        if (match := generic_match(symptom, repro.shown_path, repro.header.ranks))
     ]
     yield from matches or [Finding("ok", "the symptom holds for no peer error, timeout or wait")]
 
 
-def against_other_repros(found: Comparison) -> Iterator[Finding]:
+def against_other_repros(found: Overlap) -> Iterator[Finding]:
     for name, reason in sorted(found.overlapping.items()):
         yield Finding(
             "problem",
@@ -132,7 +131,11 @@ def against_other_repros(found: Comparison) -> Iterator[Finding]:
         "cannot run here": found.cannot_run,
         "not run in the time allowed (--all runs them)": found.out_of_time,
     }
-    details = [f"{len(names)} {why}: {_some(names)}" for why, names in reasons.items() if names]
+    details = [
+        f"{len(names)} {why}: {first_few(sorted(names), _NAMES_LISTED)}"
+        for why, names in reasons.items()
+        if names
+    ]
     if found.ruled_out:
         details.append(
             f"{len(found.ruled_out)} not run, since by their header and code they fail in "
@@ -143,7 +146,3 @@ def against_other_repros(found: Comparison) -> Iterator[Finding]:
         yield Finding("note", f"not compared with {counted(left, 'other repro')}", details)
     elif not found.distinct and not found.overlapping:
         yield Finding("note", "there is no other repro here to compare it with")
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(sorted(names)[:_NAMES_LISTED]) + ", ..." * (len(names) > _NAMES_LISTED)

@@ -4,27 +4,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harness._catalogue.header import Symptom
-from harness._rules.observation import Frame, Observation, Phase, Raised, Rank, Stack, Stray
+from harness._rules import peer_errors
+from harness._rules.observation import (
+    BackgroundError,
+    Frame,
+    Observation,
+    Phase,
+    Raised,
+    Rank,
+    Stack,
+)
 from harness._rules.outcome import holding_symptom
 
-_GLOO = "[/pytorch/third_party/gloo/gloo/transport/tcp"
 _MESSAGES = (
     "",
-    f"{_GLOO}/pair.cc:534] Connection closed by peer [127.0.0.1]:18877",
-    f"{_GLOO}/pair.cc:525] Read error [127.0.0.1]:18877: Connection reset by peer",
-    f"{_GLOO}/unbound_buffer.cc:81] Timed out waiting 30000ms for recv operation to complete",
-    f"{_GLOO}/unbound_buffer.cc:133] Timed out waiting 30000ms for send operation to complete",
+    *peer_errors.EXAMPLES,
     "Gloo connectFullMesh failed with Connection refused",
-    "Broken pipe",
-    "Socket Timeout",
-    "wait timeout after 30000ms, keys: /default_pg/0//cpu//0/1",
-    "Timed out after 31 seconds waiting for clients. 1/2 clients joined.",
-    "failed to recv, got 0 bytes",
     "The server socket has failed to listen on any local network address. port: 29500, "
     "name: EADDRINUSE, message: address already in use",
-    "[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7, OpType=ALLREDUCE, "
-    "NumelIn=1, NumelOut=1, Timeout(ms)=600000) ran for 600035 milliseconds before timing out.",
-    "NCCL error: remote process exited or there was a network error",
     "tensor([0., 1.])",
     "[Gloo] Rank 0 is connected to 1 peer ranks. Expected number of connected peer ranks is : 1",
 )
@@ -59,8 +56,12 @@ def _decoys(symptom: Symptom, stack: Stack) -> Iterator[tuple[str, Rank]]:
         saying = f'that says "{text}"' if text else "at all"
         if symptom.raises:
             chain = (Raised((symptom.raises,), text, stack),)
-            strays = (Stray(chain, phase),)  # How an exception after the last line is seen.
-            raised = replace(rank, end="raised", failed_at=0, chain=chain, strays=strays)
+            background_errors = (
+                BackgroundError(chain, phase),
+            )  # How an exception after the last line is seen.
+            raised = replace(
+                rank, end="raised", failed_at=0, chain=chain, background_errors=background_errors
+            )
             yield f"any {symptom.raises} {saying}", raised
         elif symptom.signal:
             signalled = replace(rank, end="signalled", failed_at=0, signal=symptom.signal)

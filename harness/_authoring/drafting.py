@@ -11,6 +11,7 @@ from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO, starts_ranks
 from harness._authoring.symptoms import library_path, symptom_of
 from harness._base.errors import UsageError
+from harness._base.versions import without_label
 from harness._logs.report import Cause, Report
 from harness._rules.observation import Frame
 
@@ -48,7 +49,7 @@ def draft_from_report(report: Report, redactor: Redactor) -> Draft:
     body = Body.of(report.script, redactor)
     spawns = bool(starts_ranks(body.tree))
     env = _portable(report.env, redactor)
-    on_torch = f" on torch {report.torch.partition('+')[0]}" if report.torch else ""
+    on_torch = f" on torch {without_label(report.torch)}" if report.torch else ""
     with_ranks = f" with {report.world_size} ranks" if report.world_size else ""
     return Draft(
         title=_title(report.cause, redactor),
@@ -70,7 +71,7 @@ def draft_from_run(cause: Cause, torch: str, ranks: int, body: Body, redactor: R
         title=_title(cause, redactor),
         symptom=symptom_of(cause, body.source, redactor, spawns=False),  # We saw the wrapper.
         ranks=ranks,
-        prose=[_EXPLAIN, f"Seen on torch {torch.partition('+')[0]}:", *_sighting(cause, redactor)],
+        prose=[_EXPLAIN, f"Seen on torch {without_label(torch)}:", *_sighting(cause, redactor)],
         body=body,
     )
 

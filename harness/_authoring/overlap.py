@@ -9,18 +9,17 @@ from dataclasses import dataclass, field
 
 from harness._authoring.workbench import Workbench
 from harness._base.errors import Cancelled, HeaderError
-from harness._catalogue.discovery import ReproFile, Script
-from harness._catalogue.fresh_ranks import needs_fresh_ranks
 from harness._catalogue.header import Header, Symptom
+from harness._catalogue.repro import Repro, ReproFile
+from harness._launch.job import job_for
 from harness._rules.observation import Observation
 from harness._rules.outcome import holding_symptom
-from harness._runner.measure import job_for
 
 _WORD = re.compile(r"[A-Za-z_]{4,}")
 
 
 @dataclass
-class Comparison:
+class Overlap:
     """Each other repro is in exactly one of the first six."""
 
     overlapping: dict[str, str] = field(default_factory=dict)  # With how it failed.
@@ -40,30 +39,30 @@ def compare(
     others: Sequence[ReproFile],
     *,
     seconds: float | None,
-) -> Comparison:
+) -> Overlap:
     """With no limit of `seconds`, every other repro runs, however unlike this one."""
-    found = Comparison()
-    candidates: dict[ReproFile, Script] = {}
+    found = Overlap()
+    candidates: dict[ReproFile, Repro] = {}
     for file in others:
         try:
-            script = file.read()
+            repro = file.read()
         except HeaderError:
             found.cannot_run.append(file.name)
             continue
-        if claims := holding_symptom(failure, script.header.symptom):
+        if claims := holding_symptom(failure, repro.header.symptom):
             found.claiming.append(file.name)
-        if not (claims or seconds is None or could_overlap(header, script)):
+        if not (claims or seconds is None or could_overlap(header, repro)):
             found.ruled_out.append(file.name)
-        elif bench.unmet_requirement(script.header):
+        elif bench.unmet_requirement(repro.header):
             found.cannot_run.append(file.name)
         else:
-            candidates[file] = script
+            candidates[file] = repro
 
     def run(file: ReproFile) -> None:
-        script = candidates[file]
-        job, fresh = job_for(file.path, script.header), needs_fresh_ranks(script)
+        repro = candidates[file]
+        job, fresh = job_for(file.path, repro.header), repro.needs_fresh
         try:
-            last = bench.seek(job, script.header, fresh=fresh)[-1]
+            last = bench.seek(job, repro.header, fresh=fresh)[-1]
         except Cancelled:
             found.out_of_time.append(file.name)
             return
@@ -76,16 +75,16 @@ def compare(
             found.distinct.append(file.name)
 
     def likeliest_first(file: ReproFile) -> tuple[bool, int, bool]:
-        script = candidates[file]
-        shared = _words(header) & _words(script.header)
-        return file.name not in found.claiming, -len(shared), needs_fresh_ranks(script)
+        repro = candidates[file]
+        shared = _words(header) & _words(repro.header)
+        return file.name not in found.claiming, -len(shared), repro.needs_fresh
 
     with bench.for_at_most(seconds) if seconds else contextlib.nullcontext():
         bench.each(run, sorted(candidates, key=likeliest_first))
     return found
 
 
-def could_overlap(header: Header, other: Script) -> bool:
+def could_overlap(header: Header, other: Repro) -> bool:
     """False where its header and code say that the other repro fails in another way."""
     return any(
         _could_be(ours, theirs, other)
@@ -94,7 +93,7 @@ def could_overlap(header: Header, other: Script) -> bool:
     ) or any(ours.prints and _is_in_code(ours.prints, other) for ours in header.symptom)
 
 
-def _could_be(ours: Symptom, theirs: Symptom, other: Script) -> bool:
+def _could_be(ours: Symptom, theirs: Symptom, other: Repro) -> bool:
     if not (ours.raises and theirs.raises):
         return bool(
             (ours.signal and ours.signal == theirs.signal)
@@ -119,12 +118,12 @@ def _are_unrelated(ours: str, theirs: str) -> bool:
     return "AssertionError" in (ours, theirs)
 
 
-def _is_in_code(pattern: str, script: Script) -> bool:
-    return any(re.search(pattern, text) for text in _texts(script))
+def _is_in_code(pattern: str, repro: Repro) -> bool:
+    return any(re.search(pattern, text) for text in _texts(repro))
 
 
-def _texts(script: Script) -> Iterator[str]:
-    for node in ast.walk(script.tree):
+def _texts(repro: Repro) -> Iterator[str]:
+    for node in ast.walk(repro.tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield node.value
 

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from harness._base.errors import UsageError
-from harness._catalogue.discovery import LEDGER_FOLDER, root_of
+from harness._catalogue.discovery import root_of
+from harness._catalogue.repro import LEDGER_FOLDER
 
 CATALOGUE = Path("repros")
 _NAME = re.compile(r"\w[\w-]{0,99}(/\w[\w-]{0,99}){1,3}", re.ASCII)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from harness._catalogue.discovery import Script
+from harness._catalogue.header import Header
+from harness._catalogue.repro import Repro
 
 TODO = "TODO"
 _PORT_IN_ADDRESS = re.compile(r"\btcp://[^\s/]*:\d+")
@@ -23,10 +24,10 @@ class Advice(NamedTuple):
         return f"line {self.line}: {self.text}"
 
 
-def review(script: Script, source: str) -> list[Advice]:
+def review(repro: Repro) -> list[Advice]:
     """Each kind of advice once, at the first line that calls for it."""
     first_lines: dict[str, int] = {}
-    for line, text in sorted([*_unfinished(source), *_about_code(script)]):
+    for line, text in sorted([*_unfinished(repro.source), *_about_code(repro.tree, repro.header)]):
         first_lines.setdefault(text, line)
     return [Advice(line, text) for text, line in first_lines.items()]
 
@@ -55,8 +56,7 @@ def _unfinished(source: str) -> Iterator[Advice]:
             yield Advice(number, found[0].strip())
 
 
-def _about_code(script: Script) -> Iterator[Advice]:
-    tree, header = script.tree, script.header
+def _about_code(tree: ast.Module, header: Header) -> Iterator[Advice]:
     for node in ast.walk(tree):
         if isinstance(node, ast.expr | ast.stmt | ast.keyword) and _fixes_a_port(node):
             yield Advice(

@@ -6,62 +6,44 @@ import shlex
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from harness._base.errors import BrokenEnvironment, UsageError
 from harness._base.options import Options
 from harness._base.terminal import say
-from harness._catalogue.fresh_ranks import is_read_at_import
 from harness._catalogue.header import Header
 from harness._environments.interpreter import Interpreter, with_modules
 from harness._environments.matrix import find_matrix
 from harness._environments.targets import choose_targets
 from harness._launch.job import Job
-from harness._launch.launcher import Launcher
-from harness._launch.slots import Slots
-from harness._rules.attempts import Tally, evidence_of
-from harness._rules.observation import Observation
-from harness._rules.outcome import Outcome, outcome_of
+from harness._rules.attempts import Attempt, Tally
+from harness._runner.executor import Executor
 
 _MAX_JOBS = 4  # One script, several times over: more would starve its ranks.
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
 
 
-class Attempt(NamedTuple):
-    outcome: Outcome
-    observation: Observation
-    fresh: bool
-    reason: str
-
-
 def tally(attempts: Iterable[Attempt]) -> Tally:
-    return sum((Tally(**{attempt.outcome: 1}) for attempt in attempts), Tally())
+    return Tally.of(attempt.outcome for attempt in attempts)
 
 
 class Workbench:
-    def __init__(self, name: str, interpreter: Interpreter, cancelled: threading.Event) -> None:
+    def __init__(self, name: str, interpreter: Interpreter) -> None:
         self.name = name
         self.interpreter = interpreter
-        self._cancelled = cancelled
-        jobs = min(len(os.sched_getaffinity(0)), _MAX_JOBS)
-        self._launcher = Launcher(interpreter.executable, Slots(jobs, cancelled), cancelled)
-        self._pool = ThreadPoolExecutor(jobs, "repro")
+        self._executor = Executor(min(len(os.sched_getaffinity(0)), _MAX_JOBS))
+        self._pool = ThreadPoolExecutor(self._executor.jobs, "repro")
 
     def __str__(self) -> str:
         return f"{self.name} (torch {self.interpreter.torch})"
 
     def unmet_requirement(self, header: Header) -> str | None:
-        found = with_modules(self.interpreter, header.needs.modules, self._cancelled)
+        found = with_modules(self.interpreter, header.needs.modules, self._executor.cancelled)
         return found.unmet_requirement(header)
 
     def attempt(self, job: Job, header: Header, *, fresh: bool) -> Attempt:
-        launched = self._launcher.launch(job, fresh=fresh or is_read_at_import(job.env))
-        observation = launched.observation
-        outcome = outcome_of(observation, header.symptom)
-        no_logs = [""] * len(observation.ranks)
-        reason = evidence_of(observation, outcome, no_logs, header.symptom).reason
-        return Attempt(outcome, observation, launched.fresh, reason)
+        return self._executor.attempt(self.interpreter.executable, job, header.symptom, fresh=fresh)
 
     def seek(self, job: Job, header: Header, *, fresh: bool) -> list[Attempt]:
         """Attempts until the symptom shows, as many as the header allows a race."""
@@ -69,8 +51,7 @@ class Workbench:
         while len(made) < header.attempts:
             made.append(self.attempt(job, header, fresh=fresh))
             so_far = tally(made)
-            keeps_differing = so_far.differs > 1 and not so_far.passes
-            if so_far.reproduces or so_far.skipped or so_far.error or keeps_differing:
+            if so_far.reproduces or so_far.is_cut_short or so_far.keeps_differing:
                 break
         return made
 
@@ -81,7 +62,7 @@ class Workbench:
     @contextlib.contextmanager
     def for_at_most(self, seconds: float) -> Iterator[None]:
         """After that, attempts raise Cancelled, and the workbench is of no more use."""
-        timer = threading.Timer(seconds, self._cancelled.set)
+        timer = threading.Timer(seconds, self._executor.cancelled.set)
         timer.start()
         try:
             yield
@@ -89,24 +70,20 @@ class Workbench:
             timer.cancel()
 
     def close(self) -> None:
-        self._cancelled.set()
+        self._executor.cancelled.set()
         self._pool.shutdown(cancel_futures=True)
-        self._launcher.close()
+        self._executor.close()
 
 
 def workbench(options: Options, header: Header) -> contextlib.closing[Workbench]:
-    chosen = len(options.pythons) + len(options.torches) + len(options.environments)
+    chosen = options.environments_given
     if chosen > 1:
         raise UsageError("this runs in one environment; give one of --python, --torch and --env")
     (target,) = choose_targets(options, find_matrix(options.matrix))
-    cancelled = threading.Event()
-    try:
-        interpreter = target.prepare([header], cancelled, say, temporary=False)
-    except BrokenEnvironment as error:
-        if chosen:
-            raise
-        raise UsageError(f"no environment was given, and {error}") from None
-    return contextlib.closing(Workbench(target.name, interpreter, cancelled))
+    found = target.prepare([header], threading.Event(), say, temporary=False)
+    if isinstance(found, BrokenEnvironment):
+        raise found if chosen else UsageError(f"no environment was given, and {found}")
+    return contextlib.closing(Workbench(target.name, found))
 
 
 def command_line(options: Options, *words: str) -> str:
@@ -116,6 +93,7 @@ def command_line(options: Options, *words: str) -> str:
         "--torch": options.torches,
         "--env": options.environments,
         "--matrix": [str(options.matrix)] if options.matrix else [],
+        "--ledger": [str(options.ledger)] if options.ledger else [],
     }
     chosen = [word for flag, values in flags.items() for value in values for word in (flag, value)]
     return shlex.join(["repro", *words, *chosen])

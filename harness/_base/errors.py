@@ -1,11 +1,15 @@
-"""Errors whose message is meant for the user: it names the place and the cure."""
+"""Exit statuses, and the errors whose message is meant for the user."""
 
-INTERRUPTED = 130  # The exit status after Ctrl-C or SIGTERM.
+FINE = 0
+PROBLEM = 1  # In a run, something is worse.
+BAD_USAGE = 2
+NO_ANSWER = 3
+INTERRUPTED = 130  # After Ctrl-C or SIGTERM.
 ONLY_ON_LINUX = "repros run only on Linux"
 
 
 class HarnessError(Exception):
-    """The root of our errors."""
+    """The root of our errors. Each message names the place and the cure."""
 
 
 class UsageError(HarnessError):
@@ -20,7 +24,15 @@ class BrokenEnvironment(HarnessError):
     """One environment will not install or import torch. The others still run."""
 
 
-class Conflict(BrokenEnvironment):
+class UvFailed(BrokenEnvironment):
+    """uv could not do what an environment needs."""
+
+    def __init__(self, environment: str, explanation: str) -> None:
+        super().__init__(f"environment {environment} will not install: uv says: {explanation}")
+        self.explanation = explanation
+
+
+class Conflict(UvFailed):
     """No set of package versions satisfies the requirements."""
 
 

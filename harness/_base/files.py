@@ -1,13 +1,16 @@
-"""Writing files."""
+"""Writing files, locking folders and showing paths."""
 
+import contextlib
+import json
 import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from harness._base.errors import UsageError
 
 
 def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:
-    """A reader, or a crash, finds the old file or the new one. Writers must take turns."""
+    """Replace a file so that no reader ever sees half of it. Writers must take turns."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     try:
@@ -21,11 +24,38 @@ def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:
         draft.unlink(missing_ok=True)
 
 
-def check_writable(path: Path) -> None:
-    """Now, and not after an hour's run."""
+def write_output(path: Path | None, content: str | Mapping[str, object]) -> None:
+    """Write text, or a JSON document, to a file that the user may have asked for."""
+    if path:
+        text = content if isinstance(content, str) else json.dumps(content, indent=1)
+        path.write_text(text, encoding="utf-8")
+
+
+def check_writable(*paths: Path | None) -> None:
+    """Refuse an output file now, so that it does not fail after an hour's run."""
+    for path in filter(None, paths):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"{path}: cannot write there: {error.strerror}") from None
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise UsageError(f"{path}: cannot write there; give the path of a file")
+
+
+@contextlib.contextmanager
+def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+    """Lock the folder itself, since a lock file would be litter in the user's repository."""
+    import fcntl  # Windows lacks it, and can still list repros.
+
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"{path}: cannot write there: {error.strerror}") from None
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise UsageError(f"{path}: cannot write there; give the path of a file")
+        kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        fcntl.flock(descriptor, kind if wait else kind | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def shown(path: Path) -> str:
+    """Return a path as the user would type it from here."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -22,6 +22,10 @@ class Options:
     resume: bool = False
     shard: str | None = None  # As typed.
     slurm: bool = False
-    nightly: bool = False  # Then each environment is compared with its own last night.
-    needs_every_environment: bool = False  # Then a broken one ends the run before it begins.
+    nightly: bool = False  # Compare each environment with its own last night.
+    needs_every_environment: bool = False  # Refuse to start if one is broken.
     step_of: str | None = None  # The name of a run that several nox sessions make together.
+
+    @property
+    def environments_given(self) -> int:
+        return len(self.pythons) + len(self.torches) + len(self.environments)

@@ -16,6 +16,8 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from harness._base.words import first_few
+
 Location = tuple[str | int, ...]
 
 _PLAIN_WORDS = {
@@ -55,7 +57,7 @@ class Problem(NamedTuple):
 
 
 def mistake(key: str | Location, message: str) -> PydanticCustomError:
-    """An error from a model's validator that belongs to one of the model's keys."""
+    """Return an error, for a model's validator to raise, that names one of its keys."""
     below = (key,) if isinstance(key, str) else key
     return PydanticCustomError("mistake", "{message}", {"below": below, "message": message})
 
@@ -71,12 +73,11 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     choices = {choice.lower(): choice for choice in valid}
     if close := difflib.get_close_matches(word.lower()[:200], choices, n=1):
         return f"did you mean '{choices[close[0]]}'?"
-    listed = list(choices.values())
-    return f"choose from {', '.join(listed[:20]) or 'nothing'}{', ...' * (len(listed) > 20)}"
+    return f"choose from {first_few(list(choices.values()), 20) or 'nothing'}"
 
 
 def one_of(word: Any, valid: Sequence[str]) -> str:
-    """The valid word that `word` is, in any letter case."""
+    """Return the valid word that `word` is, ignoring letter case."""
     for choice in valid:
         if str(word).lower() == choice.lower():
             return choice

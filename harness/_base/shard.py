@@ -24,11 +24,11 @@ class Shard(NamedTuple):
 
     @classmethod
     def holding(cls, place: int, total: int) -> "Shard":
-        """The one that gets the repro at this place among the sorted names."""
+        """Return the shard that gets the repro at this place among the sorted names."""
         return cls(place % total + 1, total)
 
     def of(self, names: Iterable[str]) -> list[str]:
-        """Dealt like cards, which also spreads a slow area. Nothing but the names decides."""
+        """Return this shard's names. Dealing them out in turn spreads a slow area evenly."""
         return sorted(names)[self.number - 1 :: self.total]
 
     def __str__(self) -> str:

@@ -14,7 +14,7 @@ def printable(text: str) -> str:
 
 
 def coloured(text: str, colour: Colour = None, *, bold: bool = False) -> str:
-    """Safe to print with `typer.echo`, which drops the colour where it is not a terminal."""
+    """Return safe text for `typer.echo`, which drops the colour outside a terminal."""
     safe = printable(text)
     return typer.style(safe, fg=colour, bold=bold or None) if colour or bold else safe
 

@@ -1,80 +1,17 @@
-"""Repro files on disk: finding them, naming them and reading them."""
+"""Finding repro files on disk."""
 
-import ast
-import importlib.util
 import os
-import platform
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from harness._base.errors import HeaderError, UsageError
+from harness._base.errors import UsageError
+from harness._base.files import shown
 from harness._base.schema import suggest
-from harness._catalogue.fingerprint import fingerprint
-from harness._catalogue.header import Header, parse_header
-from harness._catalogue.sniff import MAX_FILE_BYTES, is_repro
+from harness._catalogue.repro import LEDGER_FOLDER, Repro, ReproFile
+from harness._catalogue.sniff import is_repro
 
-LEDGER_FOLDER = "ledger"
 INSTALLED_CATALOGUE = Path(__file__).parent.parent / "_bundled" / "repros"
 _BUNDLED = Path("bundled")  # As a PATH, it names our catalogue wherever that is installed.
-
-
-@dataclass(frozen=True)
-class ReproFile:
-    path: Path
-    root: Path
-
-    @cached_property
-    def name(self) -> str:
-        return os.path.splitext("/".join(self.path.parts[len(self.root.parts) :]))[0]
-
-    def read_header(self) -> Header:
-        """Raises HeaderError, like `read`, which also parses the code."""
-        return self._parse_header(self._source())
-
-    def read(self) -> "Script":
-        source = self._source()
-        header = self._parse_header(source)
-        try:
-            with warnings.catch_warnings(action="ignore"):  # They are the rank's to print.
-                tree = ast.parse(source)
-            return Script(header, tree, fingerprint(tree, header))
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            python = platform.python_version()
-            raise self._invalid(f"Python {python} cannot parse the script: {error}") from None
-
-    def _source(self) -> str:
-        try:
-            if self.path.stat().st_size > MAX_FILE_BYTES:
-                raise self._invalid(f"a repro may be at most {MAX_FILE_BYTES >> 20} MiB")
-            return importlib.util.decode_source(self.path.read_bytes())
-        except OSError as error:
-            raise self._invalid(str(error.strerror)) from None
-        except (SyntaxError, UnicodeError) as error:
-            raise self._invalid(f"save the file as UTF-8 ({error})") from None
-
-    def _parse_header(self, source: str) -> Header:
-        try:
-            return parse_header(source)
-        except HeaderError as error:
-            raise self._invalid(str(error)) from None
-
-    def _invalid(self, why: str) -> HeaderError:
-        return HeaderError(f"{shown(self.path)}: {why}")
-
-
-@dataclass(frozen=True)
-class Script:
-    header: Header
-    tree: ast.Module
-    fingerprint: str
-
-
-def shown(path: Path) -> str:
-    """A path as the user would type it from here."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def default_catalogue() -> Path:
@@ -87,7 +24,7 @@ def bundled_catalogue() -> Path:
 
 
 def root_of(folder: Path, given: Path) -> Path:
-    """The root of the catalogue that holds `folder`, which was reached from the path `given`."""
+    """Return the root of the catalogue that holds `folder`, reached from the path `given`."""
     for candidate in (folder, *folder.parents):
         if (candidate / LEDGER_FOLDER).is_dir():
             return candidate
@@ -108,8 +45,20 @@ def find_repros(paths: Sequence[Path]) -> list[ReproFile]:
     return sorted(found.values(), key=lambda file: file.name)
 
 
+def require_repros(paths: Sequence[Path]) -> list[ReproFile]:
+    """Find repros, and refuse paths that hold none."""
+    if not (files := find_repros(paths)):
+        where = ", ".join(map(str, paths or [default_catalogue()]))
+        raise UsageError(f"no repro in {where}; a repro is a .py file with a '# /// script' header")
+    return files
+
+
+def read_repros(paths: Sequence[Path]) -> list[Repro]:
+    return [file.read_even_if_invalid() for file in require_repros(paths)]
+
+
 def find_repro(name: str, paths: Sequence[Path]) -> ReproFile:
-    """By its file, its name, or the end of its name."""
+    """Find one repro by its file, its name, or the end of its name."""
     if Path(name).is_file():
         return find_repros([Path(name)])[0]
     files = {file.name: file for file in find_repros(paths)}
@@ -150,3 +99,23 @@ def _repros_below(given: Path) -> Iterator[ReproFile]:
                 path = Path(folder, name)
                 if is_repro(path, in_catalogue=True):
                     yield ReproFile(path, root)
+
+
+def find_repros_that_ran(ran: Collection[tuple[str, str | None]]) -> list[ReproFile]:
+    """Find the catalogues that hold a run's repros, given as names and paths, else the default."""
+    found: dict[str, ReproFile] = {}
+    for name, typed in ran:
+        if typed and os.path.isfile(typed):
+            path = Path(os.path.abspath(typed))
+            readings = (ReproFile(path, root) for root in path.parents)
+            found |= {file.name: file for file in readings if file.name == name}
+    # A folder with no ledger may be a home folder, in which one script was run.
+    for root in sorted({file.root for file in found.values()}):
+        if (root / LEDGER_FOLDER).is_dir():
+            found = {file.name: file for file in find_repros([root])} | found
+    unplaced = {name for name, _ in ran} - found.keys()
+    if unplaced or not ran:
+        default = {file.name: file for file in find_repros([])}
+        if unplaced & default.keys() or not ran:
+            found = default | found
+    return list(found.values())

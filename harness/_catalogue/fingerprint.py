@@ -9,6 +9,7 @@ from harness._catalogue.header import Header
 
 
 def fingerprint(tree: ast.Module, header: Header) -> str:
+    # The field names of `Symptom` are part of the digest, so they cannot be renamed.
     # Defaults are left out, so that a new header key does not make every record stale.
     declared = header.model_dump(include={"symptom", "ranks", "env"}, exclude_defaults=True)
     canonical = json.dumps([_canonical(tree), declared], sort_keys=True)
@@ -16,7 +17,7 @@ def fingerprint(tree: ast.Module, header: Header) -> str:
 
 
 def _canonical(node: Any) -> Any:
-    """Like `ast.dump`, but without prose and the same on every Python."""
+    """Return a tree as plain data, without docstrings, and the same on every Python."""
     if isinstance(node, list):
         return [_canonical(child) for child in node if not _is_prose(child)]
     if isinstance(node, ast.Constant):

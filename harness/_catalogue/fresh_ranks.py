@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable
 
-from harness._catalogue.discovery import Script
+from harness._catalogue.header import Header
 
 # A forked rank applies these as a new one would. Any other may be read at import or by the loader.
 _APPLIED_AFTER_FORK = {"GLOO_SOCKET_IFNAME", "TORCH_DISTRIBUTED_DEBUG"}
@@ -14,17 +14,16 @@ _HARMLESS_MODULES = sys.stdlib_module_names | {"numpy"}
 _CHANGES_THE_PROCESS = {"setdefault", "pop", "update", "putenv", "CDLL", "LoadLibrary", "setrlimit"}
 
 
-def needs_fresh_ranks(script: Script) -> bool:
-    header = script.header
+def needs_fresh_ranks(header: Header, tree: ast.Module) -> bool:
     return (
         header.fresh
         # A parent that has counted GPUs leaves its children unable to use them.
         or header.needs.gpus > 0
         or is_read_at_import(header.env)
-        # Forks skip most of shutdown, and what torch prints on import is never theirs.
+        # A fork skips most of shutdown, and does not print what torch prints on import.
         or any(part.phase == "exit" or part.prints for part in header.symptom_parts)
-        or not _imports_torch_first(script.tree)
-        or _names_a_torch_variable(script.tree)
+        or not _imports_torch_first(tree)
+        or _names_a_torch_variable(tree)
     )
 
 
@@ -33,7 +32,7 @@ def is_read_at_import(variables: Iterable[str]) -> bool:
 
 
 def _imports_torch_first(tree: ast.Module) -> bool:
-    """Whether the script imports torch before it does anything that could affect that import."""
+    """Tell whether the script imports torch before anything that could affect that import."""
     for statement in tree.body:
         first = statement.body[0] if isinstance(statement, ast.Try) else statement
         packages = _imported_packages(first)
@@ -64,7 +63,7 @@ def _only_defines(statement: ast.stmt) -> bool:
 
 
 def _names_a_torch_variable(tree: ast.Module) -> bool:
-    """It may set one for the parts of torch that load lazily, which a warm parent has loaded."""
+    """Tell whether it may set a variable for a part of torch that a warm parent has loaded."""
     return any(
         isinstance(node, ast.Constant)
         and isinstance(node.value, str)

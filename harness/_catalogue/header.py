@@ -51,7 +51,7 @@ def _regex(text: str) -> str:
 
 
 def _word(value: Any) -> Any:
-    """What goes on a command line or into a variable. A number needs no quotes."""
+    """Check a value for a command line or a variable. A number needs no quotes."""
     if isinstance(value, str) and "\0" in value:
         raise ValueError("must not hold a NUL character")
     return str(value) if type(value) is int else value
@@ -146,7 +146,7 @@ class Remedy(UserWritten):
 
     @property
     def key(self) -> str:
-        """What identifies it in the ledger, so that rewording the summary loses nothing."""
+        """Return its name in the ledger, which does not change if the summary is reworded."""
         return " ".join([*(f"{k}={v}" for k, v in sorted(self.env.items())), *self.args])
 
     @model_validator(mode="after")
@@ -217,7 +217,7 @@ class Header(Settings):
 
     @property
     def is_canary(self) -> bool:
-        """In one environment, a handoff too only checks that torch can read its own files."""
+        """Tell whether it is meant to pass. A handoff is, as long as it stays in one torch."""
         return bool(self.handoff or not self.symptom)
 
     @field_validator("requires_python")
@@ -258,7 +258,7 @@ def parse_header(source: str) -> Header:
 
 
 def _block(source: str) -> str:
-    """The header's TOML, padded so that its line numbers are the file's."""
+    """Return the header's TOML, padded so that its line numbers are the file's."""
     lines = [line.rstrip() for line in source.split("\n")]
     if (count := lines.count("# /// script")) != 1:
         raise HeaderError(

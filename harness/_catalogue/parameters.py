@@ -15,7 +15,7 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 
 def _choice(value: Any) -> str:
-    if type(value) not in (int, str):  # How 1e-3 or true is spelt on a command line is not ours.
+    if type(value) not in (int, str):  # Only the script knows how it spells 1e-3 or true.
         raise ValueError("must be a whole number or text; put it in quotes, as the script takes it")
     if "\0" in str(value):
         raise ValueError("must not hold a NUL character")
@@ -32,7 +32,7 @@ class Parameter(UserWritten):
 
     @property
     def values(self) -> Sequence[int | str]:
-        """From the simplest."""
+        """Return the values to try, the simplest first."""
         if self.min is None or self.max is None:
             return self.choices
         return range(self.min, self.max + 1)

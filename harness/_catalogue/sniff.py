@@ -12,7 +12,7 @@ _ANY_HEADER = re.compile(rb"#[ \t]*///[ \t]*script\b|" + _REPRO_TABLE.pattern, r
 
 
 def is_repro(path: Path, *, in_catalogue: bool) -> bool:
-    """In a catalogue any header counts, so that a misspelt one is an error and not passed over."""
+    """Tell whether a file is a repro. In a catalogue even a misspelt header counts."""
     marker = _ANY_HEADER if in_catalogue else _REPRO_TABLE
     try:
         with path.open("rb") as file:

@@ -1,11 +1,29 @@
-"""The options of `repro bisect`."""
+"""`repro bisect`."""
 
-from typing import Annotated, NoReturn
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from typer import Option
 
-from harness._cli._common import JsonFile, LedgerFolder, MatrixFile, Paths, require_linux
+from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, UsageError, UvFailed
+from harness._base.files import check_writable, write_output
+from harness._base.terminal import printable, say
+from harness._base.versions import LATEST, admits, torch_version
+from harness._catalogue.discovery import find_repro
+from harness._catalogue.header import Header
+from harness._catalogue.repro import Repro
+from harness._cli._options import JsonFile, LedgerFolder, MatrixFile, Paths, ReproName
+from harness._environments.builder import Builder
+from harness._environments.matrix import Environment, find_matrix
+from harness._report.summary import print_answer
+from harness._report.text import attempts_in_words
+from harness._rules.bisect_search import Edge
+from harness._rules.result import FORMAT
+from harness._runner.bisection import Bisection
+from harness._store.records import RecordStore
 
 
 def _release(name: str, purpose: str) -> object:
@@ -13,7 +31,7 @@ def _release(name: str, purpose: str) -> object:
 
 
 def command(
-    name: Annotated[str, Argument(help="A name from 'repro list', or a file.")],
+    name: ReproName,
     paths: Paths = None,
     oldest: Annotated[str | None, _release("--from", "The oldest to search. Default: 2.0.")] = None,
     newest: Annotated[str | None, _release("--to", "The newest. Default: the latest.")] = None,
@@ -23,15 +41,111 @@ def command(
     json: JsonFile = None,
     ledger: LedgerFolder = None,
     matrix: MatrixFile = None,
-) -> NoReturn:
+) -> int:
     """Find the release in which a repro starts or stops reproducing.
 
     Exit status: 0 found, 2 bad usage, 3 only a range, or it reproduces nowhere.
     """
-    require_linux()
-    from harness._commands.bisect import Request, bisect
-
-    request = Request(
-        name, paths or (), oldest, newest, first, max_installs, keep, json, ledger, matrix
+    check_writable(json)
+    loaded, repro = find_matrix(matrix), find_repro(name, paths or ()).read()
+    records = RecordStore(ledger).records_for(repro)
+    releases, start = _releases(repro.header, {"--from": oldest, "--to": newest, "--first": first})
+    bisection = Bisection(repro, records, releases, loaded)
+    say(
+        f"{repro.name}: {len(releases)} releases, of which the ledger has {len(bisection.recorded)}"
     )
-    raise typer.Exit(bisect(request))
+    interrupted = False
+    try:
+        bisection.search(start, max_installs, keep=keep)
+    except KeyboardInterrupt:
+        interrupted, bisection.gave_up = True, "it was interrupted"
+    found = bisection.findings.confirmed_edges
+    text = printable("\n".join(["", *_answer(bisection, found)]))
+    print_answer(text, bisection.folder if bisection.results else None)
+    write_output(json, _document(repro, bisection, found))
+    is_exact = found and not any(edge.doubtful(len(releases)) for edge in found)
+    return INTERRUPTED if interrupted else FINE if is_exact and not bisection.gave_up else NO_ANSWER
+
+
+def _releases(header: Header, given: Mapping[str, str | None]) -> tuple[list[Version], int | None]:
+    """Return the releases to search, and the position of the one to try first."""
+    versions = {}
+    for option, text in given.items():
+        try:
+            versions[option] = Version(torch_version(text)) if text else None
+        except ValueError:
+            raise UsageError(f"{option}: '{text}' is not a release such as 2.13.0") from None
+    try:
+        offered = Builder(Environment(name="index", torch=LATEST)).releases()
+    except UvFailed as error:
+        why = f"uv says: {error.explanation}"
+        raise UsageError(f"the package index lists no torch: {why}") from None
+    bounds = [
+        requirement.specifier
+        for requirement in map(Requirement, header.dependencies)
+        if canonicalize_name(requirement.name) == "torch"
+    ]
+    oldest, newest, first = versions.values()
+    releases = [
+        release
+        for release in offered
+        if (oldest or release) <= release <= (newest or release)
+        and all(admits(bound, str(release)) for bound in bounds)
+    ]
+    for option, version in versions.items():
+        if version and version not in offered:
+            raise UsageError(f"{option}: the package index has no torch {version} for this Python")
+    if len(releases) < 2 or (first and first not in releases):
+        raise UsageError(
+            "--from, --to and the repro's bound on torch must leave two releases, and --first"
+        )
+    return releases, releases.index(first) if first else None
+
+
+def _answer(bisection: Bisection, found: Sequence[Edge]) -> Iterator[str]:
+    releases, seen = bisection.releases, bisection.findings.seen
+    if not found:
+        tried = ", ".join(str(releases[i]) for i in sorted(seen)) or "none"
+        yield f"It reproduces on no release that was tried: {tried}."
+        yield "If a report names one, give it with --first."
+    for edge in found:
+        yield _sentence(edge, releases)
+        evidence = {edge.passes, edge.reproduces, *edge.doubtful(len(releases))}
+        for index in sorted(i for i in seen if i in evidence):
+            result = bisection.results.get(index)
+            how = attempts_in_words(result) if result else f"{seen[index]}, says the ledger"
+            yield f"  {releases[index]!s:<8} {how}"
+    if bisection.gave_up:
+        yield f"The search is not finished: {bisection.gave_up}."
+    yield f"{len(bisection.results)} releases were run, and {bisection.installs} installed."
+
+
+def _sentence(edge: Edge, releases: Sequence[Version]) -> str:
+    doubtful = edge.doubtful(len(releases))
+    known = releases[edge.reproduces]
+    if edge.passes is None:
+        end = "oldest" if edge.starts else "newest"
+        beyond = "gives an answer" if doubtful else "was searched"
+        return f"It reproduces on {known}, the {end} release that {beyond}."
+    first, last = releases[doubtful.start], releases[doubtful.stop]
+    verb = "starts" if edge.starts else "stops"
+    where = f"one of {first} to {last}" if doubtful else str(last)
+    return f"It {verb} reproducing in {where}."
+
+
+def _document(repro: Repro, bisection: Bisection, found: Sequence[Edge]) -> dict[str, object]:
+    releases = list(map(str, bisection.releases))
+    return {
+        "format": FORMAT,
+        "repro": repro.name,
+        "edges": [
+            {
+                "edge": "starts" if edge.starts else "stops",
+                "reproduces": releases[edge.reproduces],
+                "passes": None if edge.passes is None else releases[edge.passes],
+                "doubtful": [releases[i] for i in edge.doubtful(len(releases))],
+            }
+            for edge in found
+        ],
+        "results": [result.model_dump(mode="json") for result in bisection.results.values()],
+    }

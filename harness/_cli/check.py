@@ -1,16 +1,45 @@
-"""The options of `repro check`."""
+"""`repro check`."""
 
-from typing import Annotated, NoReturn
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Option
 
-from harness._cli._common import MatrixFile, Paths, require_linux
-from harness._cli._environment import Env, Python, Torch, one_environment
+from harness._authoring import checks
+from harness._authoring.checks import Finding, Run
+from harness._authoring.overlap import compare
+from harness._authoring.review import review
+from harness._authoring.workbench import Workbench, command_line, tally, workbench
+from harness._base.errors import FINE, NO_ANSWER, PROBLEM
+from harness._base.files import shown
+from harness._base.options import Options
+from harness._base.terminal import Colour, say
+from harness._base.versions import without_label
+from harness._base.words import counted
+from harness._catalogue.discovery import INSTALLED_CATALOGUE, find_repro, find_repros
+from harness._catalogue.repro import LEDGER_FOLDER, Repro, ReproFile
+from harness._cli._options import (
+    Env,
+    LedgerFolder,
+    MatrixFile,
+    Paths,
+    Python,
+    ReproName,
+    Torch,
+    one_environment,
+)
+from harness._rules.records import Record
+from harness._store.records import RecordStore
+from harness._store.run_folder import RunFolder
+
+_SECONDS_TO_COMPARE = 30
+_COLOURS: dict[str, Colour] = {"ok": "green", "note": None, "problem": "red"}
 
 
 def command(
-    name: Annotated[str, Argument(help="A name from 'repro list', or a file.")],
+    name: ReproName,
     paths: Paths = None,
     run_all: Annotated[
         bool, Option("--all", help="Compare with every other repro, however long that takes.")
@@ -18,14 +47,111 @@ def command(
     python: Python = None,
     torch: Torch = None,
     env: Env = None,
+    ledger: LedgerFolder = None,
     matrix: MatrixFile = None,
-) -> NoReturn:
+) -> int:
     """Check that a repro reproduces every time, its remedies pass and its symptom is narrow.
 
     Exit status: 0 it is good, 1 it has a problem, 2 bad usage, 3 it cannot run here.
     """
-    require_linux()
-    from harness._commands.check import check
+    options = replace(one_environment(python, torch, env, matrix), ledger=ledger)
+    repro = find_repro(name, paths or ()).read()
+    others = _others(repro.file, paths or (), named_as_file=Path(name).is_file())
+    again = ["check", name, *map(str, paths or ()), *["--all"] * run_all]
+    header = repro.header
+    with workbench(options, header) as bench:
+        say(f"Checking {repro.name} on {bench}.")
+        records = (
+            RecordStore(ledger).records_for(repro).valid_on(bench.interpreter.platform_for(header))
+        )
+        unmet = bench.unmet_requirement(header)
+        runs = [] if unmet else checks.repeat(bench, repro)
+        total = tally(attempt for run in runs for attempt in run)
+        if total.outcome in ("skipped", "error"):
+            silent = (a.reason for run in runs for a in run if a.outcome == total.outcome)
+            say(f"No answer here: {unmet or next(silent)}", "yellow", bold=True)
+            say(f"Next, edit {repro.shown_path} or choose another environment, then:")
+            say(f"  {command_line(options, *again)}")
+            return NO_ANSWER
+        problems = _print(_findings(bench, repro, runs, others, run_all=run_all), repro.name)
+    if not problems:
+        say("\nIt is a good repro.", "green", bold=True)
+        say(_after_success(repro.file, options, records.get(bench.name), total.outcome))
+        return FINE
+    say(f"\n{counted(problems, 'problem')}.", "red", bold=True)
+    failing = [r.build.torch for r in records.values() if r.outcome == "reproduces"]
+    if total.outcome == "passes" and failing:
+        say("Next, check it on a torch where it has reproduced:")
+        options = Options(torches=[without_label(failing[-1])], matrix=matrix, ledger=ledger)
+    elif total.outcome == "passes":
+        say(f"Next, choose a torch that has the failure, or edit {repro.shown_path}, then:")
+    else:
+        say(f"Next, edit {repro.shown_path}, then:")
+    say(f"  {command_line(options, *again)}")
+    return PROBLEM
 
-    options = one_environment(python, torch, env, matrix)
-    raise typer.Exit(check(name, paths or (), options, run_all=run_all))
+
+def _findings(
+    bench: Workbench,
+    repro: Repro,
+    runs: Sequence[Run],
+    others: Sequence[ReproFile],
+    *,
+    run_all: bool,
+) -> Iterator[Finding]:
+    header = repro.header
+    yield checks.repeatability(runs, header, bench.interpreter.build_for(header), repro.source)
+    failure = next((run[-1] for run in runs if run[-1].outcome == "reproduces"), None)
+    if failure:
+        for remedy in header.remedy:
+            yield checks.remedy_finding(bench, repro, remedy)
+        if not header.remedy:
+            yield Finding("note", "it declares no remedy; add one if there is a workaround")
+    if header.symptom:
+        yield from checks.against_generic_failures(repro)
+    elif failure:
+        yield Finding("problem", "it fails but declares no symptom, so any failure would count")
+    else:
+        yield Finding("note", "it declares no symptom, so it is a canary: any failure will count")
+    if failure and header.symptom:
+        seconds = None if run_all else _SECONDS_TO_COMPARE
+        found = compare(bench, header, failure.observation, others, seconds=seconds)
+        yield from checks.against_other_repros(found)
+    elif header.symptom:
+        yield Finding("note", "remedies and other repros are not run until it reproduces")
+    yield from (Finding("note", str(advice)) for advice in review(repro))
+
+
+def _print(findings: Iterator[Finding], name: str) -> int:
+    """Print findings as they arrive, and return the number of problems."""
+    problems, folder = 0, None
+    for finding in findings:
+        problems += finding.level == "problem"
+        say(f"  {finding.level:<8} {finding.text}", _COLOURS[finding.level])
+        details = list(finding.details)
+        if finding.attempt:
+            folder = folder or RunFolder.create()
+            below = Path(name, f"problem-{problems}")
+            folder.save_logs(below, finding.attempt.observation)
+            details.append(f"logs: {shown(folder.path / below)}")
+        for line in details:
+            say(f"{'':13}{line}")
+    return problems
+
+
+def _others(file: ReproFile, paths: Sequence[Path], *, named_as_file: bool) -> list[ReproFile]:
+    # They will be run, and what merely lies beside a downloaded file is not a catalogue.
+    is_catalogue = not named_as_file or (file.root / LEDGER_FOLDER).is_dir()
+    where = paths or [file.root] * is_catalogue
+    return [other for other in find_repros(where) if other.path != file.path] if where else []
+
+
+def _after_success(file: ReproFile, options: Options, record: Record | None, outcome: str) -> str:
+    path = shown(file.path)
+    if (record and record.outcome == outcome) or file.root.is_relative_to(INSTALLED_CATALOGUE):
+        show = command_line(Options(ledger=options.ledger), "show", path)
+        return f"Next, see what the ledger holds of it:\n  {show}"
+    # With no ledger/ above it, a file given alone would be its own catalogue, under another name.
+    keeps_its_name = (file.root / LEDGER_FOLDER).is_dir() or file.root == file.path.parent
+    selection = [path] if keeps_its_name else [shown(file.root), "-k", file.name]
+    return f"Next, record it:\n  {command_line(options, 'run', *selection, '--record')}"

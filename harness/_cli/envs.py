@@ -1,22 +1,42 @@
-"""The options of `repro envs`."""
+"""`repro envs`."""
 
-from typing import Annotated, NoReturn
+from typing import Annotated
 
-import typer
 from typer import Option
 
-from harness._cli._common import (
-    require_linux,
-    several,
+from harness._base.errors import FINE, UsageError
+from harness._base.schema import suggest
+from harness._base.terminal import say
+from harness._cli._options import several
+from harness._environments.builder import (
+    built_environments,
+    environments_folder,
+    name_of,
+    remove_environment,
 )
 
 
 def command(
     remove: Annotated[list[str] | None, several("NAME", "Remove this environment.")] = None,
     remove_all: Annotated[bool, Option("--remove-all", help="Remove every one.")] = False,
-) -> NoReturn:
+) -> int:
     """List or remove the environments that have been built."""
-    require_linux()
-    from harness._commands.envs import envs
-
-    raise typer.Exit(envs(remove or (), remove_all=remove_all))
+    unwanted = remove or []
+    folders = built_environments()
+    names = [name_of(folder) for folder in folders]
+    for name in unwanted:
+        if name not in names:
+            raise UsageError(f"--remove {name}: no such environment; {suggest(name, names)}")
+    if unwanted or remove_all:
+        for folder in folders:
+            if remove_all or name_of(folder) in unwanted:
+                remove_environment(folder)
+                say(f"removed {folder}")
+        say("uv's cache may hold the same files; 'uv cache clean' frees those.")
+    elif not folders:
+        say(f"Nothing is built in {environments_folder()}.")
+    else:
+        for name, folder in zip(names, folders, strict=True):
+            size = sum(path.lstat().st_size for path in folder.rglob("*"))
+            say(f"{name:<{max(map(len, names))}}  {size / 1e9:4.1f} GB  {folder}")
+    return FINE

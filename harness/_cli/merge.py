@@ -1,13 +1,26 @@
-"""The options of `repro merge`."""
+"""`repro merge`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
+from harness._base.errors import UsageError
+from harness._base.files import check_writable
 from harness._base.options import Options
-from harness._cli._common import Jobs, JsonFile, Record, Strict, require_linux, several
+from harness._base.terminal import say
+from harness._catalogue.discovery import read_repros
+from harness._cli._options import Jobs, JsonFile, RecordFlag, Strict, several
+from harness._environments.matrix import Environment, Matrix, find_matrix
+from harness._environments.targets import Target, choose_targets, oldest_first
+from harness._report.progress import ProgressBar
+from harness._report.summary import night_summary, print_answer, summary
+from harness._runner.merge import Merger
+from harness._runner.task import Task
+from harness._store.night import new_night_folder
+from harness._store.part import Part, read_parts
+from harness._store.run_folder import RunFolder
 
 
 def command(
@@ -18,29 +31,102 @@ def command(
     env: Annotated[list[str] | None, several("NAME", "Expect this entry of matrix.yaml.")] = None,
     group: Annotated[list[str] | None, several("NAME", "Expect this group.")] = None,
     jobs: Jobs = None,
-    record: Record = False,
+    record: RecordFlag = False,
     strict: Strict = False,
     json: JsonFile = None,
     ledger: Annotated[
         Path | None, Option(metavar="DIR", file_okay=False, help="Default: as in the parts.")
     ] = None,
     matrix: Annotated[Path | None, Option(metavar="FILE", help="Default: as in the parts.")] = None,
-) -> NoReturn:
+) -> int:
     """Join the parts that --shard made into one run, and confirm the flips between them.
 
     Exit status: 0 fine, 1 something is worse, 2 bad usage, 3 an answer is missing.
     """
-    require_linux()
-    from harness._commands.merge import merge
-
+    check_writable(json)
+    found = _read(parts)
+    first = found[0].plan
+    repros = [repro for repro in read_repros(first.paths) if repro.name in first.repros]
+    _refuse_parts_of_other_runs(found)
     options = Options(
         environments=env or (),
         groups=group or (),
-        matrix=matrix,
-        ledger=ledger,
+        matrix=matrix or first.matrix,
+        ledger=ledger or first.ledger,
         json=json,
         jobs=jobs,
         record=record,
         strict=strict,
+        fresh=first.fresh,
+        nightly=first.nightly,
     )
-    raise typer.Exit(merge(parts, options))
+    loaded = find_matrix(options.matrix)
+    for part in found:
+        part.plan.check(repros, loaded, part.source)
+    environments = _expected(found, options, loaded)
+    plan = first.model_copy(update={"environments": environments, "ledger": options.ledger})
+    create_folder = new_night_folder if plan.nightly else RunFolder.create
+    merger = Merger(plan, repros, options, loaded, create_folder)
+    merger.add(found)
+
+    finished = merger.finish(lambda: merger.confirm(environments, _perform_here))
+    print_answer((night_summary if plan.nightly else summary)(finished.results), finished.folder)
+    if record and not finished.signalled:
+        finished.record()
+    return finished.status(options)
+
+
+def _read(paths: Sequence[Path]) -> list[Part]:
+    """Read the parts that exist. A lost one leaves no file, and is later found missing."""
+    parts = [part for path in paths if path.exists() for part in read_parts(path)]
+    if not parts:
+        raise UsageError(f"no part in {', '.join(map(str, paths))}; make some with --shard")
+    for path in paths:
+        if not path.exists():
+            say(f"warning: {path}: no such file or folder", err=True)
+    return parts
+
+
+def _refuse_parts_of_other_runs(parts: Sequence[Part]) -> None:
+    first = parts[0]
+    kinds = {
+        "code": "versions of the harness",
+        "repros": "catalogues or selections of repros",
+        "nightly": "commands",
+        "fresh": "settings of --fresh",
+    }
+    builds: dict[str, tuple[str, Path]] = {}
+    for part in parts:
+        for field, kind in kinds.items():
+            if getattr(part.plan, field) != getattr(first.plan, field):
+                raise UsageError(
+                    f"{first.source} and {part.source} come from different {kind}; "
+                    "give the parts of one run"
+                )
+        for _, measurement in part.answers():
+            if measurement.build:
+                seen = measurement.build.torch, part.source
+                torch, source = builds.setdefault(measurement.environment, seen)
+                if torch != measurement.build.torch:
+                    raise UsageError(
+                        f"{measurement.environment} was torch {torch} in {source} but {seen[0]} in "
+                        f"{part.source}; run the older part again"
+                    )
+
+
+def _expected(parts: Sequence[Part], options: Options, matrix: Matrix) -> tuple[Environment, ...]:
+    """Return the run's environments, as this machine's matrix.yaml has them where it does."""
+    named = choose_targets(options, matrix) if options.groups or options.environments else []
+    expected = {each.name: each for part in parts for each in part.plan.environments}
+    for environment in matrix.environments:
+        theirs = expected.get(environment.name)
+        if theirs and bool(theirs.interpreter) == bool(environment.interpreter):
+            expected[environment.name] = environment
+    targets = [*map(Target, expected.values()), *(t for t in named if t.name not in expected)]
+    return tuple(target.environment for target in oldest_first(targets))
+
+
+def _perform_here(tasks: Sequence[Task], folder: Path) -> None:
+    for task in tasks:
+        say(f"Confirming in {task.environment.name}: {', '.join(task.known)}")
+        task.perform(folder, ProgressBar())

@@ -1,15 +1,46 @@
-"""The options of `repro new`."""
+"""`repro new`."""
 
+import ast
+import importlib
+import os
+import socket
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from harness._base.errors import UsageError
-from harness._catalogue.header import MAX_RANKS
-from harness._cli._common import MatrixFile, require_linux, several
-from harness._cli._environment import Env, Python, Torch, one_environment
+from harness._authoring.decoys import generic_match
+from harness._authoring.draft import TEMPLATE, Body
+from harness._authoring.drafting import (
+    MAX_SCRIPT_CHARACTERS,
+    draft_from_report,
+    draft_from_run,
+    ranks_for,
+    redactor_for,
+)
+from harness._authoring.placement import CATALOGUE, path_for, write_new
+from harness._authoring.redaction import Redactor
+from harness._authoring.review import gpu_uses, review
+from harness._authoring.symptoms import cause_of
+from harness._authoring.workbench import command_line, workbench
+from harness._base.errors import FINE, NO_ANSWER, PROBLEM, UsageError
+from harness._base.options import Options
+from harness._base.terminal import say
+from harness._base.versions import without_label
+from harness._base.words import counted
+from harness._catalogue.discovery import find_repros
+from harness._catalogue.header import MAX_RANKS, Header, Needs
+from harness._cli._options import Env, MatrixFile, Python, Torch, one_environment, several
+from harness._launch.job import job_for
+from harness._logs.reader import read_report
+from harness._logs.report import Report
+from harness._report.catalogue import describe_symptom
+from harness._rules.outcome import has_failed_or_stalled
+
+_STALL_SECONDS = 10
 
 
 def command(
@@ -33,23 +64,119 @@ def command(
     torch: Torch = None,
     env: Env = None,
     matrix: MatrixFile = None,
-) -> NoReturn:
+) -> int:
     """Write a new repro: from a report, from a script that fails, or else a working template.
 
     Exit status: 0 written, 1 the script did not fail, 2 bad usage, 3 it gave no answer.
     """
-    require_linux()
     if reports and from_script:
         raise UsageError("give --from or --from-script, not both")
     if timeout and not from_script:
         raise UsageError("--timeout goes with --from-script")
     if ranks and not (reports or from_script):
         raise UsageError("--ranks goes with --from or --from-script")
-    from harness._commands import new
-
-    options = one_environment(python, torch, env, matrix)
+    options, path = one_environment(python, torch, env, matrix), path_for(name)
     if from_script:
-        raise typer.Exit(new.from_script(name, from_script, options, ranks=ranks, timeout=timeout))
+        return _from_script(path, name, from_script, options, ranks=ranks, timeout=timeout)
     if reports:
-        raise typer.Exit(new.from_report(name, reports, options, ranks=ranks))
-    raise typer.Exit(new.from_template(name, options))
+        return _from_report(path, reports, options, ranks=ranks)
+    return _write_and_advise(path, TEMPLATE, options)
+
+
+def _from_report(
+    path: Path, sources: Sequence[Path], options: Options, *, ranks: int | None
+) -> int:
+    report = read_report(sources)
+    if not report.cause and not report.script:
+        raise UsageError(
+            f"--from {', '.join(map(str, sources))}: holds neither a failure nor a script; "
+            "leave --from out to start from a template"
+        )
+    redactor = redactor_for(report)
+    draft = draft_from_report(report, redactor)
+    if report.torch and not options.environments_given:
+        options = replace(options, torches=[without_label(report.torch)])
+    remarks = [
+        "The script is the report's, and has not been run. Read it before you run it."
+        if report.script
+        else "The report holds no whole script, so the body is a skeleton.",
+        *_removals(redactor),
+    ]
+    return _write_and_advise(
+        path, str(replace(draft, ranks=ranks or draft.ranks)), options, remarks
+    )
+
+
+def _from_script(
+    path: Path, name: str, script: Path, options: Options, *, ranks: int | None, timeout: int | None
+) -> int:
+    source = _read_script(script)
+    body = Body.of(source, _own_redactor(Report(script=source)))
+    ranks = ranks or ranks_for(body)
+    header = Header(title=name, ranks=ranks, dependencies=tuple(body.dependencies))
+    header = header.model_copy(update={"timeout": timeout} if timeout else {})
+    is_decided = partial(has_failed_or_stalled, seconds=_STALL_SECONDS)
+    with workbench(options, header) as bench:
+        gpus = min(ranks, len(bench.interpreter.gpus)) if gpu_uses(body.tree) else 0
+        header = header.model_copy(update={"needs": Needs(gpus=gpus)})
+        say(f"Running {script} on {counted(ranks, 'rank')} in {bench}.")
+        job = replace(job_for(script.absolute(), header), is_decided=is_decided)
+        attempt = bench.attempt(job, header, fresh=True)
+    say(f"    {attempt.reason}")
+    if attempt.outcome == "passes":
+        say("Nothing is written: there was no failure. If a result is wrong, assert the right one.")
+        return PROBLEM
+    if attempt.outcome != "reproduces":
+        say("Nothing is written: there was no answer. If it needs more time, raise --timeout.")
+        return NO_ANSWER
+    cause = cause_of(attempt.observation)
+    redactor = _own_redactor(Report(cause=cause, script=source))
+    body = Body.of(source, redactor)
+    draft = draft_from_run(cause, bench.interpreter.torch, ranks, body, redactor)
+    text = str(replace(draft, gpus=gpus, timeout=timeout))
+    helpers = [
+        f"It imports {module} from beside it. A repro stands alone: copy in what it needs."
+        for module in body.modules
+        if (script.parent / f"{module}.py").exists() or (script.parent / module).is_dir()
+    ]
+    return _write_and_advise(path, text, options, [*helpers, *_removals(redactor)])
+
+
+def _read_script(script: Path) -> str:
+    if not script.is_file():
+        raise UsageError(f"--from-script {script}: no such file")
+    if script.stat().st_size > MAX_SCRIPT_CHARACTERS:
+        raise UsageError(f"{script}: is over {MAX_SCRIPT_CHARACTERS:,} bytes; cut it down")
+    try:
+        source = importlib.util.decode_source(script.read_bytes())
+        ast.parse(source, script.name)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise UsageError(f"{script}: is not Python ({error}); for a report, use --from") from None
+    return source
+
+
+def _own_redactor(report: Report) -> Redactor:
+    return redactor_for(report, user=os.environ.get("USER", ""), host=socket.gethostname())
+
+
+def _removals(redactor: Redactor) -> list[str]:
+    kinds = ", ".join(sorted(redactor.removed))
+    return [f"Removed by pattern: {kinds}. Look for what that missed."] if kinds else []
+
+
+def _write_and_advise(path: Path, text: str, options: Options, remarks: Sequence[str] = ()) -> int:
+    if write_new(path, text):
+        say(f"Started a catalogue in {CATALOGUE}/. For the bundled one, give 'bundled' as PATH.")
+    (file,) = find_repros([path])
+    repro = file.read()
+    (symptom,) = repro.header.symptom
+    say(f"Wrote {path}", bold=True)
+    for line in (f"Symptom: {describe_symptom(symptom)}", *remarks):
+        say(f"    {line}")
+    say("For a person:")
+    if match := generic_match(symptom, str(path), repro.header.ranks):
+        say(f"    the symptom is too wide: it holds for {match}")
+    for advice in review(repro):
+        say(f"    {advice}")
+    say(f"Next, check it:\n  {command_line(options, 'check', file.name)}")
+    return FINE

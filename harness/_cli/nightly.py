@@ -1,12 +1,16 @@
-"""The options of `repro nightly`."""
+"""`repro nightly`."""
 
-from typing import Annotated, NoReturn
+from collections.abc import Sequence
+from dataclasses import replace
+from json import dumps
+from typing import Annotated
 
-import typer
 from typer import Option
 
+from harness._base.errors import FINE, UsageError
 from harness._base.options import Options
-from harness._cli._common import (
+from harness._base.terminal import say
+from harness._cli._options import (
     Environments,
     Free,
     Groups,
@@ -16,11 +20,24 @@ from harness._cli._common import (
     LedgerFolder,
     MatrixFile,
     Paths,
-    Shard,
+    ShardOption,
     Slurm,
     Strict,
-    require_linux,
 )
+from harness._environments.matrix import (
+    DEFAULT_GROUP,
+    NIGHTLY_GROUP,
+    Matrix,
+    ResolvedAfresh,
+    find_matrix,
+)
+from harness._environments.targets import Target, choose_targets
+from harness._report.progress import ProgressBar
+from harness._report.summary import night_summary, print_answer
+from harness._rules.result import Result
+from harness._runner.planned_run import PlannedRun
+from harness._runner.pytest_session import Finished
+from harness._store.night import Night, one_night_at_a_time
 
 
 def command(
@@ -31,7 +48,7 @@ def command(
     jobs: Jobs = None,
     strict: Strict = False,
     free: Free = False,
-    shard: Shard = None,
+    shard: ShardOption = None,
     slurm: Slurm = False,
     json: JsonFile = None,
     ledger: LedgerFolder = None,
@@ -39,14 +56,11 @@ def command(
     only_list: Annotated[
         bool, Option("--list", help="Only print the environments' names, as JSON.")
     ] = False,
-) -> NoReturn:
+) -> int:
     """Run the group 'nightly', and report what changed since each environment's last night.
 
     Exit status: 0 nothing is worse, 1 something is, 2 bad usage, 3 an answer is missing.
     """
-    require_linux()
-    from harness._commands.nightly import list_environments, nightly
-
     options = Options(
         environments=env or (),
         groups=group or (),
@@ -60,6 +74,37 @@ def command(
         slurm=slurm,
         nightly=True,
     )
-    raise typer.Exit(
-        list_environments(options) if only_list else nightly(paths or (), options, keyword)
-    )
+    loaded = find_matrix(matrix)
+    targets = _targets(options, loaded)
+    if only_list:
+        say(dumps([target.name for target in targets]))
+        return FINE
+    planned = PlannedRun(paths or (), options, loaded, ProgressBar(), keyword, targets)
+    if shard:
+        return _print_news(planned.run_shard(), [], options)
+    with one_night_at_a_time():
+        night = Night.begin(planned.plan)
+        finished = planned.run_on_slurm(night.folder) if slurm else planned.run_here(night.folder())
+        status = _print_news(finished, night.earlier_news(finished.results), options)
+        if not finished.signalled:  # Last, so that no news is forgotten before it has been told.
+            finished.record()
+            night.end()
+    return status
+
+
+def _print_news(finished: Finished, earlier_news: Sequence[Result], options: Options) -> int:
+    print_answer(night_summary(finished.results, earlier_news), finished.folder)
+    return finished.status(options, [*finished.results.results, *earlier_news])
+
+
+def _targets(options: Options, matrix: Matrix) -> list[Target]:
+    if not matrix.environments:
+        raise UsageError(
+            "a nightly runs the environments of matrix.yaml, and there is none here; "
+            "give one with --matrix"
+        )
+    if not options.groups and not options.environments:
+        has_own = any(NIGHTLY_GROUP in environment.groups for environment in matrix.environments)
+        options = replace(options, groups=[NIGHTLY_GROUP if has_own else DEFAULT_GROUP])
+    chosen = choose_targets(options, matrix)
+    return [Target(ResolvedAfresh(**dict(target.environment))) for target in chosen]

@@ -1,13 +1,31 @@
-"""The options of `repro report`."""
+"""`repro report`."""
 
 import gc
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from harness._cli._common import LedgerFolder, MatrixFile, StepOf
+from harness._base.errors import FINE, UsageError
+from harness._base.files import check_writable, shown, write_output
+from harness._base.schema import suggest
+from harness._base.terminal import say
+from harness._catalogue.discovery import find_repros, find_repros_that_ran
+from harness._cli._options import LedgerFolder, MatrixFile, StepOf
+from harness._environments.matrix import find_matrix
+from harness._report.grid import grids_of
+from harness._report.html import as_html
+from harness._report.junit import as_junit
+from harness._report.markdown import as_markdown
+from harness._report.overview import Overview
+from harness._report.strips import NIGHTS_SHOWN
+from harness._report.summary import print_answer, summary
+from harness._rules.result import Results
+from harness._rules.state import ReproState
+from harness._store.records import RecordStore
+from harness._store.run_folder import HISTORY, RunFolder
+
+_NO_RESULTS = "there are no results under .repro/runs; make some with 'repro run'"
 
 
 def command(
@@ -25,19 +43,65 @@ def command(
     ledger: LedgerFolder = None,
     matrix: MatrixFile = None,
     step_of: StepOf = None,
-) -> NoReturn:
+) -> int:
     """Print the summary of a run, or write a report of it and the ledger."""
     gc.disable()  # A large report makes millions of objects, and no cycles worth the search.
-    from harness._commands.report import report
+    formats = [(html, as_html), (markdown, as_markdown), (junit, as_junit)]
+    outputs = [(path, render) for path, render in formats if path]
+    if len({path.resolve() for path, _ in outputs}) < len(outputs):
+        raise UsageError("two formats would be written to one file; give each its own")
+    if ledger and not ledger.is_dir():
+        raise UsageError(f"--ledger {ledger}: no such folder")
+    check_writable(html, markdown, junit)
 
-    status = report(
-        matrix,
-        step_of,
-        paths=paths or (),
-        run=run,
-        ledger=ledger,
-        html=html,
-        markdown=markdown,
-        junit=junit,
+    folder = _chosen(run) if run else RunFolder.named(step_of) if step_of else RunFolder.latest()
+    everything = folder.saved() if folder else []
+    if folder and not everything:
+        raise UsageError(f"{shown(folder.path)}: there are no results in it; give one run's folder")
+    files = find_repros(paths) if paths else None
+    names = {file.name for file in files or ()}
+    saved = [pair for pair in everything if files is None or pair[0].repro in names]
+    results = tuple(result for result, _ in saved)
+    if not saved and (junit or not outputs):
+        raise UsageError("the run has no results for these paths" if folder else _NO_RESULTS)
+    loaded = find_matrix(matrix)
+    if folder and not outputs:
+        whole = Results(current=loaded.current, interrupted=not folder.is_whole, results=results)
+        print_answer(summary(whole), folder)
+        return FINE
+
+    if files is None:
+        files = find_repros_that_ran({(result.repro, result.file) for result in results})
+    if not files and not saved:
+        raise UsageError("no repro here; a repro is a .py file with a '# /// script' header")
+    store = RecordStore(ledger)
+    repros = (file.read_even_if_invalid() for file in files)
+    states = {repro.name: ReproState(repro, store.records_for(repro)) for repro in repros}
+    past, unreadable = (folder.history if folder else HISTORY).recent(NIGHTS_SHOWN)
+    caveats = [f"{shown(path)} is damaged or of a later format." for path in unreadable]
+    if left_out := len(everything) - len(saved):
+        caveats.append(f"{left_out} of the run's results are of other repros, and are left out.")
+    given = {"--ledger": ledger, "--matrix": matrix}
+    overview = Overview(
+        folder=folder.path if folder and saved else None,
+        interrupted=bool(folder and saved and not folder.is_whole),
+        results=results,
+        grids=grids_of(states, saved, past),
+        past=past,
+        matrix=loaded,
+        options=[f"{option}={path}" for option, path in given.items() if path],
+        caveats=caveats,
     )
-    raise typer.Exit(status)
+    for path, render in outputs:
+        write_output(path, render(overview))
+        say(f"Wrote {path}", err=True)  # The file may be /dev/stdout.
+    return FINE
+
+
+def _chosen(run: Path) -> RunFolder:
+    named = RunFolder.named(str(run))
+    folder = RunFolder(run) if run.is_dir() else named
+    if not folder.path.is_dir():
+        names = sorted((path.name for path in named.path.parent.glob("*/")), reverse=True)
+        raise UsageError(f"--run {run}: no such folder; {suggest(run.name, names)}")
+    return folder

@@ -1,12 +1,15 @@
-"""The options of `repro run`."""
+"""`repro run`."""
 
-from typing import Annotated, NoReturn
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
 
-import typer
 from typer import Option
 
+from harness._base.errors import UsageError
 from harness._base.options import Options
-from harness._cli._common import (
+from harness._catalogue.discovery import read_repros
+from harness._cli._options import (
     Environments,
     Free,
     Fresh,
@@ -17,14 +20,20 @@ from harness._cli._common import (
     LedgerFolder,
     MatrixFile,
     Paths,
-    Record,
-    Shard,
+    RecordFlag,
+    ShardOption,
     Slurm,
     StepOf,
     Strict,
-    require_linux,
     several,
 )
+from harness._environments.matrix import find_matrix
+from harness._environments.targets import choose_targets
+from harness._report.progress import FullProgress
+from harness._report.summary import print_answer, summary
+from harness._runner.planned_run import PlannedRun
+from harness._runner.pytest_session import run_repros
+from harness._runner.run import Setup
 
 
 def command(
@@ -37,24 +46,21 @@ def command(
     stop_early: Annotated[bool, Option("-x", help="Stop at a worse or missing result.")] = False,
     jobs: Jobs = None,
     fresh: Fresh = False,
-    record: Record = False,
+    record: RecordFlag = False,
     strict: Strict = False,
     free: Free = False,
     resume: Annotated[bool, Option("--resume", help="Carry on with the last run.")] = False,
-    shard: Shard = None,
+    shard: ShardOption = None,
     slurm: Slurm = False,
     json: JsonFile = None,
     ledger: LedgerFolder = None,
     matrix: MatrixFile = None,
     step_of: StepOf = None,
-) -> NoReturn:
+) -> int:
     """Run repros, by default in this interpreter, and compare them with the ledger.
 
     Exit status: 0 fine, 1 something is worse, 2 bad usage, 3 an answer is missing.
     """
-    require_linux()
-    from harness._commands.run import run
-
     options = Options(
         pythons=python or (),
         torches=torch or (),
@@ -73,4 +79,29 @@ def command(
         slurm=slurm,
         step_of=step_of,
     )
-    raise typer.Exit(run(paths or (), options, keyword=keyword, stop_early=stop_early))
+    if shard is not None or slurm:
+        return _run_in_parts(paths or (), options, keyword, stop_early)
+    loaded, repros = find_matrix(matrix), read_repros(paths or ())
+    setup = Setup(choose_targets(options, loaded), options, loaded.policy(), FullProgress())
+    finished = run_repros(repros, setup, keyword, stop_early=stop_early)
+    if not step_of:
+        print_answer(f"\n{summary(finished.results)}", finished.folder)
+    # An earlier step of the run has had its own exit status.
+    ours = {target.name for target in setup.targets}
+    return finished.status(options, [r for r in finished.results.results if r.environment in ours])
+
+
+def _run_in_parts(
+    paths: Sequence[Path], options: Options, keyword: str | None, stop_early: bool
+) -> int:
+    if options.slurm and stop_early:
+        raise UsageError("-x cannot stop tasks on other machines; drop it or --slurm")
+    planned = PlannedRun(paths, options, find_matrix(options.matrix), FullProgress(), keyword)
+    if options.slurm:
+        finished = planned.run_on_slurm(planned.folder)
+    else:
+        finished = planned.run_shard(stop_early=stop_early)
+    print_answer(f"\n{summary(finished.results)}", finished.folder)
+    if options.record and not finished.signalled:
+        finished.record()
+    return finished.status(options)

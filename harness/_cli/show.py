@@ -1,22 +1,19 @@
-"""The options of `repro show`."""
+"""`repro show`."""
 
-from typing import Annotated, NoReturn
-
-import typer
-from typer import Argument
-
-from harness._cli._common import (
-    LedgerFolder,
-    Paths,
-)
+from harness._base.errors import FINE
+from harness._base.terminal import say
+from harness._catalogue.discovery import find_repro
+from harness._cli._options import LedgerFolder, Paths, ReproName
+from harness._report.catalogue import describe_repro
+from harness._store.records import RecordStore
 
 
 def command(
-    name: Annotated[str, Argument(help="A name from 'repro list', or a file.")],
+    name: ReproName,
     paths: Paths = None,
     ledger: LedgerFolder = None,
-) -> NoReturn:
+) -> int:
     """Show a repro's cause, source, outcomes by release and remedy, and how to run it by hand."""
-    from harness._commands.browse import show_repro
-
-    raise typer.Exit(show_repro(name, paths or (), ledger))
+    repro = find_repro(name, paths or ()).read()
+    say("\n".join(describe_repro(repro, RecordStore(ledger).records_for(repro))))
+    return FINE

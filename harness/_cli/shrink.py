@@ -1,16 +1,38 @@
-"""The options of `repro shrink`."""
+"""`repro shrink`."""
 
-from typing import Annotated, NoReturn
+import shlex
+import time
+from dataclasses import replace
+from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Option
 
-from harness._cli._common import Fresh, MatrixFile, Paths, require_linux
-from harness._cli._environment import Env, Python, Torch, one_environment
+from harness._authoring.search import Answer, Case, Search, Space
+from harness._authoring.shrunk import describe_case, describe_misses, describe_surroundings
+from harness._authoring.workbench import Workbench, tally, workbench
+from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, PROBLEM, Cancelled, UsageError
+from harness._base.terminal import say
+from harness._base.words import counted
+from harness._catalogue.discovery import find_repro
+from harness._catalogue.repro import Repro
+from harness._cli._options import (
+    Env,
+    Fresh,
+    MatrixFile,
+    Paths,
+    Python,
+    ReproName,
+    Torch,
+    one_environment,
+)
+from harness._launch.job import job_for
+from harness._report.catalogue import command_by_hand
+
+_SHARE_FOR_SHRINKING = 0.6  # The rest of the budget confirms the case and maps what is around it.
 
 
 def command(
-    name: Annotated[str, Argument(help="A name from 'repro list', or a file.")],
+    name: ReproName,
     paths: Paths = None,
     budget: Annotated[
         int, Option(metavar="SECONDS", min=1, max=86_400, help="How long it may search.")
@@ -20,13 +42,115 @@ def command(
     torch: Torch = None,
     env: Env = None,
     matrix: MatrixFile = None,
-) -> NoReturn:
+) -> int:
     """Find the smallest parameters and fewest ranks that fail, and show which values pass.
 
     Exit status: 0 found and confirmed, 1 not, 2 bad usage, 3 no answer in the time given.
     """
-    require_linux()
-    from harness._commands.shrink import shrink
+    options = one_environment(python, torch, env, matrix)
+    repro = find_repro(name, paths or ()).read()
+    if not repro.header.symptom:
+        raise UsageError(
+            f"{repro.shown_path}: declares no symptom, so its failure cannot be told from another; "
+            "add a [[tool.repro.symptom]]"
+        )
+    space = Space.of(repro.header)
+    if all(len(axis.values) == 1 for axis in space.axes):
+        raise UsageError(
+            f"{repro.shown_path}: nothing to shrink; declare what may vary, as in "
+            "parameters = {size = {min = 1, max = 64}}, and read --size=N in the script"
+        )
+    with workbench(options, repro.header) as bench:
+        if unmet := bench.unmet_requirement(repro.header):
+            say(f"{repro.name} cannot run on {bench}: it {unmet}.", "yellow")
+            return NO_ANSWER
+        say(f"Shrinking {repro.name} on {bench}, for at most {budget:g} s.")
+        shrinker = _Shrinker(repro, space, bench, fresh=fresh)
+        try:
+            with bench.for_at_most(budget):
+                shrinker.work(time.monotonic() + budget * _SHARE_FOR_SHRINKING)
+        except Cancelled:
+            shrinker.search.was_cut_short = True
+        except KeyboardInterrupt:
+            shrinker.search.was_cut_short = True
+            bench.close()  # So that no answer arrives while they are being read.
+            shrinker.report()
+            return INTERRUPTED
+    return shrinker.report()
 
-    options = one_environment(python, torch, env, matrix, fresh=fresh)
-    raise typer.Exit(shrink(name, paths or (), options, budget=budget))
+
+class _Shrinker:
+    def __init__(self, repro: Repro, space: Space, bench: Workbench, *, fresh: bool) -> None:
+        self._repro = repro
+        self._space = space
+        self._bench = bench
+        self._on_fresh_ranks: dict[Case, Answer] = {}
+        fresh = fresh or repro.needs_fresh
+        self.search = Search(space, lambda case: self._run(case, fresh=fresh), bench.each)
+
+    def work(self, deadline: float) -> None:
+        self.search.shrink(deadline)
+        # The survey can turn up a smaller case, which then needs both steps too.
+        centre = None
+        while centre != self.search.smallest and (centre := self.search.smallest):
+            if centre not in self._on_fresh_ranks:
+                self._run(centre, fresh=True)
+            self.search.survey(centre)
+
+    def report(self) -> int:
+        search, case = self.search, self.search.smallest
+        if case is None:
+            runs = counted(len(search.answers), "case")
+            say(f"{runs} ran, and none showed the symptom.", "red", bold=True)
+            lines = list(describe_misses(search))
+            answered = any(a.outcome in ("passes", "differs") for a in search.answers.values())
+            status = PROBLEM if answered and not search.was_cut_short else NO_ANSWER
+        else:
+            status = self._report_smallest(case)
+            lines = [
+                *describe_surroundings(search, case),
+                f"\nRun it by hand\n  {self._by_hand(case)}",
+            ]
+        for line in lines:
+            say(line)
+        if search.was_cut_short:
+            say(
+                "\nIt stopped before it had run every case that it wanted; raise --budget.",
+                "yellow",
+            )
+        return status
+
+    def _report_smallest(self, case: Case) -> int:
+        headline = f"\nSmallest case found: {describe_case(self._space, case)}"
+        fresh = self._on_fresh_ranks.get(case)
+        if fresh and fresh.outcome == "reproduces":
+            say(f"{headline}, confirmed on fresh ranks", "green", bold=True)
+            say(f"    {fresh.reason}")
+            return FINE
+        say(f"{headline}, NOT confirmed on fresh ranks", "red", bold=True)
+        say(f"    on warm ranks, {self.search.answers[case].reason}")
+        if fresh is None:
+            return NO_ANSWER
+        say(f"    on fresh ranks, {fresh.reason}")
+        say("    If it is a race, raise 'attempts' in the header. Otherwise add --fresh.")
+        return PROBLEM
+
+    def _run(self, case: Case, *, fresh: bool) -> Answer:
+        header = self._repro.header
+        job = replace(
+            job_for(self._repro.file.path, header),
+            ranks=self._space.ranks_of(case),
+            args=self._space.arguments(case),
+        )
+        attempts = self._bench.seek(job, header, fresh=fresh)
+        outcome = tally(attempts).outcome
+        example = next(attempt for attempt in attempts if attempt.outcome == outcome)
+        answer = Answer(outcome, example.reason)
+        if example.fresh:
+            self._on_fresh_ranks[case] = answer
+        return answer
+
+    def _by_hand(self, case: Case) -> str:
+        header = self._repro.header.model_copy(update={"ranks": self._space.ranks_of(case)})
+        command = command_by_hand(replace(self._repro, header=header))
+        return f"{command} {shlex.join(self._space.arguments(case))}".rstrip()

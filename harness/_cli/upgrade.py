@@ -1,13 +1,18 @@
-"""The options of `repro upgrade`."""
+"""`repro upgrade`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
+from harness._base.errors import INTERRUPTED, UsageError
+from harness._base.files import check_writable, write_output
 from harness._base.options import Options
-from harness._cli._common import (
+from harness._base.schema import suggest
+from harness._catalogue.discovery import bundled_catalogue, find_repros, read_repros
+from harness._catalogue.repro import Repro
+from harness._cli._options import (
     Fresh,
     Jobs,
     JsonFile,
@@ -15,9 +20,23 @@ from harness._cli._common import (
     LedgerFolder,
     MatrixFile,
     Paths,
-    require_linux,
     several,
 )
+from harness._environments.interpreter import cpu_platform
+from harness._environments.matrix import find_matrix
+from harness._environments.requirements import extra_packages
+from harness._environments.targets import HandoffTarget, Target, choose_sides, oldest_first
+from harness._report.progress import ProgressBar
+from harness._report.summary import print_answer
+from harness._report.upgrade import outline, outline_as_markdown, outline_as_text
+from harness._rules.from_ledger import offline_results
+from harness._rules.policy import Policy, handoff_name
+from harness._rules.result import Result, Results
+from harness._rules.state import ReproState
+from harness._rules.upgrade import Side, Upgrade
+from harness._runner.pytest_session import run_repros
+from harness._runner.run import Setup
+from harness._store.records import RecordStore
 
 _SIDE = "A torch version, an entry of matrix.yaml or an interpreter."
 
@@ -46,26 +65,102 @@ def command(
     fresh: Fresh = False,
     ledger: LedgerFolder = None,
     matrix: MatrixFile = None,
-) -> NoReturn:
+) -> int:
     """Say what an upgrade breaks, fixes and leaves.
 
     Exit status: 0 nothing is worse, 1 something is, 2 bad usage, 3 an answer is missing.
     """
-    require_linux()
-    from harness._commands.upgrade import Request, upgrade
+    check_writable(json, markdown)
+    extra = extra_packages(packages or (), requirements or ())
+    if offline and (extra or keyword or fresh):
+        raise UsageError("--offline runs nothing, so it takes no -k, --fresh, --with or -r")
+    loaded, repros = find_matrix(matrix), read_repros(paths or ())
+    sides = source, target = choose_sides(old, new, loaded)
+    _install_too(extra, sides)
+    policy = Policy("upgrade", source.name, (target.name,), loaded.accept)
 
-    request = Request(
-        old=old,
-        new=new,
-        paths=paths or (),
-        keyword=keyword,
+    if offline:
+        platform, results = _from_ledger(repros, policy, RecordStore(ledger))
+        folder, signalled = None, False
+    else:
+        options = Options(ledger=ledger, jobs=jobs, fresh=fresh, needs_every_environment=True)
+        targets = [
+            *oldest_first(sides),
+            HandoffTarget(handoff_name(source.name, target.name), target),
+        ]
+        finished = run_repros(repros, Setup(targets, options, policy, ProgressBar()), keyword)
+        platform, results = None, list(finished.results.results)
+        folder, signalled = finished.folder, finished.signalled
+
+    selected = {result.repro for result in results}
+    upgrade = Upgrade(
+        _side(source, results),
+        _side(target, results),
+        results,
+        tags={repro.name: repro.header.tags for repro in repros if repro.name in selected},
         required_tags=require or (),
-        packages=packages or (),
-        requirements=requirements or (),
-        offline=offline,
-        json=json,
-        markdown=markdown,
+        is_whole=not signalled,
     )
-    raise typer.Exit(
-        upgrade(request, Options(matrix=matrix, ledger=ledger, jobs=jobs, fresh=fresh))
+    unused = upgrade.unused_acceptances(loaded.accept, _all_names(repros) if loaded.accept else ())
+    page = outline(upgrade, unused, platform)
+    write_output(json, _document(upgrade, offline))
+    write_output(markdown, outline_as_markdown(page))
+    print_answer(outline_as_text(page), folder)
+    return INTERRUPTED if signalled else upgrade.status
+
+
+def _from_ledger(
+    repros: Sequence[Repro], policy: Policy, store: RecordStore
+) -> tuple[str, list[Result]]:
+    """Return the platform whose records answer, which is ours if possible, and the results."""
+    states = [ReproState(repro, store.records_for(repro), policy) for repro in repros]
+    recorded = {pair for state in states for pair in state.records.recorded_environments}
+    platforms = sorted({name for name, _ in recorded if name.endswith("-cpu")})
+    platform = cpu_platform() if cpu_platform() in platforms or not platforms else platforms[0]
+    names = sorted(environment for name, environment in recorded if name == platform)
+    sides = [str(policy.current), *policy.candidates]
+    for side in sides:
+        if side not in names:
+            raise UsageError(
+                f"--offline: the ledger has no records of {side}; drop --offline to run it"
+                + (f", or {suggest(side, names)}" if names else "")
+            )
+    return platform, [r for state in states for r in offline_results(state, platform, sides)]
+
+
+def _install_too(packages: Sequence[str], sides: Sequence[Target]) -> None:
+    built = [side for side in sides if not side.environment.interpreter]
+    if packages and not built:
+        raise UsageError("--with and -r need a torch version: we never install into an interpreter")
+    for side in built:
+        side.extra_packages = packages
+
+
+def _side(target: Target, results: Sequence[Result]) -> Side:
+    if found := target.interpreter:
+        packages = {"python": found.python, **found.packages}
+        return Side(target.name, found.torch, packages, found.warnings, target.conflict)
+    torch = next((r.torch for r in results if r.environment == target.name and r.torch), None)
+    return Side(target.name, torch)
+
+
+def _all_names(repros: Sequence[Repro]) -> set[str]:
+    """Return every name that an `accept` entry could mean, whether or not it is selected."""
+    roots = {bundled_catalogue(), *(repro.file.root for repro in repros)}
+    return {file.name for root in roots for file in find_repros([root])}
+
+
+def _document(upgrade: Upgrade, offline: bool) -> dict[str, object]:
+    results = Results(
+        current=upgrade.old.name, interrupted=not upgrade.is_whole, results=tuple(upgrade.in_order)
     )
+    groups = ("breaks", "fixes", "remains", "rollback_risks", "unanswered")
+    answer = {
+        "from": upgrade.old.name,
+        "to": upgrade.new.name,
+        "offline": offline,
+        **{group: [result.repro for result in getattr(upgrade, group)] for group in groups},
+        "conflicts": {s.name: s.conflict for s in (upgrade.old, upgrade.new) if s.conflict},
+        "packages": upgrade.package_changes,
+    }
+    return {**results.model_dump(mode="json"), "upgrade": answer}

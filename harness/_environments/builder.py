@@ -19,12 +19,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from uv import find_uv_bin
 
-from harness._base.errors import BrokenEnvironment, Cancelled, Conflict
+from harness._base.errors import BrokenEnvironment, Cancelled, Conflict, UvFailed
 from harness._base.files import write_atomically
+from harness._base.terminal import say
+from harness._base.versions import release_of
 from harness._environments.interpreter import Interpreter, probe
 from harness._environments.matrix import Environment
 from harness._launch.kept import run_kept
-from harness._store.ledger_file import release_of
 
 _INSTALLED = "installed.json"  # Written last, so a folder without it is a failed build.
 _INSTALL_SECONDS = 3600
@@ -45,7 +46,7 @@ def name_of(folder: Path) -> str:
     return folder.name.rpartition("-")[0]
 
 
-def remove(folder: Path) -> None:
+def remove_environment(folder: Path) -> None:
     with filelock.FileLock(f"{folder}.lock"):
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -55,12 +56,12 @@ class Builder:
         self,
         environment: Environment,
         *,
-        cancelled: threading.Event,
-        announce: Callable[[str], None],
+        cancelled: threading.Event | None = None,
+        announce: Callable[[str], None] = say,
         bypass_cache: bool = False,
     ) -> None:
         self._environment = environment
-        self._cancelled = cancelled
+        self._cancelled = cancelled or threading.Event()
         self._announce = announce
         self._cache_flags = ["--no-cache"] if bypass_cache else []
         self._backend = environment.torch_backend or os.environ.get("UV_TORCH_BACKEND")
@@ -123,7 +124,7 @@ class Builder:
         write_atomically(self.folder / _INSTALLED, "[]")
 
     def _upgrade(self, wanted: set[str]) -> None:
-        """torch goes first, so that no repro's dependency holds it back."""
+        """Update the packages, torch first so that no repro's dependency holds it back."""
         self._install_torch("--upgrade")
         write_atomically(self.folder / _INSTALLED, "[]")  # `_complete` checks them again.
         if flags := [f"--upgrade-package={Requirement(each).name}" for each in sorted(wanted)]:
@@ -144,7 +145,7 @@ class Builder:
         return interpreter
 
     def _add(self, wanted: set[str], installed: set[str]) -> list[str]:
-        """One repro's impossible dependency must cost only that repro, which is then skipped."""
+        """Install what can be installed. A repro whose dependency cannot is later skipped."""
         with contextlib.suppress(BrokenEnvironment):
             self._install_torch(extra=sorted(wanted))
             return sorted(wanted)
@@ -158,7 +159,7 @@ class Builder:
         return kept
 
     def releases(self) -> list[Version]:
-        """Those from 2.0 that the index has for this Python, oldest first.
+        """List the releases from 2.0 that the index has for this Python, oldest first.
 
         uv cannot list versions, so it is asked for the newest below each one. It knows the user's
         indexes and credentials, which a request of our own would not.
@@ -211,8 +212,8 @@ class Builder:
         )
         if done.code != 0:
             said = re.sub(r"[^\x21-\x7e]+", " ", done.output).strip()
-            kind = Conflict if "No solution found" in said else BrokenEnvironment
-            raise kind(*self._broken(f"uv says: {said[-600:] or 'it timed out'}").args)
+            kind = Conflict if "No solution found" in said else UvFailed
+            raise kind(self._environment.name, said[-600:] or "it timed out")
 
     def _broken(self, why: str) -> BrokenEnvironment:
         return BrokenEnvironment(f"environment {self._environment.name} will not install: {why}")

@@ -1,6 +1,7 @@
 """An interpreter under test: what it really holds, and whether that is enough for a repro."""
 
 import os
+import platform
 import re
 import shutil
 import threading
@@ -15,13 +16,13 @@ from packaging.version import InvalidVersion, Version
 
 from harness._base.errors import BrokenEnvironment, UsageError
 from harness._base.schema import Frozen
+from harness._base.versions import admits
 from harness._catalogue.header import Header
-from harness._environments.matrix import admits
 from harness._launch.kept import AGENT, run_kept
 from harness._launch.parents import STARTUP_SECONDS
 from harness._launch.surroundings import search_path, shared_env
 from harness._rules.printed_warnings import warnings_in
-from harness._store.ledger_file import Build
+from harness._rules.records import Build
 
 
 class Interpreter(Frozen):
@@ -38,7 +39,7 @@ class Interpreter(Frozen):
     modules: frozenset[str] = frozenset()  # Those found by `with_modules`.
 
     def platform_for(self, header: Header) -> str:
-        """GPUs are hidden from repros that do not ask for one, so those run on `cpu`."""
+        """Return a repro's platform. It is `cpu` unless the repro asks for a GPU."""
         device = self.gpus[0] if header.needs.gpus and self.gpus else "cpu"
         return f"linux-{self.machine}-{re.sub(r'[^a-z0-9]+', '-', device.lower()).strip('-')}"
 
@@ -88,8 +89,13 @@ class Interpreter(Frozen):
             return not requirement.specifier
 
 
+def cpu_platform() -> str:
+    """Return this machine's platform for repros that need no GPU."""
+    return f"linux-{platform.machine()}-cpu"
+
+
 def locate(python: str) -> str | None:
-    """The absolute path of a command, or of the interpreter in a virtual environment's folder."""
+    """Return the absolute path of a command, or of the interpreter in a virtual environment."""
     path = Path(os.path.expanduser(python))
     found = shutil.which(
         path / "bin" / "python" if os.path.isdir(path) else os.path.expanduser(python)
@@ -98,7 +104,7 @@ def locate(python: str) -> str | None:
 
 
 def given_interpreter(python: str) -> str:
-    """The value of `--python`."""
+    """Locate the value of `--python`, or refuse it."""
     if not (executable := locate(python)):
         raise UsageError(f"--python {python}: no such interpreter; give the path of a python")
     return executable

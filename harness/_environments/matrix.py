@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from harness._base.errors import UsageError
@@ -18,27 +17,16 @@ from harness._base.schema import (
     mistake,
     suggest,
 )
+from harness._base.versions import LATEST, torch_version
 from harness._environments.slurm_settings import SlurmSettings
 from harness._environments.yaml_document import Document
+from harness._rules.policy import Acceptance, Policy
 
 MATRIX_FILE = Path("matrix.yaml")
 DEFAULT_GROUP = "default"
 NIGHTLY_GROUP = "nightly"
-LATEST = "latest"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}")
 _BUILD_KEYS = ("torch", "python", "packages", "index", "prerelease", "torch_backend")
-
-
-def torch_version(text: str) -> str:
-    """As torch spells it: 2.10 is 2.10.0."""
-    if text.lower() == LATEST:
-        return LATEST
-    try:
-        version = Version(text.removeprefix("=="))
-    except InvalidVersion:
-        raise ValueError(f"'{text}' is not a torch version; write one such as 2.13.0") from None
-    base = version.base_version
-    return base + ".0" * (3 - len(version.release)) + str(version).removeprefix(base)
 
 
 def _name(text: str) -> str:
@@ -47,15 +35,11 @@ def _name(text: str) -> str:
     return text
 
 
-def _specifier(text: str) -> str:
-    try:
-        return str(SpecifierSet(f"=={text}" if text[:1].isdigit() else text))
-    except InvalidSpecifier:
-        raise ValueError(f"'{text}' is not a version or a bound such as '<2.17'") from None
-
-
 class Environment(UserWritten):
-    """Either an `interpreter` that exists, or a `torch` that we install."""
+    """Either an `interpreter` that exists, or a `torch` that we install.
+
+    The names of its fields go into the names of built folders, so they cannot change.
+    """
 
     name: Annotated[str, AfterValidator(_name)] = ""
     torch: Annotated[str, AfterValidator(torch_version)] | None = None
@@ -90,30 +74,16 @@ class Environment(UserWritten):
 
     @property
     def moves(self) -> bool:
-        """Whether it may hold another build each time that it is used."""
+        """Tell whether it may hold another build each time that it is used."""
         return self.pinned is None
 
 
 class ResolvedAfresh(Environment):
-    """For a night: even beside a fixed torch, the other packages are brought up to date."""
+    """An environment of a nightly run, whose packages are updated even beside a fixed torch."""
 
     @property
     def moves(self) -> bool:
         return True
-
-
-class Acceptance(UserWritten):
-    repro: Annotated[str, AfterValidator(lambda name: name.removesuffix(".py"))]
-    torch: Annotated[str, AfterValidator(_specifier)] = ""
-    reason: str
-
-    def covers(self, repro: str, torch: str) -> bool:
-        return repro == self.repro and admits(SpecifierSet(self.torch), torch)
-
-
-def admits(bound: SpecifierSet, torch: str) -> bool:
-    """A bound on torch compares base versions, so that a nightly counts as its release."""
-    return bound.contains(Version(torch).base_version, prereleases=True)
 
 
 class Matrix(UserWritten):
@@ -145,8 +115,12 @@ class Matrix(UserWritten):
             object.__setattr__(self, "current", found.name)
         return self
 
+    def policy(self, *, nightly: bool = False) -> Policy:
+        candidates = tuple(sorted(each.name for each in self.environments if each.candidate))
+        return Policy("nightly" if nightly else "run", self.current, candidates, self.accept)
+
     def find(self, wanted: str) -> Environment | None:
-        """By name or, failing that, by torch version."""
+        """Find an environment by its name or, failing that, by its torch version."""
         try:
             version = torch_version(wanted)
         except ValueError:
@@ -165,7 +139,7 @@ class Matrix(UserWritten):
 
 
 def find_matrix(given: Path | None, folder: Path = Path()) -> Matrix:
-    """The file given, else the folder's own, else an empty matrix."""
+    """Load the file given, else the folder's own, else an empty matrix."""
     path = given or folder / MATRIX_FILE
     return load_matrix(path) if given or path.exists() else Matrix()
 

@@ -22,9 +22,9 @@ _TAKE_A_PLACE = {
 }
 
 
-def stack_of(packages: Sequence[str], files: Sequence[Path]) -> list[str]:
-    """A file's own line for torch is left out, since that is what the upgrade changes."""
-    stack = [_package(text.strip(), "--with") for text in packages]
+def extra_packages(packages: Sequence[str], files: Sequence[Path]) -> list[str]:
+    """Return uv's arguments, without a file's own line for torch, which the upgrade replaces."""
+    arguments = [_package(text.strip(), "--with") for text in packages]
     waiting, read = list(files), set()
     while waiting:
         file = waiting.pop(0)
@@ -36,14 +36,14 @@ def stack_of(packages: Sequence[str], files: Sequence[Path]) -> list[str]:
         for place, line in _lines(file):
             option = _OPTION.fullmatch(line)
             if option is None:
-                stack += [] if _is_torch(line) else [_package(line, place)]
+                arguments += [] if _is_torch(line) else [_package(line, place)]
             elif option[1] in _INCLUDES:
                 waiting.append(file.parent / option[2])
             elif option[1] in _TAKE_A_PLACE:
-                stack.append(f"{_TAKE_A_PLACE[option[1]]}={_anchored(option[2])}")
+                arguments.append(f"{_TAKE_A_PLACE[option[1]]}={_absolute(option[2])}")
             else:
                 raise UsageError(f"{place}: the option {option[1]} is not supported; remove it")
-    return stack
+    return arguments
 
 
 def _lines(file: Path) -> Iterator[tuple[str, str]]:
@@ -72,7 +72,7 @@ def _is_torch(line: str) -> bool:
 
 def _package(text: str, place: str) -> str:
     if re.match(r"[./~]|[a-z+]+://", text):
-        return _anchored(text)
+        return _absolute(text)
     try:
         Requirement(text)
     except InvalidRequirement:
@@ -80,6 +80,6 @@ def _package(text: str, place: str) -> str:
     return text
 
 
-def _anchored(place: str) -> str:
-    """Environments are shared between folders, and told apart by what they hold."""
+def _absolute(place: str) -> str:
+    """Make a path absolute, since an environment is shared by runs in different folders."""
     return place if ":" in place else os.path.abspath(os.path.expanduser(place))

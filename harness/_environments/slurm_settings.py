@@ -9,12 +9,12 @@ from harness._base.schema import UserWritten
 from harness._base.shard import MAX_SHARDS
 
 _DURATION = re.compile(r"(?:([0-9]{1,4})-)?([0-9]{1,6}(?::[0-9]{1,2}){0,2})")
-# The tasks are found, and their ends are awaited, through these.
+# The harness sets these itself, to find its tasks and wait for them.
 _OURS = ("array", "chdir", "clusters", "error", "job-name", "output", "wait")
 
 
 def _seconds(text: object) -> int:
-    """As sbatch reads --time."""
+    """Read a duration as sbatch reads --time."""
     found = _DURATION.fullmatch(str(text))
     if not found:
         raise ValueError(f"'{text}' is not a time; write minutes, H:MM:SS or D-H")

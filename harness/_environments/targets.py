@@ -13,8 +13,9 @@ from packaging.version import Version
 from harness._base.errors import BrokenEnvironment, Conflict, UsageError
 from harness._base.options import Options
 from harness._base.schema import suggest
+from harness._base.versions import release_of, torch_version, without_label
 from harness._catalogue.header import Header
-from harness._environments.builder import Builder, remove
+from harness._environments.builder import Builder, remove_environment
 from harness._environments.interpreter import (
     Interpreter,
     given_interpreter,
@@ -22,17 +23,18 @@ from harness._environments.interpreter import (
     probe,
     with_modules,
 )
-from harness._environments.matrix import Environment, Matrix, torch_version
-from harness._store.ledger_file import release_of
+from harness._environments.matrix import Environment, Matrix
 
 
 @dataclass(eq=False)
 class Target:
+    """An environment that a run has chosen, and what has been learnt about it so far."""
+
     environment: Environment
     _probed: Interpreter | BrokenEnvironment | None = None
     _temporary: Path | None = None
     # For an upgrade: packages to install too, and why they would not go with this torch.
-    stack: Sequence[str] = ()
+    extra_packages: Sequence[str] = ()
     conflict: str | None = None
     interpreter: Interpreter | None = None  # Once it is prepared.
 
@@ -42,7 +44,7 @@ class Target:
 
     @property
     def release(self) -> Version | None:
-        """As far as it is known without building anything."""
+        """Return its torch release, if that is known without building anything."""
         if isinstance(self._probed, Interpreter):
             return release_of(self._probed.torch)
         return self.environment.pinned
@@ -54,15 +56,29 @@ class Target:
         announce: Callable[[str], None],
         *,
         temporary: bool,
+    ) -> Interpreter | BrokenEnvironment:
+        """Build or probe the environment for these repros, and return it or why it is broken."""
+        try:
+            self.interpreter = self.interpreter or self._provide(
+                headers, cancelled, announce, temporary
+            )
+        except BrokenEnvironment as error:
+            return error
+        return self.interpreter
+
+    def _provide(
+        self,
+        headers: Sequence[Header],
+        cancelled: threading.Event,
+        announce: Callable[[str], None],
+        temporary: bool,
     ) -> Interpreter:
         if isinstance(self._probed, BrokenEnvironment):
             raise self._probed
-        if self.interpreter:
-            return self.interpreter
         dependencies = {each for header in headers for each in header.dependencies}
 
-        def build(stack: Sequence[str]) -> Interpreter:
-            packages = (*self.environment.packages, *stack)
+        def build(extra: Sequence[str]) -> Interpreter:
+            packages = (*self.environment.packages, *extra)
             environment = self.environment.model_copy(update={"packages": packages})
             # Files that uv also holds in its cache would not be freed with the environment.
             builder = Builder(
@@ -76,44 +92,36 @@ class Target:
             found = self._probed or probe(self.environment.interpreter, cancelled)
         else:
             try:
-                found = build(self.stack)
+                found = build(self.extra_packages)
             except Conflict as conflict:
-                if not self.stack:
+                if not self.extra_packages:
                     raise
-                found, self.conflict = build(()), str(conflict).partition("uv says: ")[2]
+                found, self.conflict = build(()), conflict.explanation
         modules = {module for header in headers for module in header.needs.modules}
-        self.interpreter = with_modules(found, modules, cancelled)
-        return self.interpreter
+        return with_modules(found, modules, cancelled)
 
-    def takes(self, header: Header | None) -> bool:
+    def takes(self, header: Header) -> bool:
         return True
 
     def free(self) -> None:
         """Remove the environment if it was built only for this run."""
         if self._temporary:
-            remove(self._temporary)
+            remove_environment(self._temporary)
             self._temporary = self.interpreter = None
 
 
-class Crossing(Target):
-    """Where `handoff` repros run, after both of the environments that it joins."""
+class HandoffTarget(Target):
+    """Where `handoff` repros run across two environments, after both of those have run."""
 
-    def __init__(self, old: Target, new: Target) -> None:
-        name = crossing_name(old.name, new.name)
-        super().__init__(new.environment.model_copy(update={"name": name}))
-        self.ends = old, new
+    def __init__(self, name: str, reader: Target) -> None:
+        super().__init__(reader.environment.model_copy(update={"name": name}))
 
-    def takes(self, header: Header | None) -> bool:
-        return bool(header and header.handoff)
-
-
-def crossing_name(writer: str, reader: str) -> str:
-    """What stands for the pair where a result names its environment."""
-    return f"{writer}-to-{reader}"
+    def takes(self, header: Header) -> bool:
+        return header.handoff is not None
 
 
 def choose_targets(options: Options, matrix: Matrix) -> list[Target]:
-    """Oldest first, so that a flip is usually seen as soon as its newer side has run."""
+    """Return the chosen environments, oldest first so that a flip shows as early as it can."""
     chosen = [environment for group in options.groups for environment in matrix.group(group)]
     chosen += [_named(name, matrix) for name in options.environments]
     chosen += [with_torch(version, matrix) for version in options.torches]
@@ -137,7 +145,7 @@ def oldest_first(targets: Sequence[Target]) -> list[Target]:
 
 
 def choose_sides(old: str, new: str, matrix: Matrix) -> list[Target]:
-    """Each is an entry of matrix.yaml, a torch version or an interpreter, tried in that order."""
+    """Resolve FROM and TO, each as an entry of matrix.yaml, a torch version or an interpreter."""
     sides = [_side(text, matrix) for text in (old, new)]
     if sides[0] == sides[1]:
         raise UsageError(f"{old} and {new} are one environment; give two to compare")
@@ -182,11 +190,11 @@ def with_torch(text: str, matrix: Matrix) -> Environment:
         raise UsageError(f"--torch: {error}") from None
     listed = [environment for environment in matrix.environments if environment.torch == version]
     named = [environment for environment in listed if environment.name == version]
-    return next(iter(named + listed), Environment(torch=version, name=version.partition("+")[0]))
+    return next(iter(named + listed), Environment(torch=version, name=without_label(version)))
 
 
 def _probe_all(executables: Sequence[str]) -> list[Target]:
-    """These are named after the torch that they hold, so they cannot wait for their turn."""
+    """Probe interpreters that have no name yet, and name each after the torch that it holds."""
     cancelled = threading.Event()
 
     def probed(executable: str) -> Target:
@@ -205,13 +213,14 @@ def _probe_all(executables: Sequence[str]) -> list[Target]:
 
 
 def _tell_apart(targets: Sequence[Target], *, recording: bool) -> None:
+    """Number the environments that would share a name."""
     names = [target.name for target in targets]
     for index, target in enumerate(targets):
-        if namesakes := names[:index].count(target.name):
+        if earlier := names[:index].count(target.name):
             if recording:
                 raise UsageError(
                     f"--record: two environments would be recorded as {target.name}; "
                     "give each a name in matrix.yaml"
                 )
-            renamed = {"name": f"{target.name}-{namesakes + 1}"}
+            renamed = {"name": f"{target.name}-{earlier + 1}"}
             target.environment = target.environment.model_copy(update=renamed)

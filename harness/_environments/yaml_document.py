@@ -38,7 +38,7 @@ class Document:
         self.data = self._convert(root, ()) if root else None
 
     def error(self, location: Location, message: str) -> UsageError:
-        """An error that names the nearest line."""
+        """Return an error that names the nearest line."""
         while location and location not in self._lines:
             location = location[:-1]
         line = f":{self._lines[location]}" if location else ""

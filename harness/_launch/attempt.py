@@ -20,7 +20,6 @@ from harness._launch.process import RankProcess
 from harness._launch.surroundings import rank_envs
 from harness._rules.observation import Observation
 
-KEEPER_KILLED = "something killed the process that watches a rank"
 _GRACE_SECONDS = 5  # For peers that are still computing after a rank has failed.
 _TEARDOWN_SECONDS = 10  # For a script that reached its end just in time.
 _LOOK_EVERY_SECONDS = 0.5
@@ -96,7 +95,8 @@ class _Watch:
         next_look = 0.0
         while self._tick():
             if any(rank.is_lost for rank in self._ranks):
-                return self.give_up(KEEPER_KILLED)
+                lost = self.give_up("something killed the process that watches a rank")
+                return replace(lost, keeper_was_killed=True)
             if self._startup_left < 0:
                 return self.give_up(f"torch was not imported within {STARTUP_SECONDS} s")
             on_busy(not all(self._activity.is_idle(rank.rank) for rank in self._remaining))

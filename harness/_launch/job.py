@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from harness._catalogue.header import Header, Remedy
 from harness._rules.observation import Observation
+from harness._rules.outcome import is_decided
 
 
 @dataclass(frozen=True)
@@ -24,3 +27,20 @@ class Job:
     # A user's own script runs where the user stands and with the user's variables.
     in_place: bool = False
     directory: Path | None = None  # A working directory that outlasts the attempt.
+
+
+def job_for(script: Path, header: Header, remedy: Remedy | None = None) -> Job:
+    parts = list(header.symptom_parts)
+    return Job(
+        script=script,
+        ranks=header.ranks,
+        timeout=header.timeout,
+        is_decided=partial(is_decided, symptoms=header.symptom),
+        decides_by_stacks=any(part.hangs for part in parts),
+        args=remedy.args if remedy else (),
+        env={**header.env, **(remedy.env if remedy else {})},
+        gpus=header.needs.gpus > 0,
+        sought_in_output=tuple(
+            pattern for part in parts if not part.raises and (pattern := part.prints or part.match)
+        ),
+    )

@@ -16,7 +16,7 @@ from harness._launch.capture import KEPT_BYTES, Capture
 from harness._launch.job import Job
 from harness._launch.kept import Keeper, agent_command, channel_pair
 from harness._launch.parents import WarmParents
-from harness._rules.observation import Collective, Phase, Raised, Rank, Stack, Stray
+from harness._rules.observation import BackgroundError, Collective, Phase, Raised, Rank, Stack
 
 _STRAYS_KEPT = 16
 _CLOCK_TICK = 0.01  # The most by which a file's time can lag.
@@ -45,7 +45,7 @@ class RankProcess:
         self._output = Capture(job.sought_in_output)
         self._stderr = Capture(job.sought_in_output)
         self._last_line: str | None = None
-        self._strays: list[Stray] = []
+        self._strays: list[BackgroundError] = []
         self._owned = contextlib.ExitStack()
         self._keeper: Keeper | None = None
         self._readers: list[Callable[[], None]] = []
@@ -151,12 +151,12 @@ class RankProcess:
             Rank,
             self.rank,
             phase=phase,
-            strays=tuple(self._strays),
+            background_errors=tuple(self._strays),
             output=self._output.text() + crash,
             stderr=self._stderr.text() + crash,
             last_line=self._last_line or self._output.last_line(),
             collectives=self.collectives,
-            is_wound_up=self._is_wound_up,
+            is_cleaned_up=self._is_wound_up,
             peak_memory=max(peak - self._resident_at_start, 0) if peak else None,
         )
         if ending["event"] == "raised":
@@ -236,7 +236,7 @@ class RankProcess:
                 self.collectives = tuple(Collective(**entry) for entry in message["collectives"])
             case "stray" if len(self._strays) < _STRAYS_KEPT:
                 self._strays.append(
-                    Stray(_chain(message["chain"]), "exit" if self.ending else "run")
+                    BackgroundError(_chain(message["chain"]), "exit" if self.ending else "run")
                 )
             case "finished" | "raised" | "exited":
                 self.ending = message

@@ -6,6 +6,7 @@ from typing import Literal
 
 from harness._logs.prefixes import Origin
 from harness._rules.observation import Raised, Stack
+from harness._rules.peer_errors import PeerError, peer_error
 
 Role = Literal[
     "own",  # The rank itself went wrong.
@@ -18,21 +19,8 @@ Role = Literal[
     "wrapper",  # A launcher's exception, which says only that a rank failed.
 ]
 
-TIMEOUT = re.compile(
-    r"Watchdog caught collective operation timeout|Timed out (?:waiting|after|initializing)"
-    r"|[Ss]ocket Timeout|wait timeout after|socket has timed out|failed to pass monitoredBarrier"
-    r"|RendezvousTimeoutError|Operation timed out"
-    r"|Timeout at NCCL work|Heartbeat monitor timed out|HCCL.{0,80}[Tt]ime(?:d )?out"
-)
-PEER_ERROR = re.compile(
-    r"Connection (?:closed|reset) by (?:remote )?peer|Broken pipe|[Ff]ailed to recv|Socket closed"
-    r"|Connection was likely closed|remote process exit|ncclRemoteError|communicator was aborted"
-    r"|RendezvousConnectionError|RendezvousClosedError|Socket unexpectedly closed"
-    r"|Application timeout caused pair closure"
-)
-ALARM = re.compile(r"watchdog got stuck|due to a collective timeout|dump signal from another rank")
-# An HTTP client's "Connection reset by peer" is the rank's own failure.
-_FROM_C10D = re.compile(r"|RuntimeError|TimeoutError|Dist\w*Error|Rendezvous\w+|IoException|Error")
+# A mismatch is left out, because its message names the cause.
+_ROLES: dict[PeerError | None, Role] = {"timeout": "timeout", "lost": "peer", "alarm": "alarm"}
 _WRAPPERS = {
     *("ChildFailedError", "ProcessRaisedException", "ProcessExitedException", "SignalException"),
     *("RayTaskError", "TrainingFailedError", "TuneError", "WorkerGroupError", "SystemExit"),
@@ -76,14 +64,6 @@ def role_of(name: str, message: str) -> Role:
         return "stuck"
     if "is killed by signal: Terminated" in message:  # A DataLoader worker, as the job is stopped.
         return "aside"
-    if _FROM_C10D.fullmatch(name):
-        # Later lines may be another writer's. But NCCL gives its reason last.
-        words = f"{name}: {message}"
-        words = words if message.startswith("NCCL error") else words.partition("\n")[0]
-        if TIMEOUT.search(words):
-            return "timeout"
-        if PEER_ERROR.search(words):
-            return "peer"
-        if ALARM.search(words):
-            return "alarm"
-    return "own"
+    # Later lines may be another writer's. But NCCL gives its reason last.
+    words = message if message.startswith("NCCL error") else message.partition("\n")[0]
+    return _ROLES.get(peer_error(words, name), "own")

@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from harness._base.files import shown
 from harness._base.terminal import Colour, say
-from harness._catalogue.discovery import bundled_catalogue, default_catalogue, shown
+from harness._catalogue.discovery import bundled_catalogue, default_catalogue
 from harness._logs.report import Cause, Report
 from harness._match.evidence import Confidence, cut
 from harness._match.matches import Match, Matches
@@ -16,7 +17,7 @@ _MAX_SHOWN = 5
 _COLOURS: dict[Confidence, Colour] = {Confidence.HIGH: "green", Confidence.MEDIUM: "yellow"}
 
 
-def print_answer(report: Report, matches: Matches) -> None:
+def print_matches(report: Report, matches: Matches) -> None:
     say(f"Cause: {_cause(report.cause)}", bold=True)
     for line in _circumstances(report):
         say(f"    {line}")
@@ -35,7 +36,7 @@ def print_answer(report: Report, matches: Matches) -> None:
         say(f"not compared: {why}", err=True)
 
 
-def as_json(report: Report, matches: Matches) -> dict[str, Any]:
+def matches_as_json(report: Report, matches: Matches) -> dict[str, Any]:
     cause = report.cause or Cause()
     return {
         "format": FORMAT,
@@ -119,7 +120,7 @@ def _details(match: Match, torch: str | None) -> Iterator[str]:
     if not match.known.records:
         yield "releases: not run; the ledger has no record of it"
     elif torch:
-        state = {True: "it reproduces there", False: "it passes there", None: "not recorded"}
+        state = {True: "it reproduces there", False: "it passes there", None: "not known"}
         yield f"torch {torch}: {state[match.reproduces_on_torch]}"
     for remedy in match.header.remedy:
         unproven = "" if match.known.remedy_passes_on(remedy.key) else " (not yet seen to pass)"

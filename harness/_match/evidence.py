@@ -7,10 +7,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from harness._catalogue.header import Header, Symptom
-from harness._logs.events import ALARM, PEER_ERROR, TIMEOUT
 from harness._logs.report import Cause, Failure, Report
 from harness._rules.observation import Raised, Stack
 from harness._rules.outcome import in_stack
+from harness._rules.peer_errors import peer_error
 
 _MAX_EVIDENCE = 300
 # Messages that have many causes, most of them in the user's own code.
@@ -128,7 +128,7 @@ def _raised(part: Symptom, link: Raised, failure: Failure) -> Evidence | None:
     if _is_secondhand(words) or _is_secondhand(_whole_line(match)):
         if at_its_place:
             return Evidence(Confidence.MEDIUM, line, "a rank waited at the same place")
-        if TIMEOUT.search(link.message) or not part.at:
+        if peer_error(link.message) == "timeout" or not part.at:
             return Evidence(Confidence.LOW, line, _ONLY_A_VICTIM)
         return None
     if same_class is not False and at_its_place:
@@ -208,7 +208,7 @@ def _is_elsewhere(pattern: str, stack: Stack) -> bool:
 
 
 def _is_secondhand(words: str) -> bool:
-    return any(pattern.search(words) for pattern in (TIMEOUT, ALARM, PEER_ERROR, _KILLED))
+    return peer_error(words) not in (None, "mismatch") or bool(_KILLED.search(words))
 
 
 def _is_distinctive(words: str) -> bool:

@@ -5,16 +5,17 @@ import re
 import signal
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 from harness._base.errors import HeaderError
-from harness._catalogue.discovery import LEDGER_FOLDER, ReproFile, shown
+from harness._base.files import shown
 from harness._catalogue.header import Header
+from harness._catalogue.repro import ReproFile
 from harness._logs.report import Report
 from harness._match.evidence import Confidence, Evidence, evidence_for
 from harness._match.releases import Known
-from harness._store.ledger_file import Ledger, Records
+from harness._rules.state import ReproState
+from harness._store.records import RecordStore
 
 CPU_SECONDS_EACH = 2
 _CONTEXT = 200_000  # Characters of the text in which to look for a repro's subject.
@@ -39,19 +40,16 @@ class _TooSlow(Exception):
     pass
 
 
-def find_matches(report: Report, files: Sequence[ReproFile]) -> Matches:
-    @cache
-    def ledger_of(root: Path) -> dict[str, dict[str, Records]]:
-        return Ledger(root / LEDGER_FOLDER).read()
-
-    matches = Matches()
+def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None = None) -> Matches:
+    store, matches = RecordStore(ledger), Matches()
     for file in files:
         try:
             header = file.read_header()
             with _cpu_limit():
                 evidence = evidence_for(header, report)
             if evidence:
-                known = Known.of(file.name, file.read(), ledger_of(file.root))
+                repro = file.read()
+                known = Known.of(ReproState(repro, store.records_for(repro)))
                 matches.found.append(_placed(file, header, evidence, known, report.torch))
         except HeaderError as error:
             matches.not_compared.append(str(error))

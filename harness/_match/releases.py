@@ -1,27 +1,30 @@
 """What the ledger knows of a matched repro, and of the torch in the log."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from harness._catalogue.discovery import Script
-from harness._report.catalogue import records_of
+from harness._base.versions import release_of
+from harness._rules.baseline import baseline_of
+from harness._rules.from_ledger import recalled
 from harness._rules.outcome import OBSERVED, Outcome
-from harness._store.ledger_file import Record, Records, release_of
+from harness._rules.proof import lacks_proof
+from harness._rules.records import Record
+from harness._rules.state import ReproState
 
 
 class Known(NamedTuple):
-    records: list[Record]  # Of every platform, from the oldest release. None is stale.
+    records: list[Record]  # Of every platform, oldest first. None is stale or an unproven fix.
 
     @classmethod
-    def of(cls, name: str, script: Script, ledger: Mapping[str, Mapping[str, Records]]) -> "Known":
-        records = [
-            record
-            for platform in records_of(name, ledger).values()
-            for record in platform.values()
-            if record.fingerprint == script.fingerprint and record.outcome in OBSERVED
-        ]
+    def of(cls, state: ReproState) -> "Known":
+        records = []
+        for platform in state.records.platforms:
+            for name, record in state.records.valid_on(platform).items():
+                measurement = recalled(state, platform, name)
+                is_doubtful = lacks_proof(measurement, baseline_of(measurement, state))
+                if record.outcome in OBSERVED and not is_doubtful:
+                    records.append(record)
         return cls(sorted(records, key=lambda record: record.release))
 
     def releases(self, outcome: Outcome) -> list[str]:

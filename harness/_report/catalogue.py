@@ -3,40 +3,20 @@
 import ast
 import itertools
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from harness._catalogue.discovery import ReproFile, Script, shown
 from harness._catalogue.header import Remedy, Symptom
-from harness._store.ledger_file import Record, Records
+from harness._catalogue.repro import Repro
+from harness._rules.records import Records
 
 
-def records_of(
-    repro: str, ledger: Mapping[str, Mapping[str, Records]]
-) -> dict[str, dict[str, Record]]:
-    """By platform, then by environment from the oldest release."""
-    found = {
-        platform: dict(
-            sorted(
-                (
-                    (name, records[repro])
-                    for name, records in environments.items()
-                    if repro in records
-                ),
-                key=lambda entry: entry[1].release,
-            )
-        )
-        for platform, environments in ledger.items()
+def outcome_spans(records: Records, platform: str) -> list[tuple[str, list[str]]]:
+    """Group neighbouring environments that have the same outcome."""
+    words = {
+        name: "stale" if records.is_stale(record) else record.outcome
+        for name, record in records.on(platform).items()
     }
-    return {platform: records for platform, records in found.items() if records}
-
-
-def outcome_spans(records: Mapping[str, Record], fingerprint: str) -> list[tuple[str, list[str]]]:
-    """Neighbouring environments with the same outcome, together."""
-
-    def outcome(name: str) -> str:
-        return records[name].outcome if records[name].fingerprint == fingerprint else "stale"
-
-    return [(word, list(names)) for word, names in itertools.groupby(records, outcome)]
+    return [(word, list(names)) for word, names in itertools.groupby(words, words.__getitem__)]
 
 
 def describe_symptom(symptom: Symptom) -> str:
@@ -55,52 +35,45 @@ def describe_symptom(symptom: Symptom) -> str:
     return ", and ".join([" ".join(words), *map(describe_symptom, symptom.also)])
 
 
-def command_by_hand(path: str, script: Script, remedy: Remedy | None = None) -> str:
-    header = script.header
+def command_by_hand(repro: Repro, remedy: Remedy | None = None) -> str:
+    header = repro.header
     env = {**header.env, **(remedy.env if remedy else {})}
     variables = ["env", *(f"{name}={value}" for name, value in env.items())] if env else []
     torchrun = ["torchrun", "--nproc-per-node", str(header.ranks)]
-    launcher = ["python"] if spawns_its_own_ranks(script) else torchrun
-    return shlex.join([*variables, *launcher, path, *(remedy.args if remedy else ())])
+    launcher = ["python"] if spawns_its_own_ranks(repro) else torchrun
+    return shlex.join([*variables, *launcher, repro.shown_path, *(remedy.args if remedy else ())])
 
 
-def spawns_its_own_ranks(script: Script) -> bool:
-    """Such a script runs as `python file.py`, and can hang under torchrun."""
-    names = {getattr(node, "attr", getattr(node, "id", None)) for node in ast.walk(script.tree)}
+def spawns_its_own_ranks(repro: Repro) -> bool:
+    """Tell whether it must run as `python file.py`. Such a script can hang under torchrun."""
+    names = {getattr(node, "attr", getattr(node, "id", None)) for node in ast.walk(repro.tree)}
     launchers = {"spawn", "start_processes", "Process", "elastic_launch"}
     if "init_process_group" not in names:  # Or it needs torchrun's variables itself.
         launchers.add("subprocess")
-    return script.header.ranks == 1 and bool(names & launchers)
+    return repro.header.ranks == 1 and bool(names & launchers)
 
 
-def show(file: ReproFile, ledger: Mapping[str, Mapping[str, Records]]) -> Iterator[str]:
-    script = file.read()
-    header, path = script.header, shown(file.path)
-    yield f"{file.name}: {header.title}"
+def describe_repro(repro: Repro, records: Records) -> Iterator[str]:
+    header = repro.header
+    yield f"{repro.name}: {header.title}"
     yield f"{header.kind}, {header.fidelity}" + "".join(f", {tag}" for tag in header.tags)
     if header.source:
         yield f"Source: {header.source}"
-    if cause := ast.get_docstring(script.tree):
-        yield f"\n{cause}"
+    if repro.cause:
+        yield f"\n{repro.cause}"
     yield "\nSymptom"
     yield from (f"  {describe_symptom(symptom)}" for symptom in header.symptom)
     if not header.symptom:
         yield "  any failure (a canary)"
-    platforms = records_of(file.name, ledger)
-    for platform, records in platforms.items():
+    for platform in records.platforms:
         yield f"\nOutcomes on {platform}"
-        for outcome, names in outcome_spans(records, script.fingerprint):
+        for outcome, names in outcome_spans(records, platform):
             yield f"  {outcome:<11} {', '.join(names)}"
-    if not platforms:
+    if not records.platforms:
         yield "\nNot run: the ledger has no record of it."
-    yield f"\nRun it by hand\n  {command_by_hand(path, script)}"
-    valid = {
-        name: record
-        for records in platforms.values()
-        for name, record in records.items()
-        if record.fingerprint == script.fingerprint
-    }
+    yield f"\nRun it by hand\n  {command_by_hand(repro)}"
+    valid = {name: r for each in records.platforms for name, r in records.valid_on(each).items()}
     for remedy in header.remedy:
         passed = [name for name, r in valid.items() if r.remedies.get(remedy.key) == "passes"]
-        yield f"\nRemedy: {remedy.summary}\n  {command_by_hand(path, script, remedy)}"
+        yield f"\nRemedy: {remedy.summary}\n  {command_by_hand(repro, remedy)}"
         yield f"  seen to pass on {', '.join(passed)}" if passed else "  not yet seen to pass"

@@ -13,12 +13,12 @@ _LOG_TAIL = 12 << 10
 
 
 def clipped(text: str, limit: int = MAX_LINE) -> str:
-    """With its control characters spelt out."""
+    """Cut text to a limit, and spell out its control characters."""
     return printable(text if len(text) <= limit else f"{text[:limit]}…")
 
 
 def log_of(folder: Path, result: Result, rank: RankSummary) -> str | None:
-    """Its head and tail, or None if it is not in the run's folder."""
+    """Return a log's head and tail, or None if it is not in the run's folder."""
     try:
         path = _find(folder.resolve(), result, rank.log or "")
         if path is None:
@@ -36,7 +36,7 @@ def log_of(folder: Path, result: Result, rank: RankSummary) -> str | None:
 
 
 def _find(folder: Path, result: Result, log: str) -> Path | None:
-    """The folder may have been moved since, so only the end of the path is believed."""
+    """Find a log by the end of its path, since the folder may have been moved."""
     parts = PurePosixPath(log).parts
     shortest = len(PurePosixPath(result.environment, result.repro, "attempt", "log").parts)
     for start in range(len(parts) - shortest, -1, -1):

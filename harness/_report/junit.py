@@ -17,7 +17,7 @@ _COUNTED = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 _NOT_XML = re.compile("[\ufffe\uffff]")  # `printable` spells out the others.
 
 
-def junit(overview: Overview) -> str:
+def as_junit(overview: Overview) -> str:
     root = Element("testsuites", name="repro")
     logs = _logs(overview)
     taken: set[str] = set()
@@ -47,7 +47,7 @@ def _for_xml(text: str) -> str:
 
 
 def _unique(name: str, taken: set[str]) -> str:
-    """Two names can be alike once their control characters are spelt out."""
+    """Number a name if need be: two can be alike once control characters are spelt out."""
     name = _for_xml(printable(name))
     numbered = (f"{name} ({number})" for number in itertools.count(2))
     name = next(each for each in itertools.chain([name], numbered) if each not in taken)

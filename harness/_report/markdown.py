@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness._report.excerpts import clipped
-from harness._report.grid import Cell, Grid
+from harness._report.grid import Grid
 from harness._report.markup import markdown_code, markdown_text
 from harness._report.news import News, kind_of
 from harness._report.overview import Overview
 from harness._report.strips import flips
+from harness._rules.cells import Cell
 
 # GitHub drops a summary of more than 1 MiB. These shares, in bytes, add up to less.
 _ROOM_FOR_EACH_KIND = 80_000
@@ -15,7 +16,7 @@ _ROOM_FOR_SMALL_SECTIONS = 30_000
 _ROOM_FOR_GRIDS = 480_000
 
 
-def markdown(overview: Overview) -> str:
+def as_markdown(overview: Overview) -> str:
     parts = [f"# {overview.headline}\n\n{_text(overview.coverage)}\n"]
     caveats = (f"\n> {_text(caveat)}\n" for caveat in overview.caveats)
     parts += _within(_ROOM_FOR_SMALL_SECTIONS, caveats)
@@ -44,12 +45,12 @@ def _within(room: int, pieces: Iterable[str]) -> Iterator[str]:
 
 def _commands(overview: Overview) -> dict[tuple[str, str], str]:
     return {
-        (row.entry.name, column.name): f"{overview.rerun_start(column, cell)} {end}"
+        (row.name, column.name): f"{overview.rerun_start(column, cell)} {end}"
         for grid in overview.grids
         for row in grid.rows
         for column, cell in zip(grid.columns, row.cells, strict=True)
         if cell and cell.result and kind_of(cell.result)
-        if (end := overview.rerun_end(row.entry))
+        if (end := overview.rerun_end(row))
     }
 
 
@@ -80,7 +81,7 @@ def _counts(overview: Overview) -> Iterator[str]:
         yield _heading(
             ["environment", "torch", "reproduce", "of them regressed", "fixed", "answers", "source"]
         )
-        for column in (each for each in grid.columns if not each.crossing):
+        for column in (each for each in grid.columns if not each.handoff):
             current = " (current)" * (column.name == overview.matrix.current)
             recorded = column.states.total() - column.measured
             sources = [f"{column.measured} this run"] * bool(column.measured)
@@ -98,7 +99,7 @@ def _grid(grid: Grid) -> Iterator[str]:
             "**Bold** was measured in this run, and (brackets) are from the ledger.\n\n"
         )
         yield _heading(["repro", *(_text(column.name) for column in grid.columns)])
-        yield from (_row([_text(row.entry.name), *map(_cell, row.cells)]) for row in grid.rows)
+        yield from (_row([_text(row.name), *map(_cell, row.cells)]) for row in grid.rows)
 
 
 def _cell(cell: Cell | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from harness._report.text import remedy_lines, what_happened
+from harness._report.text import remedy_lines, what_happened, with_both_builds
 from harness._rules.result import Result
 
 Kind = Literal["worse", "better", "missing", "flaky", "accepted"]
@@ -24,10 +24,7 @@ class News:
 
     @property
     def movement(self) -> str:
-        """With both builds."""
-        result = self.result
-        now = f"'{result.outcome}'" + (f" on torch {result.torch}" if result.torch else "")
-        return f"{result.change_reason}; now {now}" if result.change_reason else now
+        return with_both_builds(self.result)
 
     @property
     def details(self) -> list[str]:
@@ -46,8 +43,7 @@ def news_of(results: Sequence[Result]) -> dict[Kind, list[News]]:
     alike: dict[tuple[Kind, str, str], list[Result]] = defaultdict(list)
     for result in results:
         if kind := kind_of(result):
-            unlaunched = result.outcome == "error" and not result.ranks
-            subject = result.reason if unlaunched else result.repro
+            subject = result.reason if result.never_started else result.repro
             alike[kind, result.environment, subject].append(result)
     news: dict[Kind, list[News]] = {kind: [] for kind in KINDS}
     for (kind, _, _), members in alike.items():

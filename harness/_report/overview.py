@@ -8,13 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from harness._catalogue.discovery import shown
+from harness._base.versions import without_label
+from harness._base.words import counted
 from harness._environments.builder import environments_folder
 from harness._environments.matrix import Matrix
-from harness._report.entries import Entry
-from harness._report.grid import Cell, Column, Grid
+from harness._report.grid import Column, Grid, Row
 from harness._report.news import Kind, News, kind_of, news_of
 from harness._report.strips import flips, is_unsteady
+from harness._rules.cells import Cell
 from harness._rules.outcome import OBSERVED
 from harness._rules.result import Result
 from harness._store.history import PastRun, is_night, started
@@ -44,7 +45,7 @@ class Overview:
     @cached_property
     def unsteady(self) -> list[Unsteady]:
         found = [
-            Unsteady(row.entry.name, column.name, strip)
+            Unsteady(row.name, column.name, strip)
             for grid in self.grids
             for row in grid.rows
             for column, strip in zip(grid.columns, row.strips, strict=True)
@@ -80,37 +81,37 @@ class Overview:
         when = started(self.folder.name)
         return (
             f"Run {self.folder.name}{f' of {when:%d %B %Y, %H:%M} UTC' if when else ''}, in "
-            f"{environments} environment{'s' * (environments > 1)}: {', '.join(parts)}."
+            f"{counted(environments, 'environment')}: {', '.join(parts)}."
         )
 
     @property
     def period(self) -> str:
-        """What a strip covers."""
+        """Name the period that a strip covers."""
         unit = "night" if all(is_night(each.run) for each in self.past) else "run"
         return f"last {len(self.past)} {unit}s" if len(self.past) > 1 else f"last {unit}"
 
     def by_urgency(self) -> list[Result]:
-        """The order in which results get the room that a report has for logs."""
+        """Return the results in the order in which they get a report's room for logs."""
         return sorted(
             self.results,
             key=lambda r: (r.change != "worse", not kind_of(r), r.outcome == "passes"),
         )
 
     def rerun_start(self, column: Column, cell: Cell | None) -> str:
-        """The command that reruns a cell is this, and then `rerun_end`."""
-        if column.crossing:
-            return shlex.join(["repro", "upgrade", *column.crossing])
+        """Return the start of the command that reruns a cell. `rerun_end` gives the rest."""
+        if column.handoff:
+            return shlex.join(["repro", "upgrade", *column.handoff])
         torch = cell.torch if cell else column.torch
         if torch is None or column.name in self._listed:
             return shlex.join(["repro", "run", "--env", column.name])
         if cell and cell.python and not cell.python.startswith(self._built):
             return shlex.join(["repro", "run", "--python", cell.python])
-        return f"repro run --torch {torch.partition('+')[0]}"
+        return f"repro run --torch {without_label(torch)}"
 
-    def rerun_end(self, entry: Entry) -> str | None:
-        if entry.path is None:
+    def rerun_end(self, row: Row) -> str | None:
+        if row.repro is None:
             return None
-        path = shown(entry.path)
+        path = row.repro.shown_path
         return shlex.join([*self.options, f"./{path}" if path[0] == "-" else path])
 
     @cached_property

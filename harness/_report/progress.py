@@ -3,7 +3,8 @@
 import threading
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
 from rich.table import Column
 from rich.text import Text
 
@@ -12,20 +13,26 @@ from harness._report.text import COLOURS, headline, what_happened
 from harness._rules.result import Result
 
 
-class Silence:
+class Progress:
+    """Hears from the worker threads how a run goes on, and shows nothing."""
+
+    def begin(self, total: int) -> None: ...
+    def end(self) -> None: ...
     def announce(self, text: str) -> None: ...
     def started(self, repro: str, environment: str) -> None: ...
     def arrived(self, result: Result) -> None: ...
 
 
-class Display:
+class ProgressBar(Progress):
+    """Shows only the bar, where a line for each result would bury the answer."""
+
     def __init__(self) -> None:
         self._console = Console(soft_wrap=True)
         self._lock = threading.Lock()
         self._running: dict[tuple[str, str], None] = {}
         self._said: set[str] = set()
         one_line = Column(no_wrap=True, overflow="ellipsis", ratio=1)
-        self._bar = Progress(
+        self._bar = Bar(
             BarColumn(20),
             MofNCompleteColumn(),
             TimeElapsedColumn(),
@@ -62,9 +69,18 @@ class Display:
                 self._show_running()
             self._tell(result)
 
+    def _tell(self, result: Result) -> None: ...
+
+    def _show_running(self) -> None:
+        names = ", ".join(repro for repro, _ in self._running)
+        self._bar.update(self._task, description=printable(names))
+
+
+class FullProgress(ProgressBar):
+    """Shows each result too, as it arrives."""
+
     def _tell(self, result: Result) -> None:
-        # An error that needed no launch can be a whole environment's: the summary has it once.
-        if result.outcome == "error" and not result.ranks:
+        if result.never_started:  # The summary says it once.
             return
         line = printable(headline(result))
         if line not in self._said:
@@ -73,13 +89,3 @@ class Display:
             for detail in what_happened(result):
                 text.append(f"\n    {printable(detail)}", style="default dim")
             self._console.print(text)
-
-    def _show_running(self) -> None:
-        names = ", ".join(repro for repro, _ in self._running)
-        self._bar.update(self._task, description=printable(names))
-
-
-class QuietDisplay(Display):
-    """The bar, without a line for each result, which would bury the answer."""
-
-    def _tell(self, result: Result) -> None: ...

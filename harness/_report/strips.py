@@ -18,7 +18,7 @@ class Strips:
         self._platforms = platforms
 
     def of(self, environment: str) -> list[str]:
-        """For each repro. One that ran on none of the nights has an empty strip."""
+        """Return each repro's strip, which is empty if it ran on none of the nights."""
         nights = [self._night(run, environment) for run in self._past]
         strips = ["".join(letters) for letters in zip(*nights, strict=True)]
         return [
@@ -38,11 +38,11 @@ class Strips:
 
 @functools.cache
 def flips(strip: str) -> int:
-    """How often the outcome changed. A night with no answer changes nothing."""
+    """Count how often the outcome changed. A night with no answer changes nothing."""
     observed = [letter for letter in strip.lower() if letter in "rpd"]
     return sum(one != other for one, other in itertools.pairwise(observed))
 
 
 def is_unsteady(strip: str) -> bool:
-    """One flip is a regression or a fix."""
+    """Tell whether it was flaky or flipped twice. One flip is a regression or a fix."""
     return flips(strip) > 1 or strip != strip.lower()

@@ -3,11 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from harness._base.terminal import Colour, coloured, printable
-from harness._report.text import COLOURS, explain, remedy_lines
+import typer
+
+from harness._base.files import shown
+from harness._base.terminal import Colour, coloured, printable, say
+from harness._base.versions import release_of
+from harness._base.words import first_few
+from harness._report.news import kind_of
+from harness._report.text import COLOURS, explain, remedy_lines, with_both_builds, with_title
 from harness._rules.outcome import OBSERVED
 from harness._rules.result import Result, Results
-from harness._store.ledger_file import release_of
+from harness._rules.upgrade import with_effect
+from harness._store.run_folder import RunFolder
 
 _MARKS = {"worse": "!", "better": "+", "missing": "?"}
 _SKIP_REASONS_SHOWN = 4
@@ -25,10 +32,10 @@ def summary(run: Results) -> str:
     return _joined(sections)
 
 
-def night_summary(run: Results, overtaken: Sequence[Result] = ()) -> str:
-    """Only coverage and news. `overtaken` is news from before an interruption."""
+def night_summary(run: Results, earlier_news: Sequence[Result] = ()) -> str:
+    """Return only coverage and news, with any news from before an interruption."""
     columns = _columns(run)
-    earlier = list(_attention(overtaken))
+    earlier = list(_attention(earlier_news))
     is_quiet = all(result.change == "same" for result in run.results) and not earlier
     is_whole = not run.interrupted and any(result.outcome in OBSERVED for result in run.results)
     sections = [
@@ -65,8 +72,8 @@ def _coverage(environment: str, results: Sequence[Result]) -> str:
     )
     reasons = Counter(result.reason for result in results if result.outcome == "skipped")
     if reasons:
-        shown = [f"{count} {reason}" for reason, count in reasons.most_common(_SKIP_REASONS_SHOWN)]
-        line += f" ({', '.join(shown)}{', ...' * (len(reasons) > len(shown))})"
+        counts = [f"{count} {reason}" for reason, count in reasons.most_common()]
+        line += f" ({first_few(counts, _SKIP_REASONS_SHOWN)})"
     if outcomes["error"]:
         line += f", {outcomes['error']} gave no answer"
     return printable(line)
@@ -95,50 +102,29 @@ def _grid(columns: dict[str, list[Result]], current: str | None) -> Iterator[str
 
 
 def _upgrade(current: str | None, environment: str, results: Sequence[Result]) -> Iterator[str]:
-    if not any(result.outcome_on_current for result in results):
+    if not any(result.effect for result in results):
         return
-    compared = [
-        result
-        for result in results
-        if result.outcome in OBSERVED
-        and result.outcome_on_current in OBSERVED
-        and result.verdict != "flaky"
-    ]
-    moved = [result for result in compared if result.outcome != result.outcome_on_current]
-    breaks = [result for result in moved if result.outcome_on_current == "passes"]
-    fixes = [result for result in moved if result.outcome == "passes"]
-    alters = [result for result in moved if result not in breaks and result not in fixes]
-    remain = sum(result.outcome != "passes" for result in compared) - len(breaks)
+    compared = sum(result.is_compared for result in results)
+    breaks, fixes = with_effect("breaks", results), with_effect("fixes", results)
     yield coloured(
-        f"Upgrading from {current} to {environment}: {len(compared)} compared, "
-        f"{len(results) - len(compared)} not; breaks {len(breaks)}, fixes {len(fixes)}, "
-        f"leaves {remain}",
+        f"Upgrading from {current} to {environment}: {compared} compared, "
+        f"{len(results) - compared} not; breaks {len(breaks)}, fixes {len(fixes)}, "
+        f"leaves {len(with_effect('remains', results))}",
         bold=True,
     )
     for result in breaks:
-        yield f"  {coloured('breaks', 'red')}  {printable(f'{result.repro}: {result.title}')}"
+        yield f"  {coloured('breaks', 'red')}  {printable(with_title(result))}"
         yield from (printable(f"          {line}") for line in remedy_lines(result))
-    for result in alters:
-        yield printable(f"  alters  {result.repro}: {result.reason}")
     for result in fixes:
-        yield f"  {coloured('fixes', 'green')}   {printable(f'{result.repro}: {result.title}')}"
+        yield f"  {coloured('fixes', 'green')}   {printable(with_title(result))}"
 
 
 def _attention(results: Sequence[Result]) -> Iterator[str]:
-    unlaunched = [result for result in results if result.outcome == "error" and not result.ranks]
-    for reason in dict.fromkeys(result.reason for result in unlaunched):
+    for reason in dict.fromkeys(result.reason for result in results if result.never_started):
         yield f"{coloured('error:', 'red')} {printable(reason)}"
     for result in results:
-        is_news = result.change_reason or result.change == "missing" or result.verdict == "flaky"
-        if is_news and (result.outcome != "error" or result.ranks):
-            yield explain(_with_both_builds(result))
-
-
-def _with_both_builds(result: Result) -> Result:
-    if not result.change_reason:
-        return result
-    reason = f"{result.change_reason}; now '{result.outcome}' on torch {result.torch}"
-    return result.model_copy(update={"change_reason": reason})
+        if kind_of(result) and not result.never_started:
+            yield explain(result, with_both_builds(result) if result.change_reason else None)
 
 
 def _bottom_line(run: Results) -> str:
@@ -151,3 +137,10 @@ def _bottom_line(run: Results) -> str:
     colour: Colour = "red" if changes["worse"] else "yellow" if changes["missing"] else "green"
     start = "Interrupted. So far: " if run.interrupted else ""
     return coloured(f"{start}{counts}", colour, bold=True)
+
+
+def print_answer(text: str, folder: RunFolder | None) -> None:
+    """Print a command's answer, which is already safe for a terminal, and where its logs are."""
+    typer.echo(text)
+    if folder:
+        say(f"Results and logs: {shown(folder.path)}")

@@ -42,13 +42,33 @@ def remedy_lines(result: Result) -> list[str]:
     ]
 
 
-def explain(result: Result) -> str:
-    """All that is needed to act on it."""
+def with_both_builds(result: Result) -> str:
+    """Say what the outcome was and is now, and on which builds."""
+    now = f"'{result.outcome}'" + (f" on torch {result.torch}" if result.torch else "")
+    return f"{result.change_reason}; now {now}" if result.change_reason else now
+
+
+def explain(result: Result, why: str | None = None) -> str:
+    """Describe a result with all that is needed to act on it."""
     logs = [rank.log.rpartition("/")[0] for rank in result.ranks[:1] if rank.log]
     lines = [
-        *filter(None, [result.title, result.change_reason]),
+        *filter(None, [result.title, why or result.change_reason]),
         *what_happened(result),
         *remedy_lines(result),
         *(f"logs: {folder}" for folder in logs),
     ]
     return printable("\n    ".join([headline(result), *lines]))
+
+
+def attempts_in_words(result: Result) -> str:
+    if result.verdict == "flaky":
+        return f"flaky: {'; '.join(result.notes)}"
+    if result.outcome in ("passes", "reproduces"):
+        return f"{result.outcome} in {result.hits or result.attempts} of {result.attempts} attempts"
+    return f"{result.outcome}: {result.reason}"
+
+
+def with_title(result: Result) -> str:
+    """Name a repro and its failure. Its title describes the declared symptom, and no other."""
+    title = "fails in an undeclared way" if result.outcome == "differs" else result.title
+    return f"{result.repro}: {title}"

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.terminal import Colour, coloured, printable
-from harness._environments.matrix import Acceptance
-from harness._environments.targets import crossing_name
+from harness._base.versions import without_label
+from harness._base.words import first_few
 from harness._report.markup import markdown_text
+from harness._report.text import with_title
+from harness._rules.policy import Acceptance, handoff_name
 from harness._rules.result import Result
-from harness._rules.upgrade import Comparison, Side
+from harness._rules.upgrade import Side, Upgrade
 
 _MAX_LINE = 400
 _MAX_ITEMS = 100  # Of a section in Markdown.
@@ -37,7 +40,7 @@ class Outline(NamedTuple):
 
 
 def outline(
-    upgrade: Comparison, idle: Sequence[tuple[Acceptance, str]], recalled_for: str | None
+    upgrade: Upgrade, unused: Sequence[tuple[Acceptance, str]], offline_platform: str | None
 ) -> Outline:
     old, new = upgrade.old, upgrade.new
     breaks = [*_conflict(new), *(_failure(upgrade, result) for result in upgrade.breaks)]
@@ -45,15 +48,16 @@ def outline(
     remains = [_remainder(upgrade, result) for result in upgrade.remains]
     risks = [_failure(upgrade, result) for result in upgrade.rollback_risks]
     warnings = [
-        Item(text, [f"in {_some(places)}"]) for text, places in upgrade.new_warnings.items()
+        Item(text, [f"in {first_few(places, _NAMES_SHOWN)}"])
+        for text, places in upgrade.new_warnings.items()
     ]
     memory = [
         Item(f"{name}: {before / 1e6:,.0f} MB on {old.name}, {after / 1e6:,.0f} MB on {new.name}")
         for name, (before, after) in upgrade.memory_changes.items()
     ]
-    stale = [Item(f"{entry.repro} ({entry.reason}): {why}") for entry, why in idle]
+    entries = [Item(f"{entry.repro} ({entry.reason}): {why}") for entry, why in unused]
     sections = [
-        Section("Coverage", list(_coverage(upgrade, recalled_for))),
+        Section("Coverage", list(_coverage(upgrade, offline_platform))),
         Section(f"Breaks ({len(breaks)})", breaks, "red"),
         Section(f"Rollback risks ({len(risks)})", risks, "yellow"),
         Section(f"Fixed ({len(fixes)})", fixes, "green"),
@@ -61,13 +65,13 @@ def outline(
         Section("Other packages that differ", list(_packages(upgrade)), folded=True),
         Section(f"Warnings only on {new.name}", warnings, folded=True),
         Section("Peak memory beyond torch's import", memory),
-        Section("Accept entries that no longer apply", stale, "yellow"),
+        Section("Accept entries that no longer apply", entries, "yellow"),
     ]
     accepted = sum(bool(result.accepted) for result in upgrade.breaks)
     counts = f"breaks {len(breaks)}{f' ({accepted} accepted)' * bool(accepted)}, "
     counts += f"fixes {len(fixes)}, leaves {len(remains)}"
     word, colour = _ANSWERS[upgrade.status]
-    source = ", from the ledger" if recalled_for else ""
+    source = ", from the ledger" if offline_platform else ""
     return Outline(
         title=f"Upgrade from {_named(old)} to {_named(new)}",
         answer=f"{'Interrupted. ' * (not upgrade.is_whole)}{word}{source}: {counts}",
@@ -77,13 +81,13 @@ def outline(
 
 
 _ANSWERS: dict[int, tuple[str, Colour]] = {
-    0: ("Nothing that was tested gets worse", "green"),
-    1: ("Worse", "red"),
-    3: ("No full answer", "yellow"),
+    FINE: ("Nothing that was tested gets worse", "green"),
+    PROBLEM: ("Worse", "red"),
+    NO_ANSWER: ("No full answer", "yellow"),
 }
 
 
-def as_text(page: Outline) -> str:
+def outline_as_text(page: Outline) -> str:
     lines = [coloured(page.title, bold=True)]
     for section in page.sections:
         lines += ["", coloured(section.title, section.colour, bold=True)]
@@ -93,7 +97,7 @@ def as_text(page: Outline) -> str:
     return "\n".join([*lines, "", coloured(page.answer, page.colour, bold=True)])
 
 
-def as_markdown(page: Outline) -> str:
+def outline_as_markdown(page: Outline) -> str:
     lines = [f"## {markdown_text(page.title)}", "", f"**{markdown_text(page.answer)}**"]
     for section in page.sections:
         lines += ["", f"### {markdown_text(section.title)}", ""]
@@ -107,28 +111,28 @@ def as_markdown(page: Outline) -> str:
     return "\n".join([*lines, ""])
 
 
-def _coverage(upgrade: Comparison, recalled_for: str | None) -> Iterator[Item]:
+def _coverage(upgrade: Upgrade, offline_platform: str | None) -> Iterator[Item]:
     ran, total = len(upgrade.compared), len(upgrade.tags)
-    if recalled_for:
+    if offline_platform:
         yield Item(
-            f"Nothing was run: {ran} of {total} repros are recorded for both on {recalled_for}"
+            f"Nothing was run: {ran} of {total} repros are recorded for both on {offline_platform}"
         )
     else:
-        handed = sum(r.outcome not in ("skipped", "error") for r in upgrade.handed_over)
+        handed = sum(r.outcome not in ("skipped", "error") for r in upgrade.forward)
         handoffs = f", {handed} also written on one and read on the other" * bool(handed)
         yield Item(f"{ran} of {total} repros ran on both{handoffs}")
     for reason, repros in upgrade.skipped.items():
-        why = "recorded as skipped" if recalled_for else f"skipped, {reason}"
-        yield Item(f"{len(repros)} {why}: {_some(repros)}")
+        why = "recorded as skipped" if offline_platform else f"skipped, {reason}"
+        yield Item(f"{len(repros)} {why}: {first_few(repros, _NAMES_SHOWN)}")
     by_reason: dict[str, list[str]] = {}
     for result in upgrade.unanswered:
         why = f"on {result.environment}, {result.change_reason or result.reason}"
         by_reason.setdefault(why, []).append(result.repro)
     for why, repros in by_reason.items():
-        yield Item(f"{len(repros)} without an answer: {_some(repros)}", [why])
+        yield Item(f"{len(repros)} without an answer: {first_few(repros, _NAMES_SHOWN)}", [why])
     yield from _conflict(upgrade.old)
     untested = [*upgrade.untested, "more than one host"]
-    if recalled_for:
+    if offline_platform:
         untested += ["checkpoints across versions", "your own build and packages"]
     yield Item(f"Untested: {', '.join(untested)}")
     if upgrade.unmet_tags:
@@ -140,10 +144,10 @@ def _conflict(side: Side) -> list[Item]:
     return [Item(title, [side.conflict])] if side.conflict else []
 
 
-def _failure(upgrade: Comparison, result: Result) -> Item:
+def _failure(upgrade: Upgrade, result: Result) -> Item:
     old, new = upgrade.old.name, upgrade.new.name
-    crossings = {crossing_name(*pair): pair for pair in ((old, new), (new, old))}
-    writer, reader = crossings.get(result.environment, (None, new))
+    handoffs = {handoff_name(*pair): pair for pair in ((old, new), (new, old))}
+    writer, reader = handoffs.get(result.environment, (None, new))
     details = [f"written on {writer}, read on {reader}"] if writer else []
     if result.outcome_on_current not in ("passes", None) and result.change_reason:
         details.append(result.change_reason)
@@ -158,18 +162,16 @@ def _failure(upgrade: Comparison, result: Result) -> Item:
     if result.outcome == "reproduces" and not writer:
         fix = result.fixed_in
         details.append(f"fixed in {fix}" if fix else "no later release is known to fix it")
-    # The title of a repro with a symptom is that symptom's, which is not what happened.
-    title = "fails in an undeclared way" if result.outcome == "differs" else result.title
-    return Item(f"{result.repro}: {title}", details)
+    return Item(with_title(result), details)
 
 
-def _fix(upgrade: Comparison, result: Result) -> Item:
+def _fix(upgrade: Upgrade, result: Result) -> Item:
     remedies = upgrade.before[result.repro].remedies
     gone = [f"workaround that can go: {remedy.summary}" for remedy in remedies]
     return Item(f"{result.repro}: {result.title}", gone)
 
 
-def _remainder(upgrade: Comparison, result: Result) -> Item:
+def _remainder(upgrade: Upgrade, result: Result) -> Item:
     notes = [f"fixed in {result.fixed_in}"] if result.fixed_in else []
     notes += ["flaky"] * (result.verdict == "flaky")
     notes += ["fails in an undeclared way"] * (result.outcome == "differs")
@@ -177,7 +179,7 @@ def _remainder(upgrade: Comparison, result: Result) -> Item:
     return Item(f"{result.repro}: {result.title}" + f" ({', '.join(notes)})" * bool(notes))
 
 
-def _packages(upgrade: Comparison) -> Iterator[Item]:
+def _packages(upgrade: Upgrade) -> Iterator[Item]:
     changes = upgrade.package_changes
     cuda = set(filter(_CUDA_LIBRARY.fullmatch, changes))
     for name, (before, after) in changes.items():
@@ -188,12 +190,8 @@ def _packages(upgrade: Comparison) -> Iterator[Item]:
 
 
 def _named(side: Side) -> str:
-    is_plain = side.torch is None or side.torch.partition("+")[0] == side.name
+    is_plain = side.torch is None or without_label(side.torch) == side.name
     return side.name if is_plain else f"{side.name} (torch {side.torch})"
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
 
 
 def _cut(text: str) -> str:

@@ -1,6 +1,8 @@
 """Several attempts at one script, and the outcome that they add up to."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -8,7 +10,7 @@ from harness._base.schema import Frozen
 from harness._catalogue.header import Symptom
 from harness._rules.diagnosis import Diagnosis, describe_failure, diagnose, notes_on
 from harness._rules.observation import Collective, End, Observation, Rank
-from harness._rules.outcome import OBSERVED, Outcome, printed_symptom
+from harness._rules.outcome import OBSERVED, Outcome, outcome_of, printed_symptom
 from harness._rules.printed_warnings import warnings_in
 
 _CLEAN_ATTEMPTS_TO_EXCUSE = 2  # An undeclared failure that these do not repeat is only a note.
@@ -17,22 +19,37 @@ _MAX_FRAMES = 40
 
 
 class Tally(Frozen):
+    """How many attempts had each outcome."""
+
     reproduces: int = 0
     passes: int = 0
     differs: int = 0
     skipped: int = 0
     error: int = 0
 
+    @classmethod
+    def of(cls, outcomes: Iterable[Outcome]) -> "Tally":
+        return cls.model_validate(Counter(outcomes))
+
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(**{name: count + getattr(other, name) for name, count in self})
+        return Tally(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
     @property
     def attempts(self) -> int:
         return self.reproduces + self.passes + self.differs + self.skipped + self.error
 
     @property
-    def awaits_recurrence(self) -> bool:
-        """There is one undeclared failure, and too little else to tell whether it was chance."""
+    def is_cut_short(self) -> bool:
+        """Tell whether an attempt gave no answer, so that more of them would be of no use."""
+        return bool(self.skipped or self.error)
+
+    @property
+    def keeps_differing(self) -> bool:
+        return self.differs > 1 and not self.passes and not self.reproduces
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Tell whether there is one undeclared failure, and too few other attempts to judge it."""
         others = self.reproduces + self.skipped + self.error
         return self.differs == 1 and not others and self.passes < _CLEAN_ATTEMPTS_TO_EXCUSE
 
@@ -73,22 +90,48 @@ class Evidence(Frozen):
     warnings: tuple[str, ...] = ()
     peak_memory: int | None = None  # Of the rank that took most.
 
+    def with_logs(self, logs: Iterable[str | None]) -> "Evidence":
+        pairs = zip(self.ranks, logs, strict=True)
+        ranks = tuple(rank.model_copy(update={"log": log}) for rank, log in pairs)
+        return self.model_copy(update={"ranks": ranks})
 
-class Trial(Frozen):
+
+class Attempt(NamedTuple):
+    outcome: Outcome
+    observation: Observation
+    fresh: bool
+    evidence: Evidence
+
+    @classmethod
+    def of(cls, observation: Observation, symptoms: Sequence[Symptom], *, fresh: bool) -> "Attempt":
+        outcome = outcome_of(observation, symptoms)
+        return cls(outcome, observation, fresh, _evidence(observation, outcome, symptoms))
+
+    @property
+    def reason(self) -> str:
+        return self.evidence.reason
+
+
+class Attempts(Frozen):
+    """All the attempts at one script, or at one of its remedies, in one environment."""
+
     warm: Tally = Field(default_factory=Tally)
     fresh: Tally = Field(default_factory=Tally)
     evidence: dict[Outcome, Evidence] = Field(default_factory=dict)  # The first of each outcome.
+    keeper_was_killed: bool = False
 
     @classmethod
-    def without_running(cls, outcome: Outcome, reason: str) -> "Trial":
-        return cls().plus(outcome, Evidence(reason=reason), fresh=True)
+    def not_made(cls, outcome: Outcome, reason: str) -> "Attempts":
+        """Return an outcome that is known without running anything."""
+        return cls(fresh=Tally.of([outcome]), evidence={outcome: Evidence(reason=reason)})
 
-    def plus(self, outcome: Outcome, evidence: Evidence | None, *, fresh: bool) -> "Trial":
-        one = Tally(**{outcome: 1})
-        return Trial(
-            warm=self.warm if fresh else self.warm + one,
-            fresh=self.fresh + one if fresh else self.fresh,
-            evidence={outcome: evidence, **self.evidence} if evidence else self.evidence,
+    def plus(self, attempt: Attempt) -> "Attempts":
+        one = Tally.of([attempt.outcome])
+        return Attempts(
+            warm=self.warm if attempt.fresh else self.warm + one,
+            fresh=self.fresh + one if attempt.fresh else self.fresh,
+            evidence={attempt.outcome: attempt.evidence, **self.evidence},
+            keeper_was_killed=self.keeper_was_killed or attempt.observation.keeper_was_killed,
         )
 
     @property
@@ -100,23 +143,17 @@ class Trial(Frozen):
         return self.total.outcome
 
     @property
-    def is_cut_short(self) -> bool:
-        return bool(self.total.skipped or self.total.error)
-
-    @property
     def ranks_disagree(self) -> bool:
         warm, fresh = self.warm.outcome, self.fresh.outcome
         return warm != fresh and warm in OBSERVED and fresh in OBSERVED
 
     @property
     def confirmed_outcome(self) -> Outcome:
-        """Where warm and fresh ranks disagree, the fresh ones are what a user would get."""
+        """Return the outcome that a user would get: that of fresh ranks, if warm ones disagree."""
         return self.fresh.outcome if self.ranks_disagree else self.outcome
 
 
-def evidence_of(
-    observation: Observation, outcome: Outcome, logs: list[str], symptoms: Sequence[Symptom] = ()
-) -> Evidence:
+def _evidence(observation: Observation, outcome: Outcome, symptoms: Sequence[Symptom]) -> Evidence:
     diagnosis = diagnose(observation) if observation.ranks else None
     if observation.trouble or diagnosis is None:
         reason = str(observation.trouble)
@@ -130,7 +167,7 @@ def evidence_of(
     peaks = [rank.peak_memory for rank in observation.ranks if rank.peak_memory is not None]
     return Evidence(
         reason=reason,
-        ranks=tuple(_summary(rank, log) for rank, log in zip(observation.ranks, logs, strict=True)),
+        ranks=tuple(map(_summary, observation.ranks)),
         diagnosis=None if outcome in ("passes", "skipped") or observation.trouble else diagnosis,
         notes=tuple(note for note in notes_on(observation) if note not in reason),
         warnings=warnings_in("\n".join(rank.stderr for rank in observation.ranks)),
@@ -138,7 +175,7 @@ def evidence_of(
     )
 
 
-def _summary(rank: Rank, log: str) -> RankSummary:
+def _summary(rank: Rank) -> RankSummary:
     return RankSummary(
         rank=rank.rank,
         end=rank.end,
@@ -150,5 +187,4 @@ def _summary(rank: Rank, log: str) -> RankSummary:
         status=rank.status,
         stack=tuple(map(str, rank.stack[-_MAX_FRAMES:])),
         last_collective=rank.collectives[-1] if rank.collectives else None,
-        log=log,
     )

@@ -1,110 +1,122 @@
-"""Where a measurement stands among the other sightings of its repro."""
+"""What a measurement is compared with: other releases, and its reference."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from harness._base.versions import release_of
 from harness._rules.measurement import Measurement
-from harness._rules.outcome import OBSERVED
-from harness._store.ledger_file import Record, Sighting, release_of
+from harness._rules.outcome import OBSERVED, Outcome
+from harness._rules.records import Build, BuildOutcome, Record
+from harness._rules.state import ReproState
 
 
 @dataclass(frozen=True)
-class History:
-    """All on one platform, and all of the script as it is now."""
+class Baseline:
+    """Outcomes of the same repro, as it is now, on the same platform."""
 
-    before: tuple[Sighting, ...] = ()  # Oldest first.
-    beside: tuple[Sighting, ...] = ()  # The same release.
-    after: tuple[Sighting, ...] = ()  # Oldest first.
-    own: Sighting | None = None  # The ledger's record for this environment.
-    reference: Sighting | None = None
-    reference_is_stale: bool = False
-    on_current: Sighting | None = None  # Set if this environment is an upgrade from `current`.
-    upgrades: tuple[Sighting, ...] = ()  # Set if it is `current`: this run's other environments.
-    is_nightly: bool = False
+    before: tuple[BuildOutcome, ...] = ()  # Earlier releases and builds, oldest first.
+    same_release: tuple[BuildOutcome, ...] = ()
+    after: tuple[BuildOutcome, ...] = ()  # Later releases, oldest first.
+    own: BuildOutcome | None = None  # The ledger's record for this environment.
+    reference: BuildOutcome | None = None  # What decides whether the result is news.
+    unusable_reference: str | None = None  # Why there is none, though there should be.
+    current: BuildOutcome | None = None  # Set if this environment is an upgrade from `current`.
+    upgrades: tuple[BuildOutcome, ...] = ()  # Set if this is `current`: the upgrades from it.
+    gates: bool = True  # False where a failure is worth knowing, but never fails the run.
 
     @property
-    def everything(self) -> tuple[Sighting, ...]:
-        return (*self.before, *self.beside, *self.after)
+    def everything(self) -> tuple[BuildOutcome, ...]:
+        return (*self.before, *self.same_release, *self.after)
 
 
-def history_of(
-    here: Measurement,
-    *,
-    run: Mapping[str, Measurement],
-    ledger: Mapping[str, Record],
-    current: str | None,
-    is_candidate: bool,
-    is_nightly: bool = False,
-) -> History:
-    """`run` and `ledger` hold this repro by environment; `ledger` is that of here's platform."""
-    if here.build is None:
-        return History()
-    release = release_of(here.build.torch)
-    measured = {
-        name: record
-        for name, other in run.items()
-        if name != here.environment
-        and other.platform == here.platform
-        and (record := _as_witness(other))
-    }
-    others = {name: record for name, record in ledger.items() if name != here.environment}
-    on_current = measured.get(current or "") or others.get(current or "")
-    others.update({name: r for name, r in measured.items() if r.outcome in OBSERVED})
+def baseline_of(measurement: Measurement, state: ReproState) -> Baseline:
+    if measurement.build is None:
+        return Baseline()
+    name, policy, records = measurement.environment, state.policy, state.records
+    if name in policy.handoffs:
+        return _of_handoff(measurement, state)
+    release = release_of(measurement.build.torch)
+    measured = state.measured_on(measurement.platform)
+    prior = measurement.prior
+    own = None if prior is None or records.is_stale(prior) else prior
 
-    def valid(record: Record | None) -> Record | None:
-        return record if record and record.fingerprint == here.fingerprint else None
+    others = records.valid_on(measurement.platform)
+    others.update({other: r for other, r in measured.items() if r.outcome in OBSERVED})
+    others.pop(name, None)
+    before, same_release, after = _by_age(others.values(), own, measurement.build)
 
-    own = valid(here.prior)
-    elsewhere = [
-        sighting
-        for record in filter(valid, others.values())
-        for sighting in (*record.earlier, record)
-    ]
-    before: list[Sighting] = []
-    beside: list[Sighting] = []
-    after: list[Sighting] = []
-    for is_own, sightings in ((False, elsewhere), (True, (*own.earlier, own) if own else ())):
-        for sighting in (s for s in sightings if s.outcome in OBSERVED):
-            rebuilt = is_own and sighting.release == release and sighting.build != here.build
-            if sighting.release < release or rebuilt:
-                before.append(sighting)
-            else:
-                (beside if sighting.release == release else after).append(sighting)
-
-    is_newer = on_current is not None and on_current.release < release
-    against_current = current not in (None, here.environment) and (
-        is_candidate or (is_newer and not here.environment_was_recorded)
-    )
-    reference = on_current if against_current and not (is_nightly and here.prior) else here.prior
-    return History(
-        before=tuple(sorted(before, key=lambda sighting: sighting.release)),
-        beside=tuple(beside),
-        after=tuple(sorted(after, key=lambda sighting: sighting.release)),
+    current = None
+    if policy.current and policy.current != name:
+        current = measured.get(policy.current)
+        if policy.mode != "upgrade":
+            current = current or records.on(measurement.platform).get(policy.current)
+    if name not in policy.candidates and not (current and current.release < release):
+        current = None
+    reference, unusable = _reference(measurement, state, current)
+    return Baseline(
+        before=before,
+        same_release=same_release,
+        after=after,
         own=own,
-        reference=valid(reference),
-        reference_is_stale=bool(
-            reference and reference.outcome in OBSERVED and not valid(reference)
+        reference=reference,
+        unusable_reference=unusable,
+        current=None if current is None or records.is_stale(current) else current,
+        upgrades=tuple(
+            record
+            for other, record in (measured.items() if name == policy.current else ())
+            if other in policy.candidates or record.release > release
         ),
-        on_current=valid(on_current) if is_candidate or is_newer else None,
-        upgrades=tuple(r for r in measured.values() if valid(r))
-        if here.environment == current
-        else (),
-        is_nightly=is_nightly,
     )
 
 
-def _as_witness(other: Measurement) -> Record | None:
-    """Another environment's measurement as evidence. Where there is none, the ledger speaks."""
-    record, prior = other.as_record(), other.prior
-    if record is None or record.outcome == "error":
-        return None
-    if prior and prior.fingerprint == record.fingerprint:
-        missed = (prior.outcome, record.outcome) == ("reproduces", "passes")
-        if missed and prior.build == record.build:
-            return prior
-        if prior.outcome == record.outcome == "reproduces":
-            # One lucky attempt must not make a rare race look certain.
-            record = min(
-                prior, record, key=lambda seen: seen.hits / max(seen.attempts, 1)
-            ).model_copy(update={"build": record.build, "remedies": record.remedies})
-    return record.model_copy(update={"outcome": other.trial.confirmed_outcome})
+def _by_age(
+    others: Iterable[Record], own: Record | None, build: Build
+) -> list[tuple[BuildOutcome, ...]]:
+    """Sort outcomes into those before a build, those of its release, and those after it."""
+    release = release_of(build.torch)
+    groups: tuple[list[BuildOutcome], ...] = ([], [], [])
+    for record in (*others, own) if own else others:
+        for each in (*record.earlier, record):
+            if each.outcome not in OBSERVED:
+                continue
+            if (theirs := each.release) == release:
+                was_replaced = record is own and each.build != build
+                groups[0 if was_replaced else 1].append(each)
+            else:
+                groups[0 if theirs < release else 2].append(each)
+    return [tuple(sorted(group, key=lambda each: each.release)) for group in groups]
+
+
+def _reference(
+    measurement: Measurement, state: ReproState, current: Record | None
+) -> tuple[Record | None, str | None]:
+    """Return the record that a measurement must be as good as, or why none can be used."""
+    name, policy, reference = measurement.environment, state.policy, measurement.prior
+    if policy.mode == "upgrade":  # So FROM is compared with itself, and is never news.
+        old = state.measurements.get(str(policy.current))
+        if old is None or old.outcome == "error":
+            return None, f"{policy.current} gave no answer to compare with"
+        return state.measured_on(measurement.platform).get(old.environment), None
+    is_candidate = name in policy.candidates and name != policy.current
+    is_new_upgrade = current and not measurement.environment_was_recorded
+    if (is_candidate or is_new_upgrade) and not (policy.mode == "nightly" and reference):
+        reference = current
+    if reference is None or not state.records.is_stale(reference):
+        return reference, None
+    cure = "it cannot be compared tonight" if policy.mode == "nightly" else "run it with --record"
+    edited = f"the repro has been edited since its record was made; {cure}"
+    return None, edited if reference.outcome in OBSERVED else None
+
+
+def _of_handoff(measurement: Measurement, state: ReproState) -> Baseline:
+    """Compare a handoff with its writer reading its own files. The way back does not gate."""
+    writer, _ = state.policy.handoffs[measurement.environment]
+    gates = writer == state.policy.current
+    own_files = state.measurements[writer].as_record() if writer in state.measurements else None
+    if own_files is None or measurement.outcome == "passes":
+        return Baseline(gates=gates)
+    return Baseline(before=(own_files,), reference=own_files, current=own_files, gates=gates)
+
+
+def has(outcome: Outcome, among: Iterable[BuildOutcome | None]) -> bool:
+    return any(each and each.outcome == outcome for each in among)

@@ -1,11 +1,22 @@
 """Which release to try next, and what those tried so far say. Releases are list positions."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
+
+from packaging.version import Version
+
+from harness._rules.baseline import baseline_of
+from harness._rules.confirmation import is_unconfirmed
+from harness._rules.effect import Answer
+from harness._rules.from_ledger import recalled
+from harness._rules.measurement import Measurement
+from harness._rules.outcome import Outcome
+from harness._rules.state import ReproState
 
 # `unclear` is whatever says nothing about the failure: skipped, differs, error or flaky.
 Seen = Literal["reproduces", "passes", "unclear"]
+_CLEAR: dict[Outcome, Seen] = {"reproduces": "reproduces", "passes": "passes"}
 
 
 class Edge(NamedTuple):
@@ -16,14 +27,54 @@ class Edge(NamedTuple):
     passes: int | None  # The nearest that is known to pass. None if there is none on that side.
 
     def doubtful(self, count: int) -> range:
-        """The releases on which it may or may not be present."""
+        """Return the releases on which the failure may or may not be present."""
         if self.starts:
             return range(0 if self.passes is None else self.passes + 1, self.reproduces)
         return range(self.reproduces + 1, count if self.passes is None else self.passes)
 
 
+class Findings(NamedTuple):
+    seen: dict[int, Seen]
+    unconfirmed: set[int]  # Those that need more attempts before they can be the end of an edge.
+
+    @property
+    def confirmed_edges(self) -> list[Edge]:
+        seen = dict(self.seen)
+        while doubted := {edge.passes for edge in edges(seen)} & self.unconfirmed:
+            seen |= {index: "unclear" for index in doubted if index is not None}
+        return list(edges(seen))
+
+
+def findings_of(measurements: Mapping[int, Measurement], state: ReproState) -> Findings:
+    findings = Findings({}, set())
+    for index, measurement in measurements.items():
+        baseline = baseline_of(measurement, state)
+        answer = Answer.after(measurement, baseline)
+        findings.seen[index] = (
+            "unclear" if answer.is_flaky else _CLEAR.get(answer.outcome, "unclear")
+        )
+        is_unproven = measurement.outcome == "passes" and not answer.is_proven
+        if is_unproven or is_unconfirmed(measurement, baseline, state.repro.header):
+            findings.unconfirmed.add(index)
+    return findings
+
+
+def recalled_releases(
+    state: ReproState, platform: str, releases: Sequence[Version]
+) -> dict[int, Measurement]:
+    """Return what the ledger knows of these releases. One that was skipped there may run here."""
+    records = state.records.valid_on(platform)
+    return {
+        index: recalled(state, platform, str(release))
+        for index, release in enumerate(releases)
+        if (record := records.get(str(release)))
+        and record.release == release
+        and record.outcome != "skipped"
+    }
+
+
 def edges(seen: Mapping[int, Seen]) -> Iterator[Edge]:
-    """Oldest first. Between two releases with one outcome, the rest are taken to have it too."""
+    """Yield edges, oldest first. Releases between two with one outcome are taken to share it."""
     clear: list[int | None] = [None, *sorted(i for i in seen if seen[i] != "unclear"), None]
     for older, newer in itertools.pairwise(clear):
         before, after = (
@@ -35,10 +86,10 @@ def edges(seen: Mapping[int, Seen]) -> Iterator[Edge]:
             yield Edge(starts=False, reproduces=before, passes=newer)
 
 
-def next_release(count: int, seen: Mapping[int, Seen], at_hand: Collection[int]) -> int | None:
-    """None when there is nothing more to learn. Releases `at_hand` need no install, so go first."""
+def next_release(count: int, seen: Mapping[int, Seen], built: Collection[int]) -> int | None:
+    """Return the release to try next, if any. Those that are `built` already go first."""
     if "reproduces" not in seen.values():
-        return _in_search_of_a_failure(count, seen, at_hand)
+        return _next_before_any_failure(count, seen, built)
     for edge in edges(seen):
         for gap in _gaps(edge.doubtful(count), seen):
             # With no pass known beyond it, the likeliest answer is "as far as there are releases".
@@ -46,25 +97,25 @@ def next_release(count: int, seen: Mapping[int, Seen], at_hand: Collection[int])
                 gap.start == 0 if edge.starts else gap.stop == count
             )
             aim = (gap[0] if edge.starts else gap[-1]) if is_open_end else gap[len(gap) // 2]
-            return min([i for i in gap if i in at_hand] or gap, key=lambda i: abs(i - aim))
+            return min([i for i in gap if i in built] or gap, key=lambda i: abs(i - aim))
     return None
 
 
 def _gaps(doubtful: range, seen: Mapping[int, Seen]) -> Iterator[range]:
-    """The untried releases at either end. Between two unclear ones, the rest are stepped over."""
+    """Return the untried releases at either end. Those between two unclear ones are skipped."""
     unclear = [i for i in doubtful if i in seen]
     if not unclear:
         return filter(None, [doubtful])
     return filter(None, [range(doubtful.start, unclear[0]), range(unclear[-1] + 1, doubtful.stop)])
 
 
-def _in_search_of_a_failure(
-    count: int, seen: Mapping[int, Seen], at_hand: Collection[int]
+def _next_before_any_failure(
+    count: int, seen: Mapping[int, Seen], built: Collection[int]
 ) -> int | None:
-    """The newest, then always the release that is farthest from every one tried."""
+    """Return the newest release at first, and then the one farthest from all that were tried."""
     untried = [i for i in range(count) if i not in seen]
     return max(
-        [i for i in untried if i in at_hand] or untried,
+        [i for i in untried if i in built] or untried,
         key=lambda i: (min((abs(i - tried) for tried in seen), default=0), i),
         default=None,
     )

@@ -1,79 +1,117 @@
-"""No flip by luck: which attempt a measurement still owes before it may be reported."""
+"""Which attempt comes next, and whether a flip has been confirmed on fresh ranks."""
 
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from harness._catalogue.header import Header, Remedy
-from harness._rules.attempts import Trial
-from harness._rules.baseline import History
+from harness._rules.attempts import Attempts
+from harness._rules.baseline import Baseline, baseline_of
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import OBSERVED
-from harness._rules.verdict import (
-    MIN_ATTEMPTS_FOR_FIXED,
-    attempts_for_fixed,
+from harness._rules.proof import (
+    MIN_CLEAN_ATTEMPTS,
     attempts_to_catch,
-    clean_attempts,
-    has,
-    is_flaky,
+    attempts_to_prove,
+    is_proven,
+    lacks_proof,
 )
+from harness._rules.records import BuildOutcome
+from harness._rules.state import ReproState
+from harness._rules.verdict import is_flaky
 
 
-class Owed(NamedTuple):
-    fresh: bool  # False leaves the choice of ranks to the caller.
+class Step(NamedTuple):
+    """One attempt that is still needed."""
+
+    environment: str
+    fresh: bool = False  # False allows warm ranks, where the repro can use them.
     remedy: Remedy | None = None
 
 
-def next_attempt(here: Measurement, history: History, header: Header) -> Owed | None:
-    trial = here.trial
-    if not trial.is_cut_short:
-        if owed := _unfinished(trial, header):
-            return owed
-        if trial.fresh.attempts < _fresh_attempts_needed(here, history, header):
-            return Owed(fresh=True)
-        would_be_fixed = here.outcome == "passes" and has("reproduces", history.before)
-        if would_be_fixed and clean_attempts(here, history) < attempts_for_fixed(history):
-            return Owed(fresh=False)
-    for remedy in header.remedy if here.outcome == "reproduces" else ():
-        trial = here.remedies.get(remedy.key, Trial())
-        if trial.is_cut_short:
-            continue
-        if owed := _unfinished(trial, header):
-            return Owed(owed.fresh, remedy)
-        recorded = history.own.remedies.get(remedy.key) if history.own else None
-        if trial.outcome not in ("passes", recorded) and _wants_another_fresh(trial, header):
-            return Owed(True, remedy)
-    return None
+def next_step(state: ReproState, environments: Iterable[str]) -> Step | None:
+    """Return the next attempt that one of these environments needs, trying them in order.
+
+    A new result can make an earlier environment need confirming too, since a flip has two sides.
+    """
+    steps = (_steps(state.measurements[name], state) for name in environments)
+    return next(itertools.chain.from_iterable(steps), None)
 
 
-def _unfinished(trial: Trial, header: Header) -> Owed | None:
-    if trial.fresh.awaits_recurrence:
-        return Owed(fresh=True)
-    keeps_differing = (
-        trial.outcome == "differs" and trial.total.differs > 1 and not trial.total.passes
+def is_unconfirmed(measurement: Measurement, baseline: Baseline, header: Header) -> bool:
+    """Tell whether it shows a change that fresh ranks have yet to repeat."""
+    return _needs_fresh_attempt(measurement, baseline, header) or any(
+        _remedy_needs_fresh_attempt(measurement, remedy, baseline, header)
+        for remedy in header.remedy
+        if remedy.key in measurement.remedies
     )
-    if trial.warm.awaits_recurrence or (
-        trial.total.attempts < header.attempts and not keeps_differing
-    ):
-        return Owed(fresh=False)
-    return None
 
 
-def _wants_another_fresh(trial: Trial, header: Header) -> bool:
-    return trial.fresh.outcome != trial.outcome and trial.fresh.attempts < header.attempts
+def _steps(measurement: Measurement, state: ReproState) -> Iterator[Step]:
+    """Yield the attempts that a measurement lacks, the most basic first."""
+    name, header = measurement.environment, state.repro.header
+    if measurement.build is None:
+        return
+    is_bisect = state.policy.mode == "bisect"
+    # One wrong pass sends a bisection astray, and the repro may be a race that nobody knew of.
+    wanted = max(header.attempts, MIN_CLEAN_ATTEMPTS if is_bisect else 1)
+    yield from _first_steps(Step(name), measurement.trial, wanted)
+    baseline = baseline_of(measurement, state)
+    can_go_on = not measurement.trial.total.is_cut_short
+    if can_go_on and _needs_fresh_attempt(measurement, baseline, header):
+        yield Step(name, fresh=True)
+    unproven = measurement.outcome == "passes" and not is_proven(measurement, baseline)
+    if unproven if is_bisect else lacks_proof(measurement, baseline):
+        yield Step(name)
+    for remedy in header.remedy if measurement.outcome == "reproduces" and not is_bisect else ():
+        yield from _first_steps(Step(name, remedy=remedy), measurement.attempts_at(remedy), wanted)
+        if _remedy_needs_fresh_attempt(measurement, remedy, baseline, header):
+            yield Step(name, fresh=True, remedy=remedy)
 
 
-def _fresh_attempts_needed(here: Measurement, history: History, header: Header) -> int:
-    outcome, trial = here.outcome, here.trial
-    if history.own and history.own.outcome == outcome and not trial.ranks_disagree:
-        return 0
-    compared = [*history.before[-1:], *history.after[:1], *history.upgrades, history.reference]
-    unlike = [s for s in compared if s and s.outcome in OBSERVED and s.outcome != outcome]
-    if not unlike and outcome != "differs" and not is_flaky(here, history):
-        return 0
+def _first_steps(step: Step, attempts: Attempts, wanted: int) -> Iterator[Step]:
+    """Yield a step if more attempts are needed to have an outcome at all."""
+    total = attempts.total
+    if total.is_cut_short:
+        return
+    if attempts.fresh.may_be_chance:
+        yield step._replace(fresh=True)
+    if attempts.warm.may_be_chance or (total.attempts < wanted and not total.keeps_differing):
+        yield step
+
+
+def _needs_fresh_attempt(measurement: Measurement, baseline: Baseline, header: Header) -> bool:
+    outcome, trial, own = measurement.outcome, measurement.trial, baseline.own
+    is_in_ledger = own and own.outcome == outcome and not trial.ranks_disagree
+    if is_in_ledger or outcome not in OBSERVED:
+        return False
+    earlier = [*baseline.before[-1:], baseline.reference, baseline.current, own]
+    later = [*baseline.after[:1], *baseline.upgrades]
+
+    def unlike(compared: Sequence[BuildOutcome | None]) -> list[BuildOutcome]:
+        return [each for each in compared if each and each.outcome in OBSERVED - {outcome}]
+
+    flips = unlike(earlier + later)
+    if not flips and outcome != "differs" and not is_flaky(measurement, baseline):
+        return False
     if outcome != "passes":
         # One fresh attempt that fails alike confirms it. A race gets a fair chance to.
-        confirmed = trial.fresh.outcome == outcome
-        return 0 if confirmed else max(header.attempts, MIN_ATTEMPTS_FOR_FIXED)
-    # Fresh, because all forks of a parent share its hash seed and would miss a bug alike.
-    ends_a_failure = any(s in history.before or s is history.reference for s in unlike)
-    floor = MIN_ATTEMPTS_FOR_FIXED if ends_a_failure else 1
-    return max(floor, header.attempts, attempts_to_catch(unlike))
+        needed = 0 if trial.fresh.outcome == outcome else max(header.attempts, MIN_CLEAN_ATTEMPTS)
+    elif unlike(earlier):
+        needed = max(header.attempts, attempts_to_prove(baseline.everything))
+    else:
+        needed = max(header.attempts, attempts_to_catch(flips))
+    return trial.fresh.attempts < needed
+
+
+def _remedy_needs_fresh_attempt(
+    measurement: Measurement, remedy: Remedy, baseline: Baseline, header: Header
+) -> bool:
+    """Tell whether a remedy fails in a way that neither the ledger nor fresh ranks have shown."""
+    attempts = measurement.attempts_at(remedy)
+    recorded = baseline.own.remedies.get(remedy.key) if baseline.own else None
+    return (
+        attempts.outcome not in ("passes", recorded, attempts.fresh.outcome)
+        and attempts.fresh.attempts < header.attempts
+        and not attempts.total.is_cut_short
+    )

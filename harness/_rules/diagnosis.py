@@ -1,4 +1,4 @@
-"""An attempt in words: which rank failed first and how, who suffered, and where each stands."""
+"""An attempt in words: which rank failed first and how, and where each of the others stands."""
 
 import re
 from collections import defaultdict
@@ -7,15 +7,11 @@ from pathlib import PurePath
 
 from harness._base.schema import Frozen
 from harness._rules.observation import Observation, Rank, Stack
+from harness._rules.peer_errors import peer_error
 
 _LIBRARY = re.compile(r"/(site|dist)-packages/|/lib/python3[.\d]*/|^<")
 _WRAPPER = re.compile(r"_*(wrap.*|decorate.*|inner|call_impl|call__|fn)$")
 _CALL = re.compile(r"(\w+)\((?:[^()]|\([^()]*\))*\)?\s*(?:#.*)?$")
-# How gloo, NCCL and the store say that a collective failed between ranks, not within one.
-_COMMUNICATION = re.compile(
-    r"Connection (closed|reset) by peer|Timed out waiting|Broken pipe|Socket Timeout|wait timeout"
-    r"|Failed to recv|mismatch between collectives|gloo::EnforceNotMet|NCCL.*(timeout|abort)"
-)
 _MAX_MESSAGE = 240
 
 
@@ -30,7 +26,7 @@ class Diagnosis(Frozen):
     # Ranks that lost their peer, or were left waiting, after the first failure.
     collateral: tuple[int, ...] = ()
     places: tuple[Place, ...] = ()
-    # Where to start looking: the first to fail or, when ranks only wait, the odd ones out.
+    # Where to start looking: the first to fail or, when ranks only wait, those that stand apart.
     suspects: tuple[int, ...] = ()
     details: tuple[str, ...] = ()
 
@@ -44,7 +40,7 @@ def diagnose(observation: Observation) -> Diagnosis:
         return _after_own_failure(failures[0], unfinished)
 
     places = _places(observation.ranks)
-    suspects, why = _out_of_step(observation.ranks) or _odd_ones_out(observation.ranks, places)
+    suspects, why = _out_of_step(observation.ranks) or _ranks_apart(observation.ranks, places)
     standing = "; ".join(f"{name_ranks(place.ranks)} {place.where}" for place in places)
     if failures:
         summary, details = describe_failure(failures[0]), [standing]
@@ -65,16 +61,16 @@ def diagnose(observation: Observation) -> Diagnosis:
 
 
 def notes_on(observation: Observation) -> list[str]:
-    """What went wrong without failing the script: in its teardown, threads or exit handlers."""
+    """Describe what went wrong in the teardown, threads or exit handlers of the script."""
     notes = []
     for rank in observation.ranks:
         if rank.phase == "exit" and rank.end != "finished":
             notes.append(f"{describe_failure(rank)} after the script's last line")
-        for stray in rank.strays[:1]:
-            raised = stray.chain[0]
+        for error in rank.background_errors[:1]:
+            raised = error.chain[0]
             notes.append(
                 f"rank {rank.rank} raised {raised.types[0]} in a thread or handler: "
-                f"{_gist(raised.message)}"
+                f"{_one_line(raised.message)}"
             )
     return notes
 
@@ -82,12 +78,14 @@ def notes_on(observation: Observation) -> list[str]:
 def describe_failure(rank: Rank) -> str:
     who = f"rank {rank.rank}"
     if rank.end == "raised":
-        return f"{who} raised {rank.chain[0].types[0]}: {_gist(rank.chain[0].message)}".rstrip(": ")
+        return f"{who} raised {rank.chain[0].types[0]}: {_one_line(rank.chain[0].message)}".rstrip(
+            ": "
+        )
     if rank.end == "signalled":
         return f"{who} died of {rank.signal} {_where(rank.stack)}".strip()
     if rank.end == "exited":
         early = " before the script's end" if rank.status == 0 else ""
-        return f"{who} exited with status {rank.status}{early}: {_gist(rank.last_line)}".rstrip(
+        return f"{who} exited with status {rank.status}{early}: {_one_line(rank.last_line)}".rstrip(
             ": "
         )
     return (
@@ -96,7 +94,7 @@ def describe_failure(rank: Rank) -> str:
 
 
 def name_ranks(ranks: Iterable[int]) -> str:
-    """'rank 1', or 'ranks 0, 2-5'."""
+    """Return 'rank 1', or 'ranks 0, 2-5'."""
     ordered = sorted(ranks)
     runs: list[list[int]] = []
     for rank in ordered:
@@ -136,8 +134,9 @@ def _kind(rank: Rank) -> tuple[object, ...]:
 
 
 def _failed_to_communicate(rank: Rank) -> bool:
-    text = rank.stderr if rank.signal == "SIGABRT" else "\n".join(e.message for e in rank.chain)
-    return bool(_COMMUNICATION.search(text))
+    if rank.signal == "SIGABRT":
+        return bool(peer_error(rank.stderr))
+    return any(peer_error(link.message, name) for link in rank.chain for name in link.types)
 
 
 def _places(ranks: Sequence[Rank]) -> tuple[Place, ...]:
@@ -150,7 +149,7 @@ def _places(ranks: Sequence[Rank]) -> tuple[Place, ...]:
 
 
 def _where(stack: Stack) -> str:
-    """The user's innermost line, and what it called."""
+    """Describe the user's innermost line, and what it called."""
     if not stack:
         return ""
     own = [index for index, frame in enumerate(stack) if not _LIBRARY.search(frame.file)]
@@ -165,7 +164,7 @@ def _where(stack: Stack) -> str:
 
 
 def _out_of_step(ranks: Sequence[Rank]) -> tuple[tuple[int, ...], str] | None:
-    """By Flight Recorder: the first collective that a group's members did not all enter alike."""
+    """Ask Flight Recorder which ranks first skipped a collective or called another one."""
     entered: dict[str, dict[int, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
     for rank in ranks:
         for collective in rank.collectives or ():
@@ -195,7 +194,7 @@ def _out_of_step(ranks: Sequence[Rank]) -> tuple[tuple[int, ...], str] | None:
     return None
 
 
-def _odd_ones_out(ranks: Sequence[Rank], places: Sequence[Place]) -> tuple[tuple[int, ...], str]:
+def _ranks_apart(ranks: Sequence[Rank], places: Sequence[Place]) -> tuple[tuple[int, ...], str]:
     if len(places) > 1:
         if len(places[0].ranks) < len(places[-1].ranks):
             odd = [
@@ -228,8 +227,8 @@ def _last_collectives(ranks: Sequence[Rank]) -> list[str]:
     return [f"last collective: {'; '.join(described)}"] if described else []
 
 
-def _gist(message: str) -> str:
-    """One line. A message that wraps a traceback says what happened at its end."""
+def _one_line(message: str) -> str:
+    """Return a message's first line, or its last if it wraps a traceback."""
     lines = [line.strip() for line in message.splitlines() if line.strip()] or [""]
     line = lines[-1] if "Traceback (most recent call last)" in message else lines[0]
     return line if len(line) <= _MAX_MESSAGE else f"{line[:_MAX_MESSAGE]}..."

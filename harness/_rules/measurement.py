@@ -1,17 +1,18 @@
-"""Everything that a run has learnt about one repro in one environment."""
+"""What a run has learnt about one repro in one environment."""
 
 from pydantic import Field
 
 from harness._base.schema import Frozen
-from harness._rules.attempts import Evidence, Tally, Trial
+from harness._catalogue.header import Remedy
+from harness._rules.attempts import Attempt, Attempts
 from harness._rules.outcome import Outcome
-from harness._store.ledger_file import Build, Record
+from harness._rules.records import Build, Record, Records, is_stale
 
 
 class Measurement(Frozen):
     environment: str
-    trial: Trial
-    remedies: dict[str, Trial] = Field(default_factory=dict)  # By `Remedy.key`.
+    trial: Attempts  # Of the script as it is, with no remedy. Run folders store this name.
+    remedies: dict[str, Attempts] = Field(default_factory=dict)  # By `Remedy.key`.
     # These are None when the header or the environment is broken.
     fingerprint: str | None = None
     platform: str | None = None
@@ -22,46 +23,54 @@ class Measurement(Frozen):
     environment_was_recorded: bool = False
 
     @classmethod
-    def recalled(cls, environment: str, platform: str, record: Record) -> "Measurement":
-        """The ledger's record, in the place of a run."""
-        return cls(
-            environment=environment,
-            trial=_recalled(record.outcome, record.hits, record.attempts),
-            remedies={key: _recalled(outcome, 1, 1) for key, outcome in record.remedies.items()},
-            fingerprint=record.fingerprint,
-            platform=platform,
-            build=record.build,
-            prior=record,
-            environment_was_recorded=True,
-        )
+    def unanswered(cls, environment: str, why: str) -> "Measurement":
+        return cls(environment=environment, trial=Attempts.not_made("error", why))
 
     @property
     def outcome(self) -> Outcome:
         return self.trial.outcome
 
+    @property
+    def remedy_outcomes(self) -> dict[str, Outcome]:
+        return {key: attempts.confirmed_outcome for key, attempts in self.remedies.items()}
+
+    def attempts_at(self, remedy: Remedy | None) -> Attempts:
+        return self.remedies.get(remedy.key, Attempts()) if remedy else self.trial
+
+    def plus(self, attempt: Attempt, remedy: Remedy | None = None) -> "Measurement":
+        attempts = self.attempts_at(remedy).plus(attempt)
+        if remedy:
+            return self.model_copy(update={"remedies": {**self.remedies, remedy.key: attempts}})
+        return self.model_copy(update={"trial": attempts})
+
+    def without_answer(self, why: str) -> "Measurement":
+        trial = Attempts.not_made("error", why)
+        return self.model_copy(update={"trial": trial, "remedies": {}})
+
+    def with_prior(self, records: Records) -> "Measurement":
+        """Note what the ledger holds for this environment, before anything is recorded."""
+        was_recorded = (self.platform, self.environment) in records.recorded_environments
+        update = {
+            "prior": records.on(self.platform).get(self.environment, self.prior),
+            "environment_was_recorded": was_recorded or self.environment_was_recorded,
+        }
+        return self.model_copy(update=update)
+
     def is_alike(self, other: "Measurement") -> bool:
-        """Of the same script, on the same build and platform."""
-        mine, theirs = ((m.fingerprint, m.build, m.platform) for m in (self, other))
-        return mine == theirs
+        """Tell whether both are of the same script, build and platform."""
+        same_place = (self.build, self.platform) == (other.build, other.platform)
+        return same_place and not is_stale(self.fingerprint, other.fingerprint)
 
     def as_record(self) -> Record | None:
         if self.build is None or self.fingerprint is None:
             return None
         total = self.trial.total
         return Record(
-            outcome=self.outcome,
+            outcome=total.outcome,
             build=self.build,
             hits=total.reproduces,
             # An excused failure is no evidence of a fix.
-            attempts=total.passes if self.outcome == "passes" else total.attempts - total.skipped,
-            remedies={key: trial.confirmed_outcome for key, trial in self.remedies.items()},
+            attempts=total.passes if total.outcome == "passes" else total.attempts - total.skipped,
+            remedies=self.remedy_outcomes,
             fingerprint=self.fingerprint,
         )
-
-
-def _recalled(outcome: Outcome, hits: int, attempts: int) -> Trial:
-    counts = {outcome: max(attempts, 1)}
-    if outcome == "reproduces" and 0 < hits < attempts:
-        counts = {"reproduces": hits, "passes": attempts - hits}
-    evidence = Evidence(reason=f"recorded as '{outcome}'")
-    return Trial(fresh=Tally(**counts), evidence={outcome: evidence})

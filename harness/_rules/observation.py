@@ -1,4 +1,4 @@
-"""What the ranks of one attempt did, before anything is made of it."""
+"""What the ranks of one attempt did."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -28,7 +28,7 @@ class Raised:
 
 
 @dataclass(frozen=True)
-class Stray:
+class BackgroundError:
     """An exception that ended a thread or an exit handler, but not the process."""
 
     chain: tuple[Raised, ...]
@@ -52,7 +52,7 @@ class Rank:
     phase: Phase = "run"  # `exit` once it has run the script's last line.
     failed_at: float | None = None  # Set if it raised, was signalled or exited.
     chain: tuple[Raised, ...] = ()
-    strays: tuple[Stray, ...] = ()
+    background_errors: tuple[BackgroundError, ...] = ()
     signal: str | None = None
     status: int | None = None
     stack: Stack = ()
@@ -60,7 +60,7 @@ class Rank:
     stderr: str = ""
     last_line: str = ""  # Of its output, when the script ended.
     collectives: tuple[Collective, ...] | None = None  # None without Flight Recorder.
-    is_wound_up: bool = False  # The script's threads and exit handlers have ended.
+    is_cleaned_up: bool = False  # The script's threads and exit handlers have ended.
     peak_memory: int | None = None  # Bytes beyond what it held once torch was imported.
 
 
@@ -70,9 +70,10 @@ class Observation:
     out_of_time: bool = False
     blocked_seconds: float = 0  # How long every remaining rank had been blocked.
     trouble: str | None = None  # Why the launch gave no answer.
+    keeper_was_killed: bool = False
 
     @property
     def failures(self) -> list[Rank]:
-        """The ranks that failed before the script's end, in the order in which they did."""
+        """Return the ranks that failed before the script's end, the earliest first."""
         failed = [r for r in self.ranks if r.failed_at is not None and r.phase == "run"]
         return sorted(failed, key=lambda rank: rank.failed_at or 0)

@@ -1,4 +1,4 @@
-"""What an attempt amounts to, given the symptoms that the repro declares."""
+"""The outcome of one attempt, given the symptoms that the repro declares."""
 
 import math
 import re
@@ -29,7 +29,7 @@ def outcome_of(observation: Observation, symptoms: Sequence[Symptom]) -> Outcome
 
 
 def holding_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> Symptom | None:
-    """A symptom does not hold if a rank failed before it in an undeclared way."""
+    """Return the first symptom that holds. None does after a rank failed in an undeclared way."""
     first_undeclared = min(
         (_time_of(rank) for rank in observation.failures if not _is_declared(rank, symptoms)),
         default=math.inf,
@@ -42,7 +42,7 @@ def holding_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> Sy
 
 
 def is_decided(observation: Observation, symptoms: Sequence[Symptom]) -> bool:
-    """Whether ranks that are blocked, or have outlived a failure, can be stopped early."""
+    """Tell whether ranks that are blocked, or have outlived a failure, can be stopped early."""
     failures = observation.failures
     if holding := holding_symptom(observation, symptoms):
         return bool(failures) or any(part.hangs for part in holding.parts)
@@ -55,8 +55,13 @@ def is_decided(observation: Observation, symptoms: Sequence[Symptom]) -> bool:
     )
 
 
+def has_failed_or_stalled(observation: Observation, seconds: float) -> bool:
+    """Tell whether a script that declares no symptom can be stopped early."""
+    return bool(observation.failures) or observation.blocked_seconds >= seconds
+
+
 def printed_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> str | None:
-    """The line by which a `prints` symptom held, since nothing else shows that it did."""
+    """Return the line of output that made a `prints` symptom hold."""
     holding = holding_symptom(observation, symptoms)
     if holding is None or holding.prints is None:
         return None
@@ -69,9 +74,9 @@ def printed_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> st
 
 
 def _is_still_computing(rank: Rank) -> bool:
-    """A rank that spins in native teardown, with no Python left to run, has given its answer."""
+    """Tell whether a rank was stopped while it still had Python code to run."""
     return rank.end == "stopped" and (
-        rank.phase == "run" or not rank.is_wound_up or bool(rank.stack)
+        rank.phase == "run" or not rank.is_cleaned_up or bool(rank.stack)
     )
 
 
@@ -86,7 +91,7 @@ def _held_since(part: Symptom, observation: Observation, whole: Symptom) -> floa
 
 
 def _is_standstill(observation: Observation, symptom: Symptom) -> bool:
-    """A rank that waits for a peer which is still computing is not hung."""
+    """Tell whether no rank makes progress. Waiting for a peer that computes is no hang."""
     if not (observation.out_of_time or observation.blocked_seconds):
         return False
     return all(
@@ -116,7 +121,7 @@ def _shows(part: Symptom, rank: Rank, out_of_time: bool) -> bool:
     if part.prints:
         return _in_output(part.prints, rank.output)
     if part.raises:
-        chains = [stray.chain for stray in rank.strays if stray.phase == part.phase]
+        chains = [error.chain for error in rank.background_errors if error.phase == part.phase]
         if part.phase == "run":
             chains.append(rank.chain)
         return any(_is_raised(part, link) for chain in chains for link in chain)

@@ -15,10 +15,10 @@ def warnings_in(output: str) -> tuple[str, ...]:
     found: dict[str, str] = {}
     for match in _WARNING.finditer(output):
         text = _ORIGIN.sub("", (match["python"] or match["logged"])[:_MAX_LENGTH]).strip()
-        found.setdefault(gist(text), text)
+        found.setdefault(warning_key(text), text)
     return tuple(found.values())[:_MAX_WARNINGS]
 
 
-def gist(warning: str) -> str:
-    """Without the paths, addresses and numbers by which two runs of one warning differ."""
+def warning_key(warning: str) -> str:
+    """Return a warning without the paths, addresses and numbers that vary between runs."""
     return re.sub(r"\S*/\S+|0x[0-9a-f]+|\d+", "#", warning)

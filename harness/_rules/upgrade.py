@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from harness._environments.matrix import Acceptance
-from harness._environments.targets import crossing_name
-from harness._rules.outcome import OBSERVED
-from harness._rules.printed_warnings import gist
-from harness._rules.result import Result
-from harness._rules.verdict import exit_status
+from harness._base.errors import PROBLEM
+from harness._rules.effect import Effect
+from harness._rules.policy import Acceptance, handoff_name
+from harness._rules.printed_warnings import warning_key
+from harness._rules.result import Result, exit_status
 
 _WIDE_RATIO, _WIDE_BYTES = 1.5, 100 * 10**6
 
@@ -21,90 +20,67 @@ class Side:
     torch: str | None
     packages: Mapping[str, str] = field(default_factory=dict)
     import_warnings: Sequence[str] = ()
-    conflict: str | None = None  # Why the team's stack would not install.
+    conflict: str | None = None  # Why the team's packages would not install.
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Upgrade:
     old: Side
     new: Side
-    measured: Sequence[Result]
+    results: Sequence[Result]
     tags: Mapping[str, Sequence[str]]  # Of every selected repro.
     required_tags: Sequence[str] = ()
     is_whole: bool = True
 
-    def _in(self, environment: str) -> dict[str, Result]:
-        return {r.repro: r for r in self.measured if r.environment == environment}
+    def _results_of(self, environment: str) -> dict[str, Result]:
+        return {r.repro: r for r in self.results if r.environment == environment}
 
     @cached_property
     def before(self) -> dict[str, Result]:
-        """The old side is the reference, so how it compares with the ledger decides nothing."""
-        return {
-            name: _changed(result, "missing" if result.outcome == "error" else "same")
-            for name, result in self._in(self.old.name).items()
-        }
+        return self._results_of(self.old.name)
 
     @cached_property
     def after(self) -> dict[str, Result]:
-        """Without an answer on the old side, the ledger must not stand in for it."""
-        answered = {name for name, result in self.before.items() if result.outcome != "error"}
-        return {
-            name: result if name in answered else _changed(result, "missing")
-            for name, result in self._in(self.new.name).items()
-        }
+        return self._results_of(self.new.name)
 
     @cached_property
-    def handed_over(self) -> list[Result]:
-        return list(self._in(crossing_name(self.old.name, self.new.name)).values())
+    def forward(self) -> list[Result]:
+        """Return the handoffs that were written on the old side and read on the new."""
+        return list(self._results_of(handoff_name(self.old.name, self.new.name)).values())
 
     @cached_property
-    def handed_back(self) -> list[Result]:
-        return list(self._in(crossing_name(self.new.name, self.old.name)).values())
+    def back(self) -> list[Result]:
+        return list(self._results_of(handoff_name(self.new.name, self.old.name)).values())
 
     @property
-    def results(self) -> list[Result]:
-        return [*self.before.values(), *self.after.values(), *self.handed_over, *self.handed_back]
+    def in_order(self) -> list[Result]:
+        return [*self.before.values(), *self.after.values(), *self.forward, *self.back]
 
     @cached_property
     def compared(self) -> dict[str, tuple[Result, Result]]:
-        return {
-            name: (self.before[name], result)
-            for name, result in self.after.items()
-            if result.change != "missing"
-            and {result.outcome, self.before[name].outcome} <= OBSERVED
-        }
+        return {name: (self.before[name], r) for name, r in self.after.items() if r.is_compared}
 
     @property
     def breaks(self) -> list[Result]:
-        """Accepted ones too. A handoff is left out if its repro breaks without one."""
-        alone = [r for r in self.after.values() if r.change == "worse" or r.accepted]
+        """Return what breaks, accepted or not. A handoff counts unless its repro breaks anyway."""
+        alone = with_effect("breaks", self.after.values())
         named = {result.repro for result in alone}
-        return alone + [
-            r
-            for r in self.handed_over
-            if (r.change == "worse" or r.accepted) and r.repro not in named
-        ]
+        return alone + [r for r in with_effect("breaks", self.forward) if r.repro not in named]
 
     @property
     def fixes(self) -> list[Result]:
-        return [result for result in self.after.values() if result.change == "better"]
+        return with_effect("fixes", self.after.values())
 
     @property
     def remains(self) -> list[Result]:
-        return [
-            result
-            for result in self.after.values()
-            if result.change == "same" and not result.accepted
-            if result.outcome in OBSERVED
-            and (result.outcome != "passes" or result.verdict == "flaky")
-        ]
+        return with_effect("remains", self.after.values())
 
     @property
     def rollback_risks(self) -> list[Result]:
-        """Without those that the old side has with its own files too."""
+        """Return the handoffs that fail on the way back, unless the old side fails alone too."""
         return [
             result
-            for result in self.handed_back
+            for result in self.back
             if result.outcome not in ("passes", "skipped")
             and (own := self.before.get(result.repro))
             and result.outcome != own.outcome
@@ -112,19 +88,19 @@ class Comparison:
 
     @property
     def unanswered(self) -> list[Result]:
-        """Each repro once, on the side that gave no answer."""
+        """Return each repro that lacks an answer once, on the side that gave none."""
         found: dict[str, Result] = {}
-        for result in self.results:
+        for result in self.in_order:
             if result.change == "missing":
                 found.setdefault(result.repro, result)
         return list(found.values())
 
     @property
     def skipped(self) -> dict[str, list[str]]:
-        """The repros that one side or both could not run, by reason."""
+        """Return the repros that one side or both could not run, by reason."""
         reasons: dict[str, str] = {}
-        for result in self.results:
-            if result.outcome == "skipped" and result not in self.handed_back:
+        for result in self.in_order:
+            if result.outcome == "skipped" and result not in self.back:
                 reasons.setdefault(result.repro, result.reason)
         by_reason = defaultdict(list)
         for repro, reason in reasons.items():
@@ -136,16 +112,16 @@ class Comparison:
 
     @property
     def untested(self) -> list[str]:
-        """The areas of which no repro ran on both sides, and NCCL unless one with its tag did."""
+        """Name the areas in which no repro ran on both sides, and NCCL if none of its did."""
         areas = {name.rpartition("/")[0] for name in self.tags}
-        idle = areas - {name.rpartition("/")[0] for name in self.compared} - {""}
+        not_run = areas - {name.rpartition("/")[0] for name in self.compared} - {""}
         return ["NCCL"] * ("nccl" not in self._tagged(self.compared)) + [
-            f"all of {area}/" for area in sorted(idle)
+            f"all of {area}/" for area in sorted(not_run)
         ]
 
     @property
     def unmet_tags(self) -> list[str]:
-        """Required, but skipped somewhere or on no repro at all."""
+        """Return the required tags that are on a skipped repro, or on none at all."""
         skipped = self._tagged(repro for repros in self.skipped.values() for repro in repros)
         met = self._tagged(self.compared) - skipped
         return [tag for tag in self.required_tags if tag.lower() not in met]
@@ -158,9 +134,11 @@ class Comparison:
 
     @property
     def new_warnings(self) -> dict[str, list[str]]:
-        """With where each was seen. Where a repro fails, what it prints is the failure's."""
-        known = set(map(gist, self.old.import_warnings))
-        known.update(gist(text) for result in self.before.values() for text in result.warnings)
+        """Return where each new warning was seen. Failing repros are left out: they print more."""
+        known = set(map(warning_key, self.old.import_warnings))
+        known.update(
+            warning_key(text) for result in self.before.values() for text in result.warnings
+        )
         printed = {"import torch": self.new.import_warnings} | {
             name: new.warnings
             for name, (old, new) in self.compared.items()
@@ -169,13 +147,13 @@ class Comparison:
         wording: dict[str, str] = {}
         places = defaultdict(list)
         for place, warnings in printed.items():
-            for text in (text for text in warnings if gist(text) not in known):
-                places[wording.setdefault(gist(text), text)].append(place)
+            for text in (text for text in warnings if warning_key(text) not in known):
+                places[wording.setdefault(warning_key(text), text)].append(place)
         return dict(places)
 
     @property
     def memory_changes(self) -> dict[str, tuple[int, int]]:
-        """Only of repros that got equally far on both sides."""
+        """Return the peaks that differ widely, for repros with one outcome on both sides."""
         peaks = {
             name: (old.peak_memory, new.peak_memory)
             for name, (old, new) in self.compared.items()
@@ -189,38 +167,35 @@ class Comparison:
             if max(pair) >= max(_WIDE_RATIO * min(pair), min(pair) + _WIDE_BYTES)
         }
 
-    def idle_acceptances(
+    def unused_acceptances(
         self, accept: Sequence[Acceptance], catalogue: Collection[str]
     ) -> list[tuple[Acceptance, str]]:
-        """The entries that no longer apply, and why."""
-        idle = []
+        """Return the `accept` entries that no longer apply, and why."""
+        unused = []
         for entry in accept:
-            results = [
-                r for r in (*self.after.values(), *self.handed_over) if r.repro == entry.repro
-            ]
+            results = [r for r in (*self.after.values(), *self.forward) if r.repro == entry.repro]
             if entry.repro not in catalogue:
-                idle.append((entry, "no repro has that name"))
+                unused.append((entry, "no repro has that name"))
             elif not results or not self.new.torch:
                 continue
             elif all(r.outcome == "passes" and r.verdict != "flaky" for r in results):
-                idle.append((entry, f"it passes on {self.new.name}"))
+                unused.append((entry, f"it passes on {self.new.name}"))
             elif not any(each.covers(entry.repro, self.new.torch) for each in accept):
-                idle.append((entry, f"its bound, {entry.torch}, leaves out {self.new.name}"))
-        return idle
+                unused.append((entry, f"its bound, {entry.torch}, leaves out {self.new.name}"))
+        return unused
 
     @property
-    def stack_breaks(self) -> bool:
+    def packages_break(self) -> bool:
         return bool(self.new.conflict and not self.old.conflict)
 
     @property
     def status(self) -> int:
-        if self.stack_breaks:
-            return 1
-        # Where the stack would not go with the old torch, the two were not compared as asked.
+        if self.packages_break:
+            return PROBLEM
+        # If the packages do not install beside the old torch, the two were not compared as asked.
         is_whole = self.is_whole and bool(self.compared) and not self.unmet_tags
-        answers = [(result.outcome, result.change) for result in self.results]
-        return exit_status(answers, strict=False, is_whole=is_whole and not self.old.conflict)
+        return exit_status(self.results, strict=False, is_whole=is_whole and not self.old.conflict)
 
 
-def _changed(result: Result, change: str) -> Result:
-    return result.model_copy(update={"change": change, "change_reason": None, "accepted": None})
+def with_effect(effect: Effect, results: Iterable[Result]) -> list[Result]:
+    return [result for result in results if result.effect == effect]

@@ -1,35 +1,38 @@
-"""Parts into one run: one measurement for each cell, judged as a plain run would judge it."""
+"""Joining parts into one run, which is judged as a plain run would be."""
 
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import NoReturn
 
 from harness._base.errors import UsageError
+from harness._base.files import write_output
 from harness._base.options import Options
 from harness._base.shard import Shard, all_shards
 from harness._base.terminal import say
+from harness._catalogue.repro import Repro
 from harness._environments.matrix import Environment, Matrix
-from harness._rules.attempts import Trial
+from harness._rules.confirmation import next_step
+from harness._rules.judge import judge
 from harness._rules.measurement import Measurement
 from harness._rules.result import Results
-from harness._runner.measure import Bench, Repro, Row
+from harness._rules.state import ReproState
+from harness._runner.pytest_session import Finished
 from harness._runner.task import Task
-from harness._store.ledger import Ledgers
 from harness._store.part import Part, Plan, read_parts
 from harness._store.part_logs import with_logs_in
+from harness._store.records import RecordStore
 from harness._store.run_folder import STATE_FOLDER, RunFolder
 
 _TASKS = STATE_FOLDER / "tasks"
-_MAX_ROUNDS = 4  # Confirming one side of a flip can put the other in debt again.
+_MAX_ROUNDS = 4  # Confirming one side of a flip can make the other need it again.
 
 Perform = Callable[[Sequence[Task], Path], None]  # It leaves parts in the folder.
 
 
 class Merger:
-    """It expects each of the plan's repros in each of its environments."""
+    """Collects parts, and expects each of the plan's repros in each of its environments."""
 
     def __init__(
         self,
@@ -43,30 +46,32 @@ class Merger:
         self._repros = repros
         self._options = options
         self._matrix = matrix
-        self._ledgers = Ledgers(repros, options)
+        self._store = RecordStore(options.ledger, nightly=options.nightly)
+        policy = matrix.policy(nightly=options.nightly)
+        self._states = {r.name: ReproState(r, self._store.records_for(r), policy) for r in repros}
+        if options.record:
+            self._store.check_writable(repros)
         self.folder = create_folder()
         self.folder.begin()
-        bench = Bench(matrix, self.folder, options.fresh, _no_launcher, options.nightly)
-        self._rows = {repro.name: Row(repro, self._ledgers.of(repro), bench) for repro in repros}
         self._shards: dict[str, int] = {}  # How many each environment was split into.
-        self.troubles: dict[tuple[str, Shard], str] = {}  # Why an environment's shard gave nothing.
+        self.why_lost: dict[tuple[str, Shard], str] = {}  # By environment and shard.
 
     def add(self, parts: Iterable[Part]) -> bool:
-        """Whether they brought anything. Later parts go on from earlier ones, so replace them."""
+        """Add parts, and tell whether they brought anything. Later ones replace earlier ones."""
         offered: dict[tuple[str, str], list[tuple[Measurement, Path]]] = defaultdict(list)
         for part in parts:
             for each in part.plan.environments:
                 self._shards.setdefault(each.name, part.plan.shard.total)
-            for name, here in part.answers():
-                offered[name, here.environment].append((here, part.source))
+            for name, measurement in part.answers():
+                offered[name, measurement.environment].append((measurement, part.source))
         added = False
         for (name, environment), offers in offered.items():
-            row = self._rows[name]
-            here, source = _reconciled(name, offers)
-            earlier = row.measurements.get(environment)
-            if earlier is None or earlier.is_alike(here):
-                here = with_logs_in(self.folder.path, name, here, source)
-                row.measurements[environment] = row.placed(here)
+            state = self._states[name]
+            measurement, source = _reconciled(name, offers)
+            earlier = state.measurements.get(environment)
+            if earlier is None or earlier.is_alike(measurement):
+                measurement = with_logs_in(self.folder.path, name, measurement, source)
+                self._states[name] = state.plus(measurement.with_prior(state.records))
                 added = True
         return added
 
@@ -77,6 +82,7 @@ class Merger:
         return Task(plan, self._matrix, self._options.jobs, self._repros, known)
 
     def gather(self, tasks: Sequence[Task], perform: Perform) -> bool:
+        """Have tasks performed, add their parts, and tell whether those brought anything."""
         # Where other machines see it, but not among the runs: nothing in it is final.
         _TASKS.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=_TASKS, ignore_cleanup_errors=True) as name:
@@ -88,85 +94,71 @@ class Merger:
         return added
 
     def confirm(self, environments: Sequence[Environment], perform: Perform) -> None:
-        """Have the attempts made that no part could know to be owed."""
+        """Confirm the flips between environments that ran in different parts."""
         try:
             for _ in range(_MAX_ROUNDS):
                 tasks = list(self._confirming_tasks(environments))
                 if not tasks or not self.gather(tasks, perform):
                     return
-        except UsageError as error:  # It must cost only the flips.
+        except UsageError as error:  # The flips are then missing, and the rest stands.
             say(f"warning: {error}", err=True)
 
-    def finish(self, *, interrupted: bool) -> Results:
-        for place, name in enumerate(sorted(self._rows)):
-            row = self._rows[name]
-            _withdraw_unconfirmed(row)
-            for environment in () if interrupted else self._plan.environments:
-                if environment.name not in row.measurements:
-                    row.measurements[environment.name] = self._lost(environment.name, place)
-            row.judge_all()
+    def finish(self, work: Callable[[], None] = lambda: None) -> Finished:
+        """Do the remaining work, and judge what has arrived even if a signal ends that work."""
+        signalled = False
+        try:
+            work()
+        except KeyboardInterrupt:
+            signalled = True
         order = [environment.name for environment in self._plan.environments]
-        arrived = [result for row in self._rows.values() for result in row.results.values()]
-        arrived.sort(key=lambda result: (result.repro, order.index(result.environment)))
+        arrived = []
+        for place, name in enumerate(sorted(self._states)):
+            state = self._states[name]
+            lost = [] if signalled else [each for each in order if each not in state.measurements]
+            state = state.plus(*(self._lost(environment, place) for environment in lost))
+            for result in sorted(judge(state).values(), key=lambda r: order.index(r.environment)):
+                self.folder.save(result, state.measurements[result.environment])
+                arrived.append(result)
         results = Results(
-            current=self._matrix.current, interrupted=interrupted, results=tuple(arrived)
+            current=self._matrix.current, interrupted=signalled, results=tuple(arrived)
         )
         self.folder.save_all(results)
-        return results
+        write_output(self._options.json, results.model_dump_json(indent=1))
+        return Finished(self.folder, results, signalled, self._record)
 
-    def record(self) -> None:
-        self._ledgers.record(self._rows.values())
+    def _record(self) -> None:
+        self._store.record(self._states.values())
 
     def _confirming_tasks(self, environments: Sequence[Environment]) -> Iterator[Task]:
-        owing = {name: _owing(row) for name, row in self._rows.items()}
         for environment, shard in product(environments, all_shards(self._plan.shard.total)):
-            names = (name for name in shard.of(owing) if environment.name in owing[name])
-            if known := {name: list(self._rows[name].measurements.values()) for name in names}:
+            states = (self._states[name] for name in shard.of(self._states))
+            known = {
+                state.repro.name: list(state.measurements.values())
+                for state in states
+                if environment.name in state.measurements and next_step(state, [environment.name])
+            }
+            if known:
                 yield self.task(environment, shard, known)
 
     def _lost(self, environment: str, place: int) -> Measurement:
         shard = Shard.holding(place, self._shards.get(environment, self._plan.shard.total))
-        why = self.troubles.get(
+        why = self.why_lost.get(
             (environment, shard),
             f"shard {shard} of {environment} was lost, cancelled or interrupted",
         )
-        return Measurement(environment=environment, trial=Trial.without_running("error", why))
+        return Measurement.unanswered(environment, why)
 
 
 def _reconciled(name: str, offers: Sequence[tuple[Measurement, Path]]) -> tuple[Measurement, Path]:
-    """A part that was run twice. Where the environment was broken, it has said nothing."""
+    """Make one measurement of a part that ran twice. A broken environment is no disagreement."""
     offers = [offer for offer in offers if offer[0].build] or offers
-    here, source = max(offers, key=lambda o: (o[0].trial.fresh.attempts, o[0].trial.total.attempts))
-    if all(here.is_alike(other) and _said(here) == _said(other) for other, _ in offers):
-        return here, source
+    best, source = max(offers, key=lambda o: (o[0].trial.fresh.attempts, o[0].trial.total.attempts))
+    if all(best.is_alike(other) and _summary(best) == _summary(other) for other, _ in offers):
+        return best, source
     outcomes = " and ".join(sorted({f"'{other.outcome}'" for other, _ in offers}))
-    why = f"{name} ran more than once in {here.environment}, and the runs disagree ({outcomes})"
-    return _without_answer(here, why), source
+    why = f"{name} ran more than once in {best.environment}, and the runs disagree ({outcomes})"
+    return best.without_answer(why), source
 
 
-def _said(here: Measurement) -> object:
-    remedies = {key: trial.confirmed_outcome for key, trial in here.remedies.items()}
-    return here.outcome, here.trial.ranks_disagree, remedies
-
-
-def _owing(row: Row) -> list[str]:
-    return [name for name, here in row.measurements.items() if row.owed(here, row.measurements)]
-
-
-def _withdraw_unconfirmed(row: Row) -> None:
-    while owing := _owing(row):
-        for environment in owing:
-            here = row.measurements[environment]
-            row.measurements[environment] = _without_answer(
-                here,
-                f"{row.repro.name} was '{here.outcome}' in {environment}, but that flip could not "
-                "be confirmed on the same build; run its environments together",
-            )
-
-
-def _without_answer(here: Measurement, why: str) -> Measurement:
-    return here.model_copy(update={"trial": Trial.without_running("error", why), "remedies": {}})
-
-
-def _no_launcher(python: str) -> NoReturn:
-    raise AssertionError("only tasks make attempts")
+def _summary(measurement: Measurement) -> object:
+    return measurement.outcome, measurement.trial.ranks_disagree, measurement.remedy_outcomes

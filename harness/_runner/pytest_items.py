@@ -11,17 +11,17 @@ from typing import Any, NoReturn
 import pytest
 
 from harness._base.errors import UsageError
-from harness._base.files import check_writable
+from harness._base.files import check_writable, write_output
 from harness._base.options import Options
 from harness._base.terminal import printable
-from harness._catalogue.discovery import ReproFile, refuse_shared_names, root_of
-from harness._environments.matrix import Matrix, find_matrix
+from harness._catalogue.discovery import refuse_shared_names, root_of
+from harness._catalogue.repro import Repro, ReproFile
+from harness._environments.matrix import find_matrix
 from harness._environments.targets import Target, choose_targets
-from harness._report.progress import Silence
+from harness._report.progress import Progress
 from harness._report.text import explain
 from harness._rules.result import Result
-from harness._runner.measure import Repro
-from harness._runner.run import Briefing, Listener, Run, RunFailed
+from harness._runner.run import Run, RunFailed, Setup
 
 _PLUGIN_NAME = "repro-engine"
 
@@ -29,40 +29,27 @@ _PLUGIN_NAME = "repro-engine"
 class Engine:
     """A plugin that starts the selected items together, and lets each wait for its result."""
 
-    def __init__(
-        self,
-        options: Options,
-        matrix: Matrix,
-        listener: Listener,
-        targets: Sequence[Target] = (),
-        briefing: Briefing | None = None,
-    ) -> None:
-        if options.jobs is not None and options.jobs < 1:
+    def __init__(self, setup: Setup) -> None:
+        if setup.options.jobs is not None and setup.options.jobs < 1:
             raise UsageError("the number of jobs must be at least 1")
-        if options.json:
-            check_writable(options.json)
-        self.options = options
+        check_writable(setup.options.json)
+        self.setup = setup
         self.run: Run | None = None
-        self._matrix = matrix
-        self._listener = listener
-        self._briefing = briefing
-        self.targets = targets or choose_targets(options, matrix)
 
     @contextlib.contextmanager
     def _running(self, items: Sequence["ReproItem"]) -> Iterator[None]:
         refuse_shared_names(item.repro.file for item in items)
         work: dict[Target, list[Repro]] = defaultdict(list)
-        order = {target: index for index, target in enumerate(self.targets)}
+        order = {target: index for index, target in enumerate(self.setup.targets)}
         for item in sorted(items, key=lambda item: order[item.target]):
             work[item.target].append(item.repro)
-        self.run = Run(work, self.options, self._matrix, self._listener, self._briefing)
+        self.run = Run(work, self.setup)
         try:
             self.run.start()
             yield
         finally:
             self.run.finish()
-            if self.options.json:
-                self.options.json.write_text(self.run.results.model_dump_json(indent=1), "utf-8")
+            write_output(self.setup.options.json, self.run.results.model_dump_json(indent=1))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -87,7 +74,7 @@ class ReproCollector(pytest.File):
         self.engine = engine
 
     def collect(self) -> Iterator["ReproItem"]:
-        for target in (each for each in self.engine.targets if each.takes(self.repro.header)):
+        for target in (each for each in self.engine.setup.targets if each.takes(self.repro.header)):
             name = f"{self.repro.name}[{target.name}]"
             # Spelt out, or pytest 9.2 would not find the id again in its cache of failures.
             nodeid = f"{self.nodeid}::{name}"
@@ -102,7 +89,7 @@ class ReproItem(pytest.Item):
         self.repro = collector.repro
         self.target = target
         self._engine = collector.engine
-        self.extra_keyword_matches.update(self.repro.header.tags if self.repro.header else ())
+        self.extra_keyword_matches.update(self.repro.header.tags)
 
     @property
     def _result(self) -> Result:
@@ -126,7 +113,7 @@ class ReproItem(pytest.Item):
 
     def runtest(self) -> None:
         result = self._result
-        if result.change == "worse" or (result.change == "better" and self._engine.options.strict):
+        if result.fails_the_run(strict=self._engine.setup.options.strict):
             pytest.fail(explain(result), pytrace=False)
         if result.outcome == "skipped":
             raise pytest.skip.Exception(printable(result.reason), _use_item_location=True)
@@ -138,15 +125,18 @@ class ReproItem(pytest.Item):
 
 
 def collector_for(path: Path, parent: pytest.Collector) -> ReproCollector:
-    """For a repro file that pytest came across by itself."""
+    """Return the collector of a repro file that pytest came across by itself."""
     config = parent.config
     engine = config.pluginmanager.get_plugin(_PLUGIN_NAME)
     if engine is None:
-        engine = Engine(_options_of(config), find_matrix(None, config.rootpath), Silence())
+        options, matrix = _options_of(config), find_matrix(None, config.rootpath)
+        engine = Engine(
+            Setup(choose_targets(options, matrix), options, matrix.policy(), Progress())
+        )
         config.pluginmanager.register(engine, _PLUGIN_NAME)
     arguments = (Path(os.path.abspath(argument.partition("::")[0])) for argument in config.args)
     given = next((each for each in arguments if path.is_relative_to(each)), path)
-    repro = Repro.read(ReproFile(path, root_of(path.parent, given)))
+    repro = ReproFile(path, root_of(path.parent, given)).read_even_if_invalid()
     return ReproCollector.from_parent(parent, path=path, repro=repro, engine=engine)
 
 

@@ -1,87 +1,101 @@
-"""pytest, with our own choice of files and our own display."""
+"""Calling pytest from a command, with our own choice of files and our own display."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
-from harness._base.errors import UsageError
-from harness._catalogue.discovery import default_catalogue, find_repros
-from harness._report.progress import Display
-from harness._runner.measure import Repro
+from harness._base.errors import INTERRUPTED, UsageError
+from harness._base.options import Options
+from harness._catalogue.repro import Repro
+from harness._report.progress import Progress
+from harness._rules.result import Result, Results, exit_status
 from harness._runner.pytest_items import Engine, ReproCollector, ReproItem
-from harness._runner.run import Run
+from harness._runner.run import Setup
+from harness._store.run_folder import RunFolder
 
 
-def read_repros(paths: Sequence[Path]) -> list[Repro]:
-    repros = [Repro.read(file) for file in find_repros(paths)]
-    if not repros:
-        where = ", ".join(map(str, paths or [default_catalogue()]))
-        raise UsageError(f"no repro in {where}; a repro is a .py file with a '# /// script' header")
-    return repros
+@dataclass(frozen=True)
+class Finished:
+    """A run that has ended, whether it was made here, in shards or on Slurm."""
+
+    folder: RunFolder
+    results: Results
+    signalled: bool
+    record: Callable[[], None] = lambda: None
+
+    def status(self, options: Options, results: Sequence[Result] | None = None) -> int:
+        """Return the exit status for its own results, or for those given."""
+        if self.signalled:
+            return INTERRUPTED
+        return exit_status(
+            self.results.results if results is None else results,
+            strict=options.strict,
+            is_whole=not self.results.interrupted,
+            is_shard=bool(options.shard),
+        )
 
 
-def drive(
-    repros: Sequence[Repro],
-    engine: Engine,
-    display: Display,
-    *,
-    keyword: str | None = None,
-    stop_early: bool = False,
-) -> tuple[Run, bool]:
-    """The finished run, and whether a signal ended it. One that came earlier is raised again."""
-    driver = _Driver(repros, engine, display)
-    _call_pytest(driver, engine, keyword, *["-x"] * stop_early)
-    if engine.run is None:
-        raise _why_nothing_began(driver, keyword)
-    return engine.run, driver.interrupted
+def run_repros(
+    repros: Sequence[Repro], setup: Setup, keyword: str | None = None, *, stop_early: bool = False
+) -> Finished:
+    """Run repros through pytest. A signal that comes before the run begins is raised again."""
+    session = _Session(repros, setup)
+    session.call_pytest(keyword, *["-x"] * stop_early)
+    if (run := session.engine.run) is None:
+        raise session.why_nothing_began(keyword)
+    return Finished(run.folder, run.results, session.interrupted, run.record)
 
 
-def select(repros: Sequence[Repro], engine: Engine, keyword: str | None) -> list[Repro]:
-    """Those that `drive` would run in some environment."""
-    driver = _Driver(repros, engine, Display())
-    _call_pytest(driver, engine, keyword, "--collect-only")
-    if driver.interrupted or not driver.selected:
-        raise _why_nothing_began(driver, keyword)
-    return [repro for repro in repros if repro.name in driver.selected]
+def select(repros: Sequence[Repro], setup: Setup, keyword: str | None) -> list[Repro]:
+    """Return the repros that `run_repros` would run in some environment."""
+    session = _Session(repros, replace(setup, progress=Progress()))
+    session.call_pytest(keyword, "--collect-only")
+    if session.interrupted or not session.selected:
+        raise session.why_nothing_began(keyword)
+    return [repro for repro in repros if repro.name in session.selected]
 
 
-def _call_pytest(driver: "_Driver", engine: Engine, keyword: str | None, *flags: str) -> None:
-    # The user's pytest settings and plugins are for their tests.
-    arguments = ["-c", os.devnull, f"--rootdir={Path.cwd()}", "--noconftest", "--assert=plain"]
-    arguments += ["--capture=no", f"-k={keyword or ''}", *flags]
-    arguments += [f"-pno:{name}" for name in ("terminal", "cacheprovider", "faulthandler")]
-    isolated = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
-    with mock.patch.dict(os.environ, isolated):
-        pytest.main(arguments, plugins=[engine, driver])
-    if driver.failure:
-        raise driver.failure
-
-
-def _why_nothing_began(driver: "_Driver", keyword: str | None) -> BaseException:
-    if driver.interrupted:
-        return KeyboardInterrupt()
-    return UsageError(f"-k '{keyword}' selects no repro; 'repro list' shows their names and tags")
-
-
-class _Driver:
+class _Session:
     """A plugin that hands pytest exactly our files, and hands back what pytest would print."""
 
-    def __init__(self, repros: Sequence[Repro], engine: Engine, display: Display) -> None:
+    def __init__(self, repros: Sequence[Repro], setup: Setup) -> None:
         self.failure: BaseException | None = None
         self.interrupted = False
         self.selected: set[str] = set()
         self._repros = repros
-        self._engine = engine
-        self._display = display
+        self.engine = Engine(setup)
+
+    def call_pytest(self, keyword: str | None, *flags: str) -> None:
+        # The user's pytest settings and plugins are for their tests.
+        arguments = ["-c", os.devnull, f"--rootdir={Path.cwd()}", "--noconftest", "--assert=plain"]
+        arguments += ["--capture=no", f"-k={keyword or ''}", *flags]
+        arguments += [f"-pno:{name}" for name in ("terminal", "cacheprovider", "faulthandler")]
+        isolated = {
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            "PYTEST_ADDOPTS": "",
+            "PYTEST_PLUGINS": "",
+        }
+        with mock.patch.dict(os.environ, isolated):
+            pytest.main(arguments, plugins=[self.engine, self])
+        if self.failure:
+            raise self.failure
+
+    def why_nothing_began(self, keyword: str | None) -> BaseException:
+        if self.interrupted:
+            return KeyboardInterrupt()
+        return UsageError(
+            f"-k '{keyword}' selects no repro; 'repro list' shows their names and tags"
+        )
 
     def pytest_collection(self, session: pytest.Session) -> bool:
         # pytest's own walk would pass over folders such as `build`, and misread `[` in a path.
         for repro in self._repros:
             collector = ReproCollector.from_parent(
-                session, path=repro.file.path, name=repro.name, repro=repro, engine=self._engine
+                session, path=repro.file.path, name=repro.name, repro=repro, engine=self.engine
             )
             session.items += collector.collect()
         try:
@@ -97,11 +111,11 @@ class _Driver:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
-        self._display.begin(len(session.items))
+        self.engine.setup.progress.begin(len(session.items))
         try:
             return (yield)
         finally:
-            self._display.end()
+            self.engine.setup.progress.end()
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         if isinstance(excinfo.value, pytest.exit.Exception):

@@ -17,10 +17,11 @@ from typing import NamedTuple
 from unittest import mock
 
 from harness._base.errors import INTERRUPTED, HarnessError, UsageError
+from harness._base.files import shown
 from harness._base.terminal import say
-from harness._catalogue.discovery import shown
+from harness._base.words import counted
 from harness._environments.slurm_settings import SlurmSettings
-from harness._report.progress import Display
+from harness._report.progress import FullProgress
 from harness._runner.task import Task
 
 _COMMANDS = ("sbatch", "squeue", "scancel", "srun")
@@ -67,11 +68,11 @@ def require_slurm() -> None:
 def run_array(
     tasks: Sequence[Task], folder: Path, settings: SlurmSettings, logs: Path
 ) -> list[str]:
-    """How each task ended, in words. None of them is left in the queue."""
+    """Run tasks, and return how each ended, in words. None is left in the queue."""
     name = f"repro-{secrets.token_hex(6)}"  # It finds the array even if Ctrl-C loses its id.
     try:
         jobs = _submit(tasks, folder, settings, logs, name)
-        say(f"Submitted {len(jobs)} task{'s' * (len(jobs) > 1)} as job {jobs[0].split('_')[0]}")
+        say(f"Submitted {counted(len(jobs), 'task')} as job {jobs[0].split('_')[0]}")
         states = _wait(name, jobs, settings)
     finally:
         _cancel(name)
@@ -111,10 +112,10 @@ def _submit(
 
 
 def _perform(task: Task, folder: Path) -> None:
-    """On the node."""
+    """Perform a task on the node."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # submitit would ignore it.
     try:
-        task.perform(folder, Display())
+        task.perform(folder, FullProgress())
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except HarnessError as error:
@@ -122,7 +123,7 @@ def _perform(task: Task, folder: Path) -> None:
 
 
 def _wait(name: str, jobs: Sequence[str], settings: SlurmSettings) -> dict[str, _State]:
-    """Through squeue, since submitit asks sacct and waits for ever where there is no accounting."""
+    """Wait by asking squeue. submitit asks sacct, and never returns without accounting."""
     states: dict[str, _State] = {}
     started = last_end = time.monotonic()
     left, patience, said = len(jobs), settings.wait, ""

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness._base.options import Options
+from harness._catalogue.repro import Repro
 from harness._environments.matrix import Environment, Matrix
 from harness._environments.targets import Target
-from harness._report.progress import Display
+from harness._report.progress import Progress
 from harness._rules.measurement import Measurement
-from harness._runner.measure import Repro
-from harness._runner.pytest_items import Engine
-from harness._runner.pytest_session import drive
-from harness._runner.run import Briefing
+from harness._runner.pytest_session import run_repros
+from harness._runner.run import Setup
 from harness._store.part import Plan
 from harness._store.run_folder import RunFolder
 
@@ -31,17 +30,17 @@ class Task:
     def environment(self) -> Environment:
         return self.plan.environments[0]
 
-    def perform(self, below: Path, display: Display) -> None:
-        """It leaves a part, in a new folder each time, and writes to no ledger."""
+    def perform(self, below: Path, progress: Progress) -> None:
+        """Run the repros, and leave a part in a new folder. No ledger is written."""
         plan = self.plan
-        plan.check([Repro.read(repro.file) for repro in self.repros], self.matrix, "this task")
+        as_they_are_now = [repro.file.read_even_if_invalid() for repro in self.repros]
+        plan.check(as_they_are_now, self.matrix, "this task")
         folder = RunFolder(below / secrets.token_hex(4))
         plan.save(folder)
         options = Options(
             ledger=plan.ledger, jobs=self.jobs, fresh=plan.fresh, nightly=plan.nightly
         )
-        briefing = Briefing(folder, self.repros, self.known)
-        engine = Engine(options, self.matrix, display, [Target(self.environment)], briefing)
-        _, signalled = drive([r for r in self.repros if r.name in self.known], engine, display)
-        if signalled:
+        targets, policy = [Target(self.environment)], self.matrix.policy(nightly=plan.nightly)
+        setup = Setup(targets, options, policy, progress, folder, self.repros, self.known)
+        if run_repros([r for r in self.repros if r.name in self.known], setup).signalled:
             raise KeyboardInterrupt

@@ -62,7 +62,7 @@ def is_night(run: str) -> bool:
 
 
 def started(run: str) -> datetime | None:
-    """From the time stamp in a run's name, which unlike a file's time survives being copied."""
+    """Read the time stamp in a run's name, which unlike a file's time survives being copied."""
     stamp = _STAMP.search(run)
     try:
         return stamp and datetime.strptime(stamp[0], "%Y%m%d-%H%M%S").replace(tzinfo=UTC)
@@ -70,12 +70,12 @@ def started(run: str) -> datetime | None:
         return None
 
 
-def oldest_first(runs: Sequence[str]) -> list[str]:
-    """Those that have a time stamp."""
+def by_start_time(runs: Sequence[str]) -> list[str]:
+    """Sort the runs that have a time stamp, and drop the rest."""
     return sorted(filter(started, runs), key=lambda run: (started(run), run))
 
 
-class OutcomeHistory:
+class History:
     """A file for each run, so that runs side by side, and merged copies, lose nothing."""
 
     def __init__(self, folder: Path) -> None:
@@ -88,8 +88,8 @@ class OutcomeHistory:
         write_atomically(self.path_of(past.run), past.model_dump_json(), durable=True)
 
     def recent(self, count: int) -> tuple[list[PastRun], list[Path]]:
-        """The last nights, else the last runs, oldest first; and the files that are unreadable."""
-        runs = oldest_first([path.stem for path in self.folder.glob("*.json")])
+        """Return the last nights (else runs), oldest first, and the files that are unreadable."""
+        runs = by_start_time([path.stem for path in self.folder.glob("*.json")])
         readable, unreadable = [], []
         for path in map(self.path_of, (list(filter(is_night, runs)) or runs)[-count:]):
             try:

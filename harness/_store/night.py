@@ -11,9 +11,8 @@ from harness._base.files import write_atomically
 from harness._base.schema import Frozen
 from harness._base.terminal import say
 from harness._rules.result import Result, Results
-from harness._store.ledger import NIGHTLY_FOLDER
 from harness._store.part import Plan
-from harness._store.run_folder import RunFolder
+from harness._store.run_folder import NIGHTLY_FOLDER, RunFolder
 
 _UNFINISHED = NIGHTLY_FOLDER / "unfinished.json"
 
@@ -25,7 +24,7 @@ class Night(Frozen):
 
     @classmethod
     def begin(cls, plan: Plan) -> "Night":
-        """The unfinished night if it covers the same, else a new one."""
+        """Resume the unfinished night if it has the same environments and repros, or start one."""
         cells = tuple(each.name for each in plan.environments), tuple(plan.repros)
         last = cls._unfinished()
         found = [*last.news, *last._saved_news()] if last else []
@@ -42,8 +41,8 @@ class Night(Frozen):
     def folder(self) -> RunFolder:
         return RunFolder.create(self.run)
 
-    def overtaken(self, results: Results) -> list[Result]:
-        """The earlier news that these results do not tell."""
+    def earlier_news(self, results: Results) -> list[Result]:
+        """Return the news from before the interruption that these results do not repeat."""
         told = {(r.repro, r.environment, r.change) for r in results.results}
         return [r for r in self.news if (r.repro, r.environment, r.change) not in told]
 
@@ -52,7 +51,7 @@ class Night(Frozen):
 
     @classmethod
     def _unfinished(cls) -> "Night | None":
-        """Without it a night only starts over. Its news was not recorded, so is found again."""
+        """Read the unfinished night. If that fails, a new night finds the same news again."""
         with contextlib.suppress(OSError, ValueError):
             return cls.model_validate_json(_UNFINISHED.read_bytes())
         return None

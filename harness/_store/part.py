@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import Literal
 
 from harness._base.errors import UsageError
-from harness._base.files import write_atomically
+from harness._base.files import shown, write_atomically
 from harness._base.options import Options
 from harness._base.schema import Frozen
 from harness._base.shard import Shard
-from harness._catalogue.discovery import INSTALLED_CATALOGUE, shown
+from harness._catalogue.discovery import INSTALLED_CATALOGUE
+from harness._catalogue.repro import Repro
 from harness._environments.matrix import Environment, Matrix
-from harness._launch.attempt import KEEPER_KILLED
 from harness._rules.measurement import Measurement
 from harness._rules.result import Results
-from harness._runner.measure import Repro
 from harness._store.run_folder import RunFolder
 
 _PLAN = "part.json"
@@ -27,7 +26,7 @@ _ENDS_A_JOB = {"SIGHUP", "SIGINT", "SIGKILL", "SIGTERM"}
 
 
 class Plan(Frozen):
-    """Written before anything runs. It names the whole run, so one part tells of a lost one."""
+    """What the whole run covers. Every part holds it, so the merge can tell that one is lost."""
 
     format: Literal[1] = 1
     code: str
@@ -60,7 +59,7 @@ class Plan(Frozen):
             repros={repro.name: _digest(repro) for repro in repros},
             environments=tuple(environments),
             current=matrix.current,
-            candidates=_candidates(matrix),
+            candidates=matrix.policy().candidates,
             shard=shard,
             fresh=options.fresh,
             nightly=options.nightly,
@@ -75,7 +74,7 @@ class Plan(Frozen):
 
     def check(self, repros: Sequence[Repro], matrix: Matrix, source: object) -> None:
         """Refuse a harness, a catalogue or a reference that is not the one planned with."""
-        if (self.current, self.candidates) != (matrix.current, _candidates(matrix)):
+        if (self.current, self.candidates) != (matrix.current, matrix.policy().candidates):
             raise UsageError(
                 f"{source}: made with another 'current' or other candidates; "
                 "give its matrix.yaml with --matrix"
@@ -111,12 +110,12 @@ class Part:
     is_whole: bool
 
     def answers(self) -> Iterator[tuple[str, Measurement]]:
-        """Its own: not the witnesses that it was given, nor what its cancellation brought about."""
+        """Yield what this part measured itself, except what its cancellation spoilt."""
         environments = {environment.name for environment in self.plan.environments}
-        for name, here in self.measurements:
-            is_own = name in self.plan.repros and here.environment in environments
-            if is_own and not _lost_a_keeper(here) and (self.is_whole or not _was_cut_off(here)):
-                yield name, here
+        for name, measurement in self.measurements:
+            is_own = name in self.plan.repros and measurement.environment in environments
+            if is_own and not _was_cut_off(measurement, self.is_whole):
+                yield name, measurement
 
 
 def as_json(results: Results, plan: Plan, folder: RunFolder) -> str:
@@ -125,7 +124,7 @@ def as_json(results: Results, plan: Plan, folder: RunFolder) -> str:
 
 
 def read_parts(path: Path) -> list[Part]:
-    """A shard's `--json` file, or every part in and below a folder."""
+    """Read a shard's `--json` file, or every part in and below a folder."""
     try:
         if path.is_dir():
             return [_from_folder(plan.parent) for plan in sorted(path.rglob(_PLAN))]
@@ -149,29 +148,24 @@ def _from_folder(path: Path) -> Part:
 
 
 def _measurements(folder: RunFolder) -> tuple[tuple[str, Measurement], ...]:
-    return tuple((result.repro, here) for result, here in folder.saved())
+    return tuple((result.repro, measurement) for result, measurement in folder.saved())
 
 
-def _lost_a_keeper(here: Measurement) -> bool:
-    """If that was its last repro, a cancelled part can end whole before its own signal comes."""
-    trials = (here.trial, *here.remedies.values())
-    return any(seen.reason == KEEPER_KILLED for t in trials for seen in t.evidence.values())
-
-
-def _was_cut_off(here: Measurement) -> bool:
-    """A scheduler signals every process of a job, so a rank may die before its run hears of it."""
-    trials = (here.trial, *here.remedies.values())
-    signals = {r.signal for t in trials for seen in t.evidence.values() for r in seen.ranks}
-    return bool(signals & _ENDS_A_JOB) or any(trial.total.error for trial in trials)
-
-
-def _candidates(matrix: Matrix) -> tuple[str, ...]:
-    return tuple(sorted(each.name for each in matrix.environments if each.candidate))
+def _was_cut_off(measurement: Measurement, part_is_whole: bool) -> bool:
+    """Tell whether a scheduler ended it. Ranks get its signal too, and may die before the run."""
+    everything = (measurement.trial, *measurement.remedies.values())
+    # If this was its last repro, a cancelled part can end whole before its own signal comes.
+    if any(attempts.keeper_was_killed for attempts in everything):
+        return True
+    signals = {r.signal for a in everything for seen in a.evidence.values() for r in seen.ranks}
+    return not part_is_whole and (
+        bool(signals & _ENDS_A_JOB) or any(a.total.error for a in everything)
+    )
 
 
 def _digest(repro: Repro) -> str:
-    """Unlike the fingerprint, it covers remedies, attempts and needs too."""
-    header = repro.header and repro.header.model_dump_json()
+    """Return a digest of the script and its whole header, of which a fingerprint has a part."""
+    header = repro.header.model_dump_json()
     return hashlib.sha256(f"{repro.fingerprint}{header}".encode()).hexdigest()[:16]
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import example, given
@@ -12,10 +13,10 @@ from harness._authoring.drafting import draft_from_report, redactor_for
 from harness._authoring.patterns import message_pattern
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import review
-from harness._catalogue.discovery import Script
 from harness._catalogue.header import parse_header
 from harness._logs.report import Cause, Report
 from harness._rules.observation import Frame
+from tests.made_up import repro_with
 from tests.support import source
 
 BREAKERS = [
@@ -229,7 +230,7 @@ def test_the_symptom_of_a_report(cause, script, expected):
     ],
 )
 def test_what_needs_a_person_is_pointed_out(code, expected):
-    advice = review(Script(parse_header(source()), ast.parse(code), ""), code)
+    advice = review(replace(repro_with(parse_header(source())), source=code))
     assert [(a.line, expected in a.text) for a in advice] == (
         [(len(code.splitlines()), True)] if expected else []
     )

@@ -5,7 +5,7 @@ import pytest
 from devtools.environments import PROJECT
 from harness._base.errors import UsageError
 from harness._catalogue.discovery import find_repros
-from harness._store.ledger_file import Ledger
+from harness._store.ledger import Ledger
 from tests.support import source
 
 

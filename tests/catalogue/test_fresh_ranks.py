@@ -1,7 +1,6 @@
 import pytest
 
-from harness._catalogue.discovery import ReproFile
-from harness._catalogue.fresh_ranks import needs_fresh_ranks
+from harness._catalogue.repro import ReproFile
 
 
 @pytest.mark.parametrize(
@@ -24,4 +23,4 @@ from harness._catalogue.fresh_ranks import needs_fresh_ranks
 )
 def test_fresh_ranks_are_chosen_where_a_fork_would_differ(project, keys, code, fresh):
     file = ReproFile(project.add("r", keys, code), project.catalogue)
-    assert needs_fresh_ranks(file.read()) == fresh
+    assert file.read().needs_fresh == fresh

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._base.errors import HeaderError
-from harness._catalogue.discovery import ReproFile
 from harness._catalogue.header import Settings, Symptom, parse_header
+from harness._catalogue.repro import ReproFile
 from tests.support import source
 
 FULL = source(

@@ -106,16 +106,18 @@ def test_it_steps_over_differs_and_frees_what_it_built(came_and_went):
 
 def test_what_the_ledger_knows_is_not_installed(came_and_went):
     for release, state in RELEASES.items():
-        came_and_went.seen("bug", release, "passes" if state == "good" else "reproduces")
+        outcome = "passes" if state == "good" else "reproduces"
+        came_and_went.seen("bug", release, outcome, attempts=5 if state == "good" else 1)
     ran = came_and_went.call("bisect", "bug")
     assert ran.status == 0, ran.output
     assert "stops reproducing in 2.2.0." in ran.output and "0 installed" in ran.output
 
 
-def test_a_pass_with_too_few_attempts_for_a_race_is_not_an_end(came_and_went):
+@pytest.mark.parametrize("attempts", [1, 5], ids=["one pass", "five for a race"])
+def test_a_pass_with_too_few_attempts_is_not_an_end(came_and_went, attempts):
     for release, state in RELEASES.items():
         outcome = "passes" if state == "good" else "reproduces"
-        came_and_went.seen("bug", release, outcome, attempts=5)
+        came_and_went.seen("bug", release, outcome, attempts=attempts)
     ran = came_and_went.call("bisect", "bug", "--max-installs=0")
     assert ran.status == 3
     assert "reproducing in" not in ran.output and "raise --max-installs" in ran.output

@@ -7,10 +7,10 @@ import pytest
 from harness._authoring.checks import repeatability
 from harness._authoring.decoys import generic_match
 from harness._authoring.overlap import could_overlap
-from harness._authoring.workbench import Attempt
-from harness._catalogue.discovery import ReproFile, bundled_catalogue, find_repros
+from harness._catalogue.discovery import bundled_catalogue, find_repros
 from harness._catalogue.header import parse_header
-from harness._store.ledger_file import Build
+from harness._catalogue.repro import ReproFile
+from harness._rules.records import Build
 from tests.support import PLAIN, WRONG_RESULT, source
 
 ASSERT = 'raises = "AssertionError"'
@@ -142,8 +142,7 @@ def test_with_no_torch_here_it_says_how_to_choose_one(project):
 
 def test_another_failure_comes_with_the_symptom_that_would_hold(on_python):
     code = "raise ValueError('there are 3 labels too few')"
-    outcome, observation, fresh = on_python(WRONG_RESULT, code)
-    runs = [[Attempt(outcome, observation, fresh, "")]]
+    runs = [[on_python(WRONG_RESULT, code)]]
     header, build = parse_header(source(WRONG_RESULT)), Build(torch="2.6.0", python="3.11.0")
     finding = repeatability(runs, header, build, code)
     assert (finding.level, "it fails in another way" in finding.text) == ("problem", True)

@@ -10,9 +10,9 @@ from harness._authoring.placement import path_for
 from harness._authoring.redaction import Redactor
 from harness._authoring.symptoms import cause_of, symptom_of
 from harness._base.errors import UsageError
-from harness._catalogue.discovery import ReproFile
+from harness._catalogue.repro import ReproFile
+from harness._launch.job import job_for
 from harness._rules.outcome import outcome_of
-from harness._runner.measure import job_for
 from tests.support import PLAIN, PLATFORM
 
 REPORT = """\
@@ -81,12 +81,12 @@ def test_a_reports_script_is_not_run_and_its_torch_is_proposed(newcomer):
     assert not (newcomer.folder / "ran").exists()
 
 
-def test_the_template_reproduces_and_its_remedy_passes(newcomer, torch_launcher):
+def test_the_template_reproduces_and_its_remedy_passes(newcomer, executor, torch_python):
     assert newcomer.call("new", "area/first").status == 0
     path, header = newcomer.catalogue / "area/first.py", header_of(newcomer, "area/first")
     jobs = [job_for(path, header, remedy) for remedy in (None, *header.remedy)]
-    seen = [torch_launcher.launch(job, fresh=False).observation for job in jobs]
-    assert [outcome_of(each, header.symptom) for each in seen] == ["reproduces", "passes"]
+    seen = [executor.attempt(torch_python, job, header.symptom, fresh=False) for job in jobs]
+    assert [each.outcome for each in seen] == ["reproduces", "passes"]
 
 
 def test_a_symptom_written_from_a_script_holds_in_another_run(newcomer, torch_python, on_python):

@@ -3,7 +3,7 @@
 import signal
 
 from devtools.local_index import add_torch, add_wheel
-from harness._store.ledger_file import Build
+from harness._rules.records import Build
 from tests.scale_support import FRESH, add_flips, install_extra, read
 from tests.support import eventually, venv_beside
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from devtools.environments import PROJECT
-from harness._store.ledger_file import Build
+from harness._rules.records import Build
 from tests.support import (
     GLOO,
     PLAIN,

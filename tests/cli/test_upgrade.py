@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from harness._agent.store import bound_socket
-from harness._store.ledger_file import Build
+from harness._rules.records import Build
 from tests.environments.test_builder import local  # noqa: F401
 from tests.support import WRONG_RESULT, Project, site_packages, venv_beside
 

@@ -1,7 +1,8 @@
 import pytest
 
 from harness._base.errors import UsageError
-from harness._environments.matrix import Acceptance, load_matrix
+from harness._environments.matrix import load_matrix
+from harness._rules.policy import Acceptance
 
 CLEAN = """\
 current: "2.10.0"

@@ -1,7 +1,7 @@
 import pytest
 
 from harness._base.errors import UsageError
-from harness._environments.requirements import stack_of
+from harness._environments.requirements import extra_packages
 
 FILE = """\
 # the stack
@@ -24,7 +24,7 @@ def test_a_requirements_file_gives_all_but_torch(tmp_path, monkeypatch, saved):
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub/main.txt").write_bytes(saved.encode())
     (tmp_path / "sub/more.txt").write_text("-rmain.txt\ntorch-geometric\nlast \\")
-    assert stack_of(["peft"], [tmp_path / "sub/main.txt"]) == [
+    assert extra_packages(["peft"], [tmp_path / "sub/main.txt"]) == [
         "peft",
         "torchvision==0.21.0",
         'numpy<2; python_version < "3.13"',
@@ -49,9 +49,9 @@ def test_a_requirements_file_gives_all_but_torch(tmp_path, monkeypatch, saved):
 def test_a_bad_file_is_named(tmp_path, saved, expected):
     (tmp_path / "main.txt").write_bytes(saved)
     with pytest.raises(UsageError, match=expected):
-        stack_of([], [tmp_path / "main.txt"])
+        extra_packages([], [tmp_path / "main.txt"])
 
 
 def test_a_package_cannot_be_an_option():
     with pytest.raises(UsageError, match="not a requirement"):
-        stack_of(["--target=/x"], [])
+        extra_packages(["--target=/x"], [])

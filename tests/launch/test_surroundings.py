@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 from harness._agent import store
 from harness._agent.channel import Channel
 from harness._launch.capture import KEPT_BYTES, Capture
-from tests.conftest import launcher_for
-from tests.support import GLOO, PLAIN, attempt, venv_beside
+from tests.support import GLOO, PLAIN, attempt_in, venv_beside
 
 DESCRIBE = """
 import json, os, sys, tempfile
@@ -153,17 +152,16 @@ def test_a_controller_that_stalls_between_two_reads_misses_nothing(on_python, mo
 
 
 def test_killing_a_keeper_is_an_error_and_not_a_failure(on_python):
-    assert on_python("", PLAIN, "os.kill(os.getppid(), 9); time.sleep(1000)").outcome == "error"
+    ran = on_python("", PLAIN, "os.kill(os.getppid(), 9); time.sleep(1000)")
+    assert (ran.outcome, ran.observation.keeper_was_killed) == ("error", True)
 
 
 def test_a_stack_is_read_from_a_path_that_is_not_ascii(tmp_path):
     folder = tmp_path / "données 模型"
     folder.mkdir()
-    with launcher_for(sys.executable) as launcher:
-        keys = 'symptom = {signal = "SIGABRT", at = "données 模型.*os.abort"}'
-        assert (
-            attempt(launcher, folder, keys, PLAIN, "os.abort()", fresh=True).outcome == "reproduces"
-        )
+    keys = 'symptom = {signal = "SIGABRT", at = "données 模型.*os.abort"}'
+    ran = attempt_in(sys.executable, folder, keys, PLAIN, "os.abort()", fresh=True)
+    assert ran.outcome == "reproduces"
 
 
 def test_warm_ranks_share_no_seed(on_torch):
@@ -206,8 +204,7 @@ def test_a_warm_parent_that_dies_is_replaced_and_costs_no_result(on_torch):
 def test_fresh_ranks_stand_in_where_no_parent_can_start(tmp_path):
     without_torch = venv_beside(sys.executable, tmp_path / "venv")
     (next((tmp_path / "venv").rglob("real.pth"))).unlink()
-    with launcher_for(str(without_torch)) as launcher:
-        ran = attempt(launcher, tmp_path, "", "pass", fresh=False)
+    ran = attempt_in(without_torch, tmp_path, "", "pass", fresh=False)
     assert (ran.outcome, ran.fresh) == ("passes", True)
 
 

@@ -94,7 +94,7 @@ def test_a_message_with_many_causes_finds_its_analogue(tmp_path, message, repro)
 def test_the_answer_holds_releases_and_remedy(project, torch, reproduces, confidence):
     project.add("team/shards", RAISES + '\nremedy = {summary = "Pad them", args = ["--pad"]}')
     project.seen("team/shards", "2.4.1", "reproduces", remedies={"--pad": "passes"})
-    project.seen("team/shards", "2.6.0", "passes")
+    project.seen("team/shards", "2.6.0", "passes", attempts=5)
     output, document = answer(project, f"torch=={torch}\n{FAILURE}")
     assert (document["format"], document["torch"]) == (1, torch)
     cause = {"type": "RuntimeError", "signal": None, "message": WORDS, "ranks": [1]}

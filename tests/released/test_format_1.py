@@ -13,10 +13,11 @@ from harness import _cli
 from harness._catalogue.header import Handoff, Header, Needs, Remedy, Symptom
 from harness._catalogue.parameters import Parameter
 from harness._environments.builder import Builder
-from harness._environments.matrix import Acceptance, Environment, Matrix, load_matrix
+from harness._environments.matrix import Environment, Matrix, load_matrix
 from harness._environments.slurm_settings import SlurmSettings
+from harness._rules.policy import Acceptance
 from harness._store.history import PastRun
-from harness._store.ledger_file import Ledger
+from harness._store.ledger import Ledger
 from harness._store.night import Night
 from harness._store.run_folder import RunFolder
 from tests.support import Project

@@ -8,18 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._base.errors import UsageError
-from harness._catalogue.discovery import ReproFile
-from harness._commands.report import report
-from harness._report.entries import Entry
+from harness._catalogue.header import Handoff, Header, Symptom
+from harness._cli.report import command as report
 from harness._report.excerpts import log_of
 from harness._report.grid import grids_of
 from harness._report.strips import is_unsteady
-from harness._rules.baseline import history_of
-from harness._rules.measurement import Measurement
-from harness._rules.result import result_of
-from tests.made_up import finish, folder_of, nights, save
+from harness._rules.from_ledger import offline_results
+from tests.made_up import finish, folder_of, nights, save, state_with
 from tests.strategies import records
-from tests.support import PLATFORM, WRONG_RESULT, Project
+from tests.support import PLATFORM, WRONG_RESULT
 
 RUN = "20260601-120000-ffff"
 
@@ -30,7 +27,7 @@ def write(project, monkeypatch):
     monkeypatch.chdir(project.folder)
 
     def written(kind, **options):
-        assert report(None, None, **{kind: project.folder / "out"}, **options) == 0
+        assert report(**{kind: project.folder / "out"}, **options) == 0
         return (project.folder / "out").read_text()
 
     return written
@@ -60,24 +57,18 @@ def test_with_no_run_everything_is_from_the_ledger(project, write):
         write("junit")
 
 
-@pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("files"))
-    handoff = f'{WRONG_RESULT}\nhandoff = {{write = ["w"], read = ["r"]}}'
-    paths = [project.add(f"r{n}", keys) for n, keys in enumerate((WRONG_RESULT, "", handoff))]
-    return [(file := ReproFile(path, project.catalogue), file.read_header()) for path in paths]
+KINDS = [Header(title="t", symptom=(Symptom(exits=1),)), Header(title="t")]
+KINDS += [KINDS[0].model_copy(update={"handoff": Handoff(write=("w",), read=("r",))})]
 
 
-@given(st.dictionaries(st.sampled_from("abcde"), records(), min_size=1), st.integers(0, 2))
-def test_a_ledger_cell_has_the_verdict_that_a_run_would_give(files, ledger, which):
-    file, header = files[which]
-    entry = Entry("r", "", header=header, fingerprint="now", records={PLATFORM: ledger})
-    (grid,) = grids_of([entry], [], [])
+@given(st.dictionaries(st.sampled_from("abcde"), records(), min_size=1), st.sampled_from(KINDS))
+def test_a_ledger_cell_has_the_verdict_that_a_run_would_give(ledger, header):
+    state = state_with(header, ledger)
+    (grid,) = grids_of({"a": state}, [], [])
     for column, cell in zip(grid.columns, grid.rows[0].cells, strict=True):
-        here = Measurement.recalled(column.name, PLATFORM, ledger[column.name])
-        history = history_of(here, run={}, ledger=ledger, current=None, is_candidate=False)
-        verdict = result_of(file, header, here, history, ()).verdict
-        assert cell.state == (verdict if here.fingerprint == "now" else "stale")
+        (result,) = offline_results(state, PLATFORM, [column.name])
+        is_current = ledger[column.name].fingerprint == "now"
+        assert cell.state == (result.verdict if is_current else "stale")
 
 
 def test_news_comes_first_in_order_and_junit_agrees_with_pytest(project, write):
@@ -175,7 +166,7 @@ def test_choosing_a_run_and_its_repros(project, write, tmp_path_factory, capsys)
         assert text.startswith("# 2 worse") and "| y/b | (unproven) | **changed, worse** |" in text
     text = write("markdown", run=artifact, paths=[project.catalogue / "x"])
     assert text.startswith("# 1 worse") and "1 of the run's results are of other repros" in text
-    assert report(None, RUN) == 0 and "2 worse" in capsys.readouterr().out
+    assert report(step_of=RUN) == 0 and "2 worse" in capsys.readouterr().out
 
 
 def test_a_result_for_a_script_that_has_been_edited_is_stale(project, write):

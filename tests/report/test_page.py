@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import sync_playwright
 
-from harness._store.ledger_file import Build
+from harness._rules.records import Build
 from harness._store.run_folder import RunFolder
 from tests.made_up import finish, nights, save
 from tests.report.test_markup import PARSER
@@ -58,13 +58,14 @@ def varied(tmp_path_factory):
     project.seen("end/stale", "2.10.0", "passes", attempts=5, fingerprint="old")
     project.seen("end/altered", "2.10.0", "differs")
     project.add("start/broken", f'{WRONG_RESULT}\ntags = ["needle"]')
-    project.seen("start/broken", "2.9.0", "passes")
+    project.seen("start/broken", "2.9.0", "passes", attempts=5)
     gpu = project.ledger.read()[PLATFORM]["2.10.0"]["end/fixed"]
     project.ledger.record("linux-x86_64-h100", "2.10.0", {"end/fixed": gpu})
     for index in range(110):
         project.add(f"zz/{index}")
     nights(project, "2.10.0", **{"end/flaky": "rprp", "start/broken": "pppr"})
     save(project, RUN, "end/error", "2.10.0", "error")
+    project.seen("end/flaky", "2.10.0", "reproduces")
     save(project, RUN, "end/flaky", "2.10.0", "passes", verdict="flaky")
     save(project, RUN, "start/broken", "2.10.0", "reproduces", was="passes", log="its log")
     save(project, RUN, "end/unrun", "2.9.0-to-2.10.0", "passes", torch="2.10.0")
@@ -185,18 +186,21 @@ def test_only_a_confirmed_pass_is_a_fix(show, varied):
     page = show(varied)
     assert page.locator("#to option").all_text_contents() == ["2.9.0", "2.10.0"]
     found = groups(page)
-    assert found.pop("Not compared")[:6] == [
-        f"end/{name}" for name in ("error", "flaky", "lucky", "skipped", "stale", "unrun")
+    assert found.pop("Not compared")[:5] == [
+        f"end/{name}" for name in ("error", "lucky", "skipped", "stale", "unrun")
     ]
     assert found == {
-        "Breaks": ["start/broken"],
+        "Breaks": ["end/altered", "start/broken"],
         "Fixes": ["end/fixed"],
-        "Fails differently": ["end/altered"],
+        "Remains": ["end/flaky"],
     }
     page.select_option("#from", "2.10.0")
     page.select_option("#to", "2.9.0")
     back = groups(page)
-    assert (back["Breaks"], back["Fixes"]) == (["end/fixed", "end/lucky"], ["start/broken"])
+    assert (back["Breaks"], back["Fixes"]) == (
+        ["end/altered", "end/fixed", "end/lucky"],
+        ["start/broken"],
+    )
     assert page.locator("#plot b").all_text_contents() == ["8", "1"]
 
 

@@ -1,4 +1,4 @@
-from harness._rules.printed_warnings import gist, warnings_in
+from harness._rules.printed_warnings import warning_key, warnings_in
 
 OUTPUT = """\
 /a/b.py:12: FutureWarning: `save_state_dict` is deprecated
@@ -21,5 +21,7 @@ def test_warnings_are_found_once_and_without_their_place():
 
 def test_the_gist_leaves_out_what_differs_between_runs():
     assert (
-        gist("in /tmp/ab/c at 0x7fab, step 1") == gist("in /srv/d at 0x10, step 20") != gist("in")
+        warning_key("in /tmp/ab/c at 0x7fab, step 1")
+        == warning_key("in /srv/d at 0x10, step 20")
+        != warning_key("in")
     )

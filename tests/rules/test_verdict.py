@@ -1,4 +1,4 @@
-"""History, verdict, change and confirmation: the rules that decide what users are told."""
+"""Verdict, change and confirmation: the rules that decide what users are told."""
 
 import itertools
 
@@ -6,17 +6,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._catalogue.header import Header, Remedy
-from harness._rules.attempts import Tally, Trial
-from harness._rules.baseline import history_of
-from harness._rules.confirmation import next_attempt
-from harness._rules.measurement import Measurement
-from harness._rules.verdict import attempts_to_catch, change_of, exit_status, verdict_of
-from harness._store.ledger_file import Build, Record
+from harness._catalogue.header import Header, Remedy, Symptom
+from harness._rules.attempts import Attempts, Evidence, Tally
+from harness._rules.judge import judge, record_to_store
+from harness._rules.policy import Policy
+from harness._rules.proof import attempts_to_catch
+from harness._rules.records import Build, Record
+from harness._rules.result import Result, exit_status
+from tests.made_up import attempt_with, measured_as_asked, state_with, unmeasured
 from tests.strategies import OUTCOMES, RELEASES, records
 
 HERE = "2.10.0"
-HEADER = Header(title="t", remedy=(Remedy(summary="s", args=("--fix",)),))
+HEADER = Header(
+    title="t", symptom=(Symptom(exits=1),), remedy=(Remedy(summary="s", args=("--fix",)),)
+)
 LEDGERS = st.fixed_dictionaries(
     {},
     optional={
@@ -31,46 +34,26 @@ def seen(torch, outcome, **fields):
 
 
 def measured(trial, ledger, name=HERE, torch=HERE, **fields):
-    return Measurement(
-        environment=name,
-        trial=trial,
-        fingerprint="now",
-        build=Build(torch=torch, python="3.11.0"),
-        prior=ledger.get(name),
-        environment_was_recorded=name in ledger,
-        **{"platform": "cpu", **fields},
-    )
+    return unmeasured(state_with(HEADER, ledger), name, torch, trial=trial, **fields)
 
 
-def history(here, ledger, run=None, current=None, is_candidate=False):
-    return history_of(
-        here, run=run or {}, ledger=ledger, current=current, is_candidate=is_candidate
-    )
-
-
-def judged(here, ledger, is_canary=False, **context):
-    past = history(here, ledger, **context)
-    return verdict_of(here, past, is_canary=is_canary), change_of(here, past)
+def judged(here, ledger, header=HEADER, run=None, current=None, is_candidate=False):
+    policy = Policy(current=current, candidates=(here.environment,) * is_candidate)
+    state = state_with(header, ledger, policy).plus(*(run or {}).values(), here)
+    result = judge(state)[here.environment]
+    return result.verdict, result.change
 
 
 def five(outcome):
-    return Trial(fresh=Tally(**{outcome: 5}))
+    return Attempts(fresh=Tally(**{outcome: 5}), evidence={outcome: Evidence(reason="made up")})
 
 
 def confirmed(ledger, warm, fresh, remedy="passes"):
     """Make the attempts that the rules ask for, with these outcomes in turn."""
     outcomes = {False: itertools.cycle(warm), True: itertools.cycle(fresh)}
-    here = measured(Trial(), ledger)
-    for _ in range(200):
-        if not (owed := next_attempt(here, history(here, ledger), HEADER)):
-            return here
-        if owed.remedy:
-            trial = here.remedies.get("--fix", Trial()).plus(remedy, None, fresh=owed.fresh)
-            here = here.model_copy(update={"remedies": {"--fix": trial}})
-        else:
-            trial = here.trial.plus(next(outcomes[owed.fresh]), None, fresh=owed.fresh)
-            here = here.model_copy(update={"trial": trial})
-    raise AssertionError("the attempts never end")
+    state = state_with(HEADER, ledger).plus(measured(Attempts(), ledger))
+    state = measured_as_asked(state, lambda s: remedy if s.remedy else next(outcomes[s.fresh]))
+    return state.measurements[HERE]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +87,7 @@ def test_the_tables(outcome, ledger, verdict, change):
 
 
 def test_a_passing_canary_is_unaffected():
-    assert judged(measured(five("passes"), {}), {}, is_canary=True)[0] == "unaffected"
+    assert judged(measured(five("passes"), {}), {}, Header(title="t"))[0] == "unaffected"
 
 
 def test_a_stale_record_is_missing_and_proves_nothing():
@@ -165,7 +148,8 @@ def test_a_remedy_that_stops_passing_is_worse_and_confirmed():
 def test_what_the_ledger_already_holds_costs_one_warm_attempt():
     ledger = {"2.9.1": seen("2.9.1", "reproduces"), HERE: seen(HERE, "passes", attempts=6)}
     here = confirmed(ledger, ["passes"], ["passes"])
-    assert (here.trial, judged(here, ledger)) == (Trial(warm=Tally(passes=1)), ("fixed", "same"))
+    assert (here.trial.warm, here.trial.fresh) == (Tally(passes=1), Tally())
+    assert judged(here, ledger) == ("fixed", "same")
 
 
 def test_the_clean_attempts_of_another_build_are_not_credited():
@@ -253,4 +237,28 @@ def test_the_attempts_to_catch_a_race_are_enough_and_no_more(hits, misses):
     ],
 )
 def test_exit_status(results, strict, status):
+    results = [
+        Result.model_construct(outcome=outcome, change=change) for outcome, change in results
+    ]
     assert exit_status(results, strict=strict) == status
+
+
+@pytest.mark.parametrize(("before", "now"), [("passes", "reproduces"), ("reproduces", "passes")])
+def test_a_change_seen_only_on_warm_ranks_is_missing_and_is_not_recorded(before, now):
+    ledger = {HERE: seen("2.9.1", before)}
+    here = measured(Attempts().plus(attempt_with(now, fresh=False)), ledger)
+    result = judge(state_with(HEADER, ledger).plus(here))[HERE]
+    assert (result.change, f"was '{now}'" in result.reason) == ("missing", True)
+    assert record_to_store(result, here, Policy()) is None
+
+
+def test_a_failure_whose_confirmation_gives_no_answer_is_missing():
+    ledger = {HERE: seen(HERE, "passes")}
+    assert judged(confirmed(ledger, ["reproduces"], ["error"]), ledger)[1] == "missing"
+
+
+@pytest.mark.parametrize(("attempts", "fixed_in"), [(5, None), (44, "2.13.0")])
+def test_the_first_fix_of_a_race_needs_the_attempts_that_its_own_rate_asks_for(attempts, fixed_in):
+    ledger = {"2.13.0": seen("2.13.0", "passes", attempts=attempts)}
+    race = five("reproduces").model_copy(update={"fresh": Tally(reproduces=1, passes=9)})
+    assert judge(state_with(HEADER, ledger).plus(measured(race, ledger)))[HERE].fixed_in == fixed_in

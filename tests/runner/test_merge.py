@@ -12,32 +12,31 @@ from hypothesis import strategies as st
 from harness._base.errors import UsageError
 from harness._base.options import Options
 from harness._base.shard import Shard, all_shards
-from harness._catalogue.discovery import ReproFile
+from harness._catalogue.repro import ReproFile
 from harness._environments.matrix import Environment, Matrix, load_matrix
-from harness._rules.attempts import Evidence, RankSummary, Trial
+from harness._rules.attempts import Attempts
 from harness._rules.measurement import Measurement
-from harness._runner.measure import Repro
+from harness._rules.records import Build
 from harness._runner.merge import Merger
-from harness._store.ledger_file import Build
 from harness._store.part import Part, Plan
 from harness._store.run_folder import RunFolder
+from tests.made_up import attempt_with
 from tests.support import PLATFORM, WRONG_RESULT, Project
 
 RELEASES = ("2.1.0", "2.2.0", "2.3.0")
 
 
 def trial(outcome, warm=1, fresh=0, fresh_outcome=None, signal=None):
-    made = Trial()
-    ranks = (RankSummary(rank=0, end="signalled" if signal else "finished", signal=signal),)
+    made = Attempts()
     for is_fresh in [False] * warm + [True] * fresh:
         seen = fresh_outcome if is_fresh and fresh_outcome else outcome
-        made = made.plus(seen, Evidence(reason="made up", ranks=ranks), fresh=is_fresh)
+        made = made.plus(attempt_with(seen, fresh=is_fresh, signal=signal))
     return made
 
 
 def merged(project, *cells, nightly=False, is_whole=True):
     """Each cell is a part of its own: an environment, a torch and a trial of the repro `a`."""
-    repro = Repro.read(ReproFile(project.catalogue / "a.py", project.catalogue))
+    repro = ReproFile(project.catalogue / "a.py", project.catalogue).read()
     options = Options(nightly=nightly)
     environments = dict.fromkeys(Environment(name=name, torch="latest") for name, _, _ in cells)
     plan = Plan.of((), [repro], list(environments), options, Matrix(), Shard(1, 1))
@@ -49,9 +48,9 @@ def merged(project, *cells, nightly=False, is_whole=True):
     with contextlib.chdir(project.folder):
         merger = Merger(plan, [repro], options, Matrix(), RunFolder.create)
         merger.add(Part(project.folder, plan, [("a", here)], is_whole) for here in measurements)
-        results = merger.finish(interrupted=False).results
-        merger.record()
-    return results
+        finished = merger.finish()
+        finished.record()
+    return finished.results.results
 
 
 def night(project, torch, tonight):

@@ -1,7 +1,7 @@
 import sys
 from xml.etree import ElementTree
 
-from harness._store.ledger_file import Build
+from harness._rules.records import Build
 from tests.support import WRONG_RESULT, source
 
 PYTEST = {"command": [sys.executable, "-m", "pytest"]}

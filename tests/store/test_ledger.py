@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._base.errors import UsageError
-from harness._store.ledger_file import Build, Ledger, Record, merged
+from harness._rules.records import Build, Record, merged
+from harness._store.ledger import Ledger
 from tests.strategies import OBSERVED, records
 from tests.support import eventually
 
@@ -23,7 +24,8 @@ RECORD = Record(
 WRITER = """
 import sys
 from pathlib import Path
-from harness._store.ledger_file import Ledger, Record
+from harness._rules.records import Record
+from harness._store.ledger import Ledger
 folder, text, prefix, count = sys.argv[1:]
 record = Record.model_validate_json(text)
 for index in range(int(count)):

@@ -121,4 +121,4 @@ def test_a_tasks_folder_is_not_a_run_and_its_copy_does_not_count_twice(old_runs)
     save(old_runs, f"{NOW}/tasks/0", "one", "2.6.0", "differs")
     finish(old_runs, f"{NOW}/tasks/0")
     assert not list(old_runs.folder.rglob("history"))
-    assert [result.outcome for result, _ in folder_of(old_runs, NOW).answers()] == ["passes"]
+    assert [result.outcome for result, _ in folder_of(old_runs, NOW).saved()] == ["passes"]

@@ -17,7 +17,7 @@ _SCRIPTS = ("elements.js", "comparison.js", "drawer.js", "grid.js", "page.js")
 _UNFOLDED, _LISTED = 5, 100  # Of each kind of news. The grid's filter finds the rest.
 
 
-def html(overview: Overview) -> str:
+def as_html(overview: Overview) -> str:
     templates = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,

@@ -1,7 +1,7 @@
 // Across releases: the plot, and what changes between two of them.
 
 // Handoffs come after every release, so an index means the same with them and without.
-const releasesOf = (grid) => grid.columns.filter((column) => !column.crossing);
+const releasesOf = (grid) => grid.columns.filter((column) => !column.handoff);
 
 function drawPlot(grid) {
   const highest = Math.max(1, ...releasesOf(grid).map((column) => column.reproducing));
@@ -28,18 +28,13 @@ function drawPlot(grid) {
   byId("plot").scrollLeft = byId("plot").scrollWidth; // Where they do not fit, the newest.
 }
 
-const WITHOUT_ANSWER = ["skipped", "error", "flaky", "stale", "not run"];
+// By the first letter of an effect. What passes on both releases is not listed.
+const GROUPS = { b: "Breaks", f: "Fixes", r: "Remains", s: "Not compared", m: "Not compared" };
 
-// The group that a repro belongs to and, if it cannot be compared, why.
-function compare(from, to, isForward) {
-  const silent = [to, from].find((cell) => WITHOUT_ANSWER.includes(cell.state));
-  if (silent) return ["Not compared", silent.state];
-  if (from.outcome === to.outcome) return [to.outcome === "passes" ? "Passes on both" : "Remains"];
-  if (from.outcome === "passes") return ["Breaks"];
-  if (to.outcome !== "passes") return ["Fails differently"];
-  // A pass can be luck. Only the verdict says that it had the attempts that a fix needs.
-  const isOwedProof = isForward && from.outcome === "reproduces" && to.state !== "fixed";
-  return isOwedProof ? ["Not compared", "passes, but is not confirmed as fixed"] : ["Fixes"];
+function whyNotCompared(from, to) {
+  const silent = [to, from].find((cell) => !cell.answered);
+  if (silent) return silent.state;
+  return to.outcome === "passes" ? "passes, but is not confirmed as fixed" : "a remedy gave no answer";
 }
 
 function drawComparison(grid) {
@@ -48,11 +43,10 @@ function drawComparison(grid) {
     byId("comparison").replaceChildren(element("p", { class: "muted" }, "Choose two releases."));
     return;
   }
-  const names = ["Breaks", "Fixes", "Fails differently", "Remains", "Not compared"];
-  const groups = new Map(names.map((name) => [name, []]));
-  const isForward = grid.columns[to].order >= grid.columns[from].order;
+  const groups = new Map(Object.values(GROUPS).map((name) => [name, []]));
   for (const row of grid.rows) {
-    const [name, why] = compare(cellOf(row, from), cellOf(row, to), isForward);
+    const name = GROUPS[row.effects[from][to]];
+    const why = name === "Not compared" ? whyNotCompared(cellOf(row, from), cellOf(row, to)) : null;
     groups.get(name)?.push([row, why]);
   }
   const sections = [...groups].map(([name, members]) => {

@@ -7,16 +7,17 @@ from typing import Any
 from jinja2.utils import htmlsafe_json_dumps
 
 from harness._base.terminal import printable
+from harness._catalogue.header import Header
 from harness._report.excerpts import clipped, log_of
-from harness._report.grid import Cell, Grid, Row
+from harness._report.grid import Grid, Row
 from harness._report.news import kind_of
 from harness._report.overview import Overview
 from harness._report.strips import flips, is_unsteady
 from harness._report.text import remedy_lines
 from harness._rules.attempts import RankSummary
+from harness._rules.cells import NO_ANSWER_STATES, Cell, effects_between
 from harness._rules.result import Result
 from harness._store.history import started
-from harness._store.ledger_file import release_of
 
 Data = dict[str, Any]
 
@@ -55,35 +56,32 @@ def _grid(overview: Overview, grid: Grid, distinct: dict[str, int]) -> Data:
         )
         indexes = [distinct.setdefault(cell, len(distinct)) for cell in cells]
         rows.append(_row(overview, row) | {"cells": indexes})
-    releases = [column.torch and release_of(column.torch) for column in grid.columns]
     columns = [
         {
             "name": clipped(column.name),
             "torch": column.torch,
-            "crossing": bool(column.crossing),
+            "handoff": bool(column.handoff),
             "states": column.states,
             "reproducing": column.reproducing,
             "answered": column.answered,
-            "order": releases.index(release),  # Equal for two environments of one release.
         }
-        for column, release in zip(grid.columns, releases, strict=True)
+        for column in grid.columns
     ]
     return {"platform": clipped(grid.platform), "columns": columns, "rows": rows}
 
 
 def _row(overview: Overview, row: Row) -> Data:
-    entry, header, strips = row.entry, row.entry.header, row.strips
-    rerun = overview.rerun_end(entry)
-    # The least steady environment, and of equals the newest.
-    telling = max(
+    header, strips, rerun = _header(row), row.strips, overview.rerun_end(row)
+    # Of equally steady environments, the newest is shown.
+    least_steady = max(
         (index for index, strip in enumerate(strips) if strip),
         key=lambda index: (is_unsteady(strips[index]), flips(strips[index]), index),
         default=None,
     )
     return {
-        "name": printable(entry.name),
-        "title": clipped(entry.title),
-        "cause": clipped(entry.cause or "", _MAX_PROSE),
+        "name": printable(row.name),
+        "title": clipped(row.title),
+        "cause": clipped((row.repro and row.repro.cause) or "", _MAX_PROSE),
         "labels": [*map(clipped, (header.kind, header.fidelity, *header.tags))] if header else [],
         "source": header and clipped(header.source or ""),
         "remedies": [
@@ -91,16 +89,22 @@ def _row(overview: Overview, row: Row) -> Data:
             for remedy in (header.remedy if header else ())
         ],
         "rerun": rerun and printable(rerun),
+        # For each column that an upgrade starts from, a letter for each that it leads to.
+        "effects": ["".join(effect[0] for effect in each) for each in effects_between(row.cells)],
         "strips": strips,
-        "telling": telling,
+        "least_steady": least_steady,
         "unsteady": any(map(is_unsteady, strips)),
     }
+
+
+def _header(row: Row) -> Header | None:
+    return row.repro.header if row.repro and not row.repro.invalid else None
 
 
 def _cell(cell: Cell | None, row: Row) -> Data:
     if cell is None:
         return {"state": "not run"}
-    header = row.entry.header
+    header = _header(row)
     return {
         "state": cell.state,
         "outcome": cell.outcome,
@@ -108,13 +112,14 @@ def _cell(cell: Cell | None, row: Row) -> Data:
         "hits": cell.hits,
         "attempts": cell.attempts,
         "remedies": [cell.remedies.get(remedy.key) for remedy in header.remedy] if header else [],
+        "answered": cell.state not in NO_ANSWER_STATES,
         "measured": cell.result is not None,
         "news": cell.result and kind_of(cell.result),
     }
 
 
 def evidence_of(overview: Overview) -> list[Data]:
-    """Diagnoses, stacks and logs, for as many results as there is room."""
+    """Return diagnoses, stacks and logs for as many results as there is room for."""
     found: list[Data] = []
     room = _ROOM_FOR_EVIDENCE
     for result in overview.by_urgency()[:_CELLS_WITH_EVIDENCE]:

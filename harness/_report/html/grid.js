@@ -39,9 +39,9 @@ function bodyRow(grid, row) {
   });
   const subtitle = element("small", {}, row.title);
   const title = element("th", { scope: "row", title: row.title }, row.name, subtitle);
-  const environment = grid.columns[row.telling]?.name;
+  const environment = grid.columns[row.least_steady]?.name;
   const recent = environment && [
-    strip(row.strips[row.telling], environment),
+    strip(row.strips[row.least_steady], environment),
     element("small", {}, row.unsteady && element("b", {}, "unsteady in "), environment),
   ];
   const last = report.nights.length && element("td", { class: "side" }, recent);

@@ -1,12 +1,11 @@
-"""What several commands declare alike."""
+"""The arguments and options that several commands share."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from harness._base.errors import ONLY_ON_LINUX, UsageError
+from harness._base.options import Options
 
 
 def several(metavar: str, purpose: str, *names: str) -> object:
@@ -17,6 +16,7 @@ Paths = Annotated[
     list[Path] | None,
     Argument(metavar="PATH", help="Files or folders. Default: ./repros, else 'bundled'."),
 ]
+ReproName = Annotated[str, Argument(help="A name from 'repro list', or a file.")]
 JsonFile = Annotated[Path | None, Option(metavar="FILE", help="Also write the results as JSON.")]
 LedgerFolder = Annotated[
     Path | None, Option(metavar="DIR", file_okay=False, help="Default: the catalogue's ledger/.")
@@ -28,17 +28,29 @@ Keyword = Annotated[
 Jobs = Annotated[int | None, Option("-j", "--jobs", min=1, help="How many repros compute at once.")]
 StepOf = Annotated[str | None, Option(hidden=True)]
 Fresh = Annotated[bool, Option("--fresh", help="A new interpreter for every rank.")]
-Record = Annotated[bool, Option("--record", help="Write the outcomes to the ledger.")]
+RecordFlag = Annotated[bool, Option("--record", help="Write the outcomes to the ledger.")]
 Free = Annotated[bool, Option("--free", help="Remove environments built for this run.")]
 Environments = Annotated[list[str] | None, several("NAME", "Run in an entry of matrix.yaml.")]
 Groups = Annotated[list[str] | None, several("NAME", "Run in a group of matrix.yaml.")]
-Shard = Annotated[
+ShardOption = Annotated[
     str | None, Option(metavar="I/N", help="Run one of N parts, for 'repro merge' to join.")
 ]
 Slurm = Annotated[bool, Option("--slurm", help="Run as a Slurm job array, and wait for it.")]
 Strict = Annotated[bool, Option("--strict", help="Also exit 1 if a repro got better.")]
 
 
-def require_linux() -> None:
-    if sys.platform != "linux":
-        raise UsageError(ONLY_ON_LINUX)
+# For commands that run in one environment. They are lists so that a second value is refused.
+Python = Annotated[
+    list[str] | None, Option(metavar="EXE", help="Run in this interpreter. Default: this one.")
+]
+Torch = Annotated[list[str] | None, Option(metavar="VERSION", help="Install this torch and run.")]
+Env = Annotated[list[str] | None, Option(metavar="NAME", help="Run in an entry of matrix.yaml.")]
+
+
+def one_environment(
+    python: list[str] | None,
+    torch: list[str] | None,
+    env: list[str] | None,
+    matrix: Path | None,
+) -> Options:
+    return Options(pythons=python or (), torches=torch or (), environments=env or (), matrix=matrix)

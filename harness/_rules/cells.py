@@ -1,0 +1,82 @@
+"""One row of a report's grid: a repro's results in a run, and its records for the rest."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+from harness._rules.baseline import baseline_of
+from harness._rules.effect import Answer, Effect, effect_of
+from harness._rules.from_ledger import recalled
+from harness._rules.measurement import Measurement
+from harness._rules.outcome import Outcome
+from harness._rules.records import Record, is_stale
+from harness._rules.result import Result
+from harness._rules.state import ReproState
+from harness._rules.verdict import Verdict, verdict_of
+
+State = Verdict | Literal["stale"]
+NO_ANSWER_STATES: tuple[State, ...] = ("skipped", "error", "stale")
+
+
+class Cell(NamedTuple):
+    state: State
+    outcome: Outcome
+    torch: str | None
+    hits: int
+    attempts: int
+    remedies: Mapping[str, Outcome]  # By `Remedy.key`.
+    result: Result | None = None  # None if it is from the ledger.
+    python: str | None = None  # The interpreter that measured it.
+    # For `effect_of`: what it says when an upgrade starts here, and when one leads here.
+    as_old: Answer = Answer("error")
+    as_new: Answer = Answer("error")
+
+
+def cells_of(
+    state: ReproState | None, platform: str, saved: Sequence[tuple[Result, Measurement]]
+) -> dict[str, Cell]:
+    """Return a repro's cells by environment. There is no `state` if its file is gone."""
+    cells = {
+        r.environment: Cell(
+            r.verdict, r.outcome, r.torch, r.hits, r.attempts, each.remedy_outcomes, r, each.python
+        )
+        for r, each in saved
+    }
+    if state is None:
+        return cells
+    for result, measurement in saved:
+        fingerprints = measurement.fingerprint, state.repro.fingerprint
+        if all(fingerprints) and is_stale(*fingerprints):
+            cells[result.environment] = cells[result.environment]._replace(state="stale")
+    answered = [each for r, each in saved if cells[r.environment].state not in ("stale", "error")]
+    state = state.plus(*answered)
+    for measurement in answered:
+        name = measurement.environment
+        cells[name] = cells[name]._replace(
+            as_old=Answer.before(state.measured_on(platform).get(name)),
+            as_new=Answer.after(measurement, baseline_of(measurement, state)),
+        )
+    recorded = {name: r for name, r in state.records.on(platform).items() if name not in cells}
+    return cells | {name: _from_ledger(state, platform, name, r) for name, r in recorded.items()}
+
+
+def effects_between(cells: Sequence[Cell | None]) -> list[list[Effect]]:
+    """Return the effect of an upgrade from each cell to each cell. None was never run."""
+    never_run = Answer("error")
+    news = [cell.as_new if cell else never_run for cell in cells]
+    from_each = cache(lambda old: [effect_of(old, new) for new in news])
+    return [from_each(cell.as_old if cell else never_run) for cell in cells]
+
+
+def _from_ledger(state: ReproState, platform: str, environment: str, record: Record) -> Cell:
+    facts = record.outcome, record.build.torch, record.hits, record.attempts, record.remedies
+    if state.records.is_stale(record):
+        return Cell("stale", *facts)
+    measurement = recalled(state, platform, environment)
+    baseline = baseline_of(measurement, state)
+    return Cell(
+        verdict_of(measurement, baseline, state.repro.header),
+        *facts,
+        as_old=Answer.before(record),
+        as_new=Answer.after(measurement, baseline),
+    )

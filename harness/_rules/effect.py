@@ -1,0 +1,67 @@
+"""What going from one environment to another does to a repro: breaks, fixes or leaves it.
+
+Every command and report gets this from `effect_of`. A result's change is the same rule, applied
+to its reference.
+"""
+
+import functools
+from typing import Literal, NamedTuple
+
+from harness._rules.baseline import Baseline
+from harness._rules.measurement import Measurement
+from harness._rules.outcome import OBSERVED, Outcome
+from harness._rules.proof import is_proven
+from harness._rules.records import BuildOutcome
+from harness._rules.verdict import is_flaky
+
+Effect = Literal["breaks", "fixes", "remains", "passes", "skipped", "missing"]
+
+
+class Answer(NamedTuple):
+    """What one environment says about a repro, reduced to what a comparison needs."""
+
+    outcome: Outcome
+    remedies: tuple[tuple[str, Outcome], ...] = ()
+    is_flaky: bool = False
+    is_proven: bool = False
+
+    @classmethod
+    def before(cls, known: BuildOutcome | None) -> "Answer":
+        """Return the side that an upgrade starts from."""
+        return cls(known.outcome, tuple(known.remedies.items())) if known else cls("error")
+
+    @classmethod
+    def after(cls, measurement: Measurement, baseline: Baseline) -> "Answer":
+        """Return the side that an upgrade leads to."""
+        return cls(
+            measurement.trial.confirmed_outcome,
+            tuple(measurement.remedy_outcomes.items()),
+            is_flaky(measurement, baseline),
+            is_proven(measurement, baseline),
+        )
+
+
+@functools.lru_cache(maxsize=4096)  # The page compares every pair of releases.
+def effect_of(old: Answer, new: Answer) -> Effect:
+    if "error" in (old.outcome, new.outcome):
+        return "missing"
+    if new.outcome == "skipped":
+        return "skipped" if old.outcome == "skipped" else "missing"
+    if new.outcome == "passes" and not new.is_flaky:
+        if old.outcome == "passes" or old.outcome == "skipped":
+            return old.outcome
+        return "fixes" if new.is_proven else "missing"
+    if new.outcome == "passes" or old.outcome == "skipped":
+        return "remains"
+    if new.outcome != old.outcome:
+        return "breaks"
+    stopped = set(remedies_that_stopped_passing(old, new).values())
+    return "breaks" if stopped & OBSERVED else "missing" if stopped else "remains"
+
+
+def remedies_that_stopped_passing(old: Answer, new: Answer) -> dict[str, Outcome]:
+    return {
+        key: outcome
+        for key, outcome in new.remedies
+        if (key, "passes") in old.remedies and outcome != "passes"
+    }

@@ -1,0 +1,176 @@
+"""From a repro's measurements to its results. Nothing changes a result afterwards."""
+
+from harness._catalogue.repro import Repro
+from harness._rules.attempts import Attempts
+from harness._rules.baseline import Baseline, baseline_of
+from harness._rules.confirmation import is_unconfirmed
+from harness._rules.effect import Answer, Effect, effect_of, remedies_that_stopped_passing
+from harness._rules.measurement import Measurement
+from harness._rules.policy import Policy
+from harness._rules.proof import attempts_to_prove, clean_attempts, first_fix
+from harness._rules.records import Build, Record, is_stale, merged
+from harness._rules.result import Change, RemedyResult, Result
+from harness._rules.state import ReproState
+from harness._rules.verdict import Verdict, verdict_of
+
+_CHANGES: dict[Effect, Change] = {"breaks": "worse", "fixes": "better", "missing": "missing"}
+
+
+def judge(state: ReproState) -> dict[str, Result]:
+    """Return the result of each environment. A change that is not confirmed is `missing`."""
+    header = state.repro.header
+    # Withdrawing one measurement can make a flip of its two neighbours, so look again.
+    while True:
+        baselines = {name: baseline_of(each, state) for name, each in state.measurements.items()}
+        unconfirmed = [
+            each.without_answer(
+                f"{state.repro.name} was '{each.outcome}' in {name}, but that flip could not "
+                "be confirmed on the same build; run its environments together"
+            )
+            for name, each in state.measurements.items()
+            if is_unconfirmed(each, baselines[name], header)
+        ]
+        if not unconfirmed:
+            break
+        state = state.plus(*unconfirmed)
+    return {
+        name: result_of(state.repro, each, baselines[name], state.policy)
+        for name, each in state.measurements.items()
+    }
+
+
+def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy: Policy) -> Result:
+    trial, current = measurement.trial, baseline.current
+    evidence = trial.evidence[trial.outcome]
+    torch = measurement.build.torch if measurement.build else None
+    verdict = verdict_of(measurement, baseline, repro.header)
+    answer = Answer.after(measurement, baseline)
+    change = _change(answer, baseline)
+    change_reason = _why(change, answer, measurement, baseline, policy)
+    reasons = (each.reason for each in policy.accept if torch and each.covers(repro.name, torch))
+    accepted = next(reasons, None) if change == "worse" else None
+    ran = any(each.ranks for each in trial.evidence.values())
+    return Result(
+        repro=repro.name,
+        file=repro.shown_path,
+        title=None if repro.invalid else repro.header.title,
+        environment=measurement.environment,
+        torch=torch,
+        platform=measurement.platform,
+        outcome=trial.outcome,
+        verdict=verdict,
+        change=change if accepted is None else "same",
+        change_reason=change_reason
+        if accepted is None
+        else f"{change_reason}; accepted: {accepted}",
+        accepted=accepted,
+        effect=effect_of(Answer.before(current), answer) if current else None,
+        outcome_on_current=current.outcome if current else None,
+        fixed_in=first_fix(measurement, baseline),
+        hits=trial.total.reproduces,
+        attempts=trial.total.attempts if ran else 0,
+        fresh_attempts=trial.fresh.attempts if ran else 0,
+        remedies=tuple(
+            RemedyResult(
+                summary=remedy.summary,
+                outcome=attempts.confirmed_outcome,
+                reason=attempts.evidence[attempts.confirmed_outcome].reason,
+            )
+            for remedy in repro.header.remedy
+            if (attempts := measurement.remedies.get(remedy.key))
+        ),
+        reason=evidence.reason,
+        ranks=evidence.ranks,
+        diagnosis=evidence.diagnosis,
+        notes=(*evidence.notes, *_notes(trial, verdict)),
+        warnings=evidence.warnings,
+        peak_memory=evidence.peak_memory,
+    )
+
+
+def record_to_store(result: Result, measurement: Measurement, policy: Policy) -> Record | None:
+    """Return the record to store after a run, or None to keep the old one."""
+    record, prior = measurement.as_record(), measurement.prior
+    if record is None or result.outcome == "error":
+        return None
+    if policy.mode != "nightly":
+        return None if result.verdict == "flaky" else record
+    # A night tells its news once. A missing result is not stored, so it is reported again.
+    if result.change == "missing" and prior and not is_stale(prior.fingerprint, record.fingerprint):
+        return None
+    outcome = measurement.trial.confirmed_outcome
+    if result.verdict == "flaky" and outcome == "passes":
+        return None
+    # `prior` may come from the catalogue's ledger, which the nights' own ledger does not hold.
+    return merged(prior, record.model_copy(update={"outcome": outcome}))
+
+
+def _change(answer: Answer, baseline: Baseline) -> Change:
+    if not baseline.gates:
+        return "same"
+    if answer.outcome == "error" or baseline.unusable_reference:
+        return "missing"
+    if baseline.reference is None:
+        return "new"
+    return _CHANGES.get(effect_of(Answer.before(baseline.reference), answer), "same")
+
+
+def _why(
+    change: Change, answer: Answer, measurement: Measurement, baseline: Baseline, policy: Policy
+) -> str | None:
+    """Explain why a result is news."""
+    reference, build = baseline.reference, measurement.build
+    if change in ("same", "new") or answer.outcome == "error":
+        return None
+    if reference is None:
+        return baseline.unusable_reference
+    if change == "missing" and answer.outcome == "passes":
+        clean, needed = (
+            clean_attempts(measurement, baseline),
+            attempts_to_prove(baseline.everything),
+        )
+        return f"it has {clean} of the {needed} clean attempts that a fix needs"
+    before = f"on torch {reference.build.torch}"
+    if build and (policy.mode == "nightly" or build.torch == reference.build.torch):
+        moved = _other_differences(reference.build, build)
+        before += f" ({'; '.join(moved)})" * bool(moved)
+    if reference.outcome != answer.outcome:
+        return f"was '{reference.outcome}' {before}"
+    stopped = ", ".join(remedies_that_stopped_passing(Answer.before(reference), answer))
+    return f"a remedy stopped passing: {stopped}; it passed {before}"
+
+
+def _other_differences(old: Build, new: Build) -> list[str]:
+    """List what differs besides torch. Another torch always brings other CUDA libraries."""
+
+    def parts(build: Build) -> dict[str, str | None]:
+        cuda = {"CUDA": build.cuda, "cuDNN": build.cudnn, "NCCL": build.nccl}
+        return {
+            "Python": build.python,
+            **build.packages,
+            **(cuda if old.torch == new.torch else {}),
+        }
+
+    then, now = parts(old), parts(new)
+    return [
+        f"{name} {then.get(name) or 'absent'}, now {now.get(name) or 'absent'}"
+        for name in then | now
+        if then.get(name) != now.get(name)
+    ]
+
+
+def _notes(trial: Attempts, verdict: Verdict) -> list[str]:
+    if trial.ranks_disagree:
+        return [
+            f"'{trial.warm.outcome}' on warm ranks but '{trial.fresh.outcome}' on fresh ones; "
+            "set fresh = true or, for a race, raise attempts"
+        ]
+    notes = []
+    if verdict == "flaky":
+        notes.append("the same build is recorded as reproducing; for a race, raise attempts")
+    if trial.outcome != "differs" and trial.total.differs:
+        notes.append(
+            f"{trial.total.differs} of {trial.total.attempts} attempts failed in an undeclared "
+            f"way: {trial.evidence['differs'].reason}"
+        )
+    return notes

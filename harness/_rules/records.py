@@ -1,0 +1,94 @@
+"""The ledger's records: what they hold, when one is stale, and how a new one replaces an old."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from packaging.version import Version
+from pydantic import AfterValidator, ConfigDict, Field
+
+from harness._base.schema import Frozen
+from harness._base.versions import release_of
+from harness._rules.outcome import OBSERVED, Outcome
+
+
+def _version(text: str) -> str:
+    Version(text)
+    return text
+
+
+class Build(Frozen):
+    torch: Annotated[str, AfterValidator(_version)]
+    python: str
+    packages: dict[str, str] = Field(default_factory=dict)  # The repro's other dependencies.
+    cuda: str | None = None
+    cudnn: str | None = None
+    nccl: str | None = None
+
+
+class BuildOutcome(Frozen):
+    """What one repro did on one build."""
+
+    outcome: Outcome
+    build: Build
+    hits: Annotated[int, Field(ge=0)]
+    attempts: Annotated[int, Field(ge=0)]
+    remedies: dict[str, Outcome] = Field(default_factory=dict)  # By `Remedy.key`.
+
+    @property
+    def release(self) -> Version:
+        return release_of(self.build.torch)
+
+
+class Record(BuildOutcome):
+    model_config = ConfigDict(extra="allow")  # Fields of a later version survive our writes.
+
+    fingerprint: str
+    # For an environment whose build changes: the last build that had each other outcome.
+    earlier: tuple[BuildOutcome, ...] = ()
+
+
+def is_stale(made_with: str | None, fingerprint: str | None) -> bool:
+    """Tell whether a repro has been edited since a record or a measurement was made of it."""
+    return made_with != fingerprint
+
+
+@dataclass(frozen=True)
+class Records:
+    """What the ledger holds about one repro."""
+
+    fingerprint: str | None = None  # Of the repro as it is now.
+    # By platform, then by environment from the oldest release. Stale records are among them.
+    platforms: Mapping[str, Mapping[str, Record]] = field(default_factory=dict)
+    # The pairs of platform and environment in which any repro has been recorded.
+    recorded_environments: Collection[tuple[str, str]] = ()
+
+    def on(self, platform: str | None) -> Mapping[str, Record]:
+        return self.platforms.get(platform or "", {})
+
+    def is_stale(self, record: Record) -> bool:
+        return is_stale(record.fingerprint, self.fingerprint)
+
+    def valid_on(self, platform: str | None) -> dict[str, Record]:
+        return {name: r for name, r in self.on(platform).items() if not self.is_stale(r)}
+
+
+def merged(old: Record | None, new: Record) -> Record | None:
+    """Return what the ledger holds once `new` has been recorded over `old`."""
+    if new.outcome not in OBSERVED:
+        if new.outcome == "error" or (old and old.outcome in OBSERVED):
+            return old
+        return new
+    if old is None or is_stale(old.fingerprint, new.fingerprint) or old.outcome not in OBSERVED:
+        return new
+    if (old.outcome, old.build, old.remedies) == (new.outcome, new.build, new.remedies):
+        # A race's hits vary from run to run, which is no news. More clean attempts are evidence.
+        better_founded = new.outcome == "passes" and new.attempts > old.attempts
+        return old.model_copy(update={"attempts": new.attempts}) if better_founded else old
+    earlier = {each.outcome: each for each in old.earlier}
+    if old.build != new.build:
+        earlier[old.outcome] = BuildOutcome(
+            **{name: getattr(old, name) for name in BuildOutcome.model_fields}
+        )
+    earlier.pop(new.outcome, None)
+    return new.model_copy(update={"earlier": tuple(earlier[each] for each in sorted(earlier))})

@@ -1,0 +1,1 @@
+collect_ignore = ["format_1"]  # Its repros are data, not tests.

@@ -15,7 +15,7 @@ _MAX_MESSAGE = 1 << 16
 
 
 def chain_of(error: BaseException) -> list[BaseException]:
-    """The exception, then every other that Python's traceback would show with it."""
+    """Return the exception, then every other that Python's traceback would show with it."""
     chain = [error]
     for link in chain:
         context = None if link.__suppress_context__ else link.__context__

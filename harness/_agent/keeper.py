@@ -25,7 +25,7 @@ def main(descriptor: int) -> NoReturn:
     command = channel.receive()
     if command is None:
         sys.exit()
-    fork_kept(channel, child_descriptors=command["descriptors"])
+    fork_below_keeper(channel, child_descriptors=command["descriptors"])
     try:
         os.chdir(command["cwd"])
         os.execve(command["argv"][0], command["argv"], command["env"])
@@ -34,7 +34,7 @@ def main(descriptor: int) -> NoReturn:
         os._exit(127)
 
 
-def fork_kept(channel: Channel, child_descriptors: list[int]) -> None:
+def fork_below_keeper(channel: Channel, child_descriptors: list[int]) -> None:
     """Fork, and return only in the child. The calling process stays behind as its keeper."""
     linux.adopt_orphans()
     child = os.fork()

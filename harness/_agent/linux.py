@@ -39,7 +39,7 @@ def flush_c_streams() -> None:
 
 
 def memory_bytes() -> tuple[int, int]:
-    """What this process holds now, and the most that it has held since its fork or exec."""
+    """Return what this process holds now, and its peak since its fork or exec."""
     with open("/proc/self/status", "rb") as file:
         fields = dict(line.split(b":", 1) for line in file)
     now, peak = (int(fields.get(key, b"0").split()[0]) << 10 for key in (b"VmRSS", b"VmHWM"))
@@ -65,13 +65,13 @@ def stat(pid: int, thread: str | None = None) -> Stat | None:
 
 
 def is_dying(pid: int) -> bool:
-    """The kernel sets this before it closes a process's sockets, so before a peer can notice."""
+    """Tell whether a process is exiting. That shows before its peers can notice."""
     found = stat(pid)
     return found is None or found.exiting
 
 
 def cpu_seconds(pid: int) -> float:
-    """CPU time of a process's threads and reaped children; 0 once it is gone."""
+    """Return the CPU time of a process and its reaped children, or 0 once it is gone."""
     found = stat(pid)
     try:
         # clock_getcpuclockid(3): /proc counts in ticks, too coarse to tell 1% from 5%.
@@ -82,7 +82,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def runnable_threads(pid: int) -> list[str]:
-    """Threads that are running, waiting for a core or waiting for the disk."""
+    """List the threads that are running, waiting for a core or waiting for the disk."""
     try:
         threads = os.listdir(f"/proc/{pid}/task")
     except OSError:
@@ -92,7 +92,7 @@ def runnable_threads(pid: int) -> list[str]:
 
 
 def wake_time(pid: int) -> float | None:
-    """When the main thread's `time.sleep` ends, on the monotonic clock, if that can be read."""
+    """Return when the main thread's `time.sleep` ends, on the monotonic clock, if known."""
     with contextlib.suppress(OSError):
         with open(f"/proc/{pid}/syscall") as file:
             number, *arguments = file.read().split()
@@ -108,7 +108,7 @@ def wake_time(pid: int) -> float | None:
 
 
 def confine_listeners(port: int) -> None:
-    """Make this process's listeners on `port` deaf to every interface but loopback."""
+    """Make this process's listeners on `port` accept connections only from loopback."""
     for name in os.listdir("/proc/self/fd"):
         with contextlib.suppress(OSError):
             candidate = socket.socket(fileno=int(name))

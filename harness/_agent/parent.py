@@ -55,23 +55,23 @@ def _become_rank(
 ) -> NoReturn:
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        keeper.fork_kept(Channel(keeper_socket), [rank_socket, stdout, stderr])
+        keeper.fork_below_keeper(Channel(keeper_socket), [rank_socket, stdout, stderr])
         for descriptor, standard in ((stdout, 1), (stderr, 2)):
             os.dup2(descriptor, standard)
             os.close(descriptor)
         channel = Channel(rank_socket)
-        orders = channel.receive()
-        if orders is not None:
-            _shed_inheritance({**orders["env"], **set_by_torch}, orders["cwd"])
-            rank.run_warm(channel, orders)
+        request = channel.receive()
+        if request is not None:
+            _reset_after_fork({**request["env"], **set_by_torch}, request["cwd"])
+            rank.run_warm(channel, request)
     except BaseException:
         traceback.print_exc()
     finally:
         os._exit(1)
 
 
-def _shed_inheritance(env: dict[str, str], cwd: str) -> None:
-    """Undo what a fork shares with its siblings and a new interpreter would not."""
+def _reset_after_fork(env: dict[str, str], cwd: str) -> None:
+    """Give a fork its own variables, folder and seeds, as a new interpreter would have."""
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)

@@ -27,13 +27,13 @@ _LINGER_SECONDS = 0.3
 def main(descriptor: int) -> NoReturn:
     """Run in a new interpreter, which then shuts down in the ordinary way."""
     channel = Channel(descriptor)
-    orders = channel.receive()
-    sys.exit(1 if orders is None else _Rank(channel, orders).run())
+    request = channel.receive()
+    sys.exit(1 if request is None else _Rank(channel, request).run())
 
 
-def run_warm(channel: Channel, orders: dict[str, Any]) -> NoReturn:
-    """Run in a fork, keeping only the part of shutdown that runs the script's own code."""
-    rank = _Rank(channel, orders)
+def run_warm(channel: Channel, request: dict[str, Any]) -> NoReturn:
+    """Run in a fork. Of Python's shutdown, do only the part that runs the script's code."""
+    rank = _Rank(channel, request)
     status = rank.run()
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
@@ -48,35 +48,37 @@ def run_warm(channel: Channel, orders: dict[str, Any]) -> NoReturn:
 
 
 class _Rank:
-    def __init__(self, channel: Channel, orders: dict[str, Any]) -> None:
+    def __init__(self, channel: Channel, request: dict[str, Any]) -> None:
         self._channel = channel
-        self._orders = orders
-        self._script: str = orders["script"]
+        self._request = request
+        self._script: str = request["script"]
         self._pid = os.getpid()
         self._first_seen: tuple[BaseException, dict[str, Any]] | None = None
 
     def is_this_process(self) -> bool:
-        """False in a child that the script forked, which must not speak for the rank."""
+        """Tell the rank from a child that the script forked, which must report nothing."""
         return os.getpid() == self._pid
 
     def report(self, event: str, **fields: Any) -> None:
         if self.is_this_process():
-            with contextlib.suppress(OSError, MemoryError):  # The script may have used all up.
+            with contextlib.suppress(
+                OSError, MemoryError
+            ):  # The script may have run out of either.
                 fields["resident"], fields["peak"] = linux.memory_bytes()
             self._channel.send(event, **fields)
 
     def run(self) -> int:
         """Run the script and return the exit status that Python would give."""
         self._prepare_stack_dumps()
-        self._start_witness()
-        self._report_stray_exceptions()
-        torch_hooks.install(self._orders["port"], self.report, self._note_unwinding)
-        atexit.register(self.report, "wound_up")  # The first registered, so the last to run.
+        self._start_helper_thread()
+        self._report_background_errors()
+        torch_hooks.install(self._request["port"], self.report, self._note_exception_time)
+        atexit.register(self.report, "cleaned_up")  # The first registered, so the last to run.
         self.report("started")
         try:
             self._execute()
-        except SystemExit as request:
-            return self._exit(request)
+        except SystemExit as ending:
+            return self._exit(ending)
         except BaseException as error:
             when = self._when(error)
             self.report("raised", chain=exceptions.describe_chain(error), **when)
@@ -103,19 +105,19 @@ class _Rank:
             __annotations__={},
         )
         sys.modules["__main__"] = module
-        sys.argv[:] = [self._script, *self._orders["args"]]
+        sys.argv[:] = [self._script, *self._request["args"]]
         sys.path.insert(0, os.path.dirname(os.path.realpath(self._script)))
         source = loader.get_data(self._script)
         exec(compile(source, self._script, "exec", dont_inherit=True, optimize=0), vars(module))
 
-    def _exit(self, request: SystemExit) -> int:
-        when = self._when(request)
-        if request.code is None or isinstance(request.code, int):
-            status = (request.code or 0) & 0xFF
+    def _exit(self, ending: SystemExit) -> int:
+        when = self._when(ending)
+        if ending.code is None or isinstance(ending.code, int):
+            status = (ending.code or 0) & 0xFF
         else:
-            print(request.code, file=sys.stderr)
+            print(ending.code, file=sys.stderr)
             status = 1
-        stack = exceptions.stack_of(request)
+        stack = exceptions.stack_of(ending)
         if status == 0 and exceptions.is_scripts_own_exit(self._script, stack):
             self.report("finished")
         else:
@@ -125,11 +127,11 @@ class _Rank:
     def _now(self) -> dict[str, Any]:
         # A crash reaches the controller later than it reaches the peers, so look for ourselves.
         now = time.monotonic()
-        peers = enumerate(self._orders["pids"])
+        peers = enumerate(self._request["pids"])
         return {"time": now, "dead_peers": [rank for rank, pid in peers if linux.is_dying(pid)]}
 
-    def _note_unwinding(self) -> None:
-        """A `finally` that destroys the group fails the peers before its cause is uncaught."""
+    def _note_exception_time(self) -> None:
+        """Note the time now: destroying the group in a `finally` makes the peers fail sooner."""
         error = sys.exc_info()[1]
         if error is not None and (self._first_seen is None or self._first_seen[0] is not error):
             self._first_seen = (error, self._now())
@@ -143,11 +145,11 @@ class _Rank:
     def _prepare_stack_dumps(self) -> None:
         # faulthandler needs no GIL, and SIGURG is harmless once Python has dropped its handlers.
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-        faulthandler.enable(os.open(self._orders["crash_file"], flags), all_threads=True)
-        faulthandler.register(signal.SIGURG, os.open(self._orders["stack_file"], flags))
+        faulthandler.enable(os.open(self._request["crash_file"], flags), all_threads=True)
+        faulthandler.register(signal.SIGURG, os.open(self._request["stack_file"], flags))
 
-    def _start_witness(self) -> None:
-        """A thread that answers the controller, since the main one may never come back.
+    def _start_helper_thread(self) -> None:
+        """Start a thread that answers the controller, since the main one may be blocked.
 
         It also takes the signal for a stack dump, which would cut short a system call in the main
         thread: torch's store reports that as a timeout.
@@ -156,7 +158,7 @@ class _Rank:
         started = threading.Event()
 
         def answer() -> None:
-            self.report("witness", thread=threading.get_native_id())
+            self.report("helper", thread=threading.get_native_id())
             started.set()
             while self._channel.receive():
                 flight_recorder.send(self._channel)
@@ -168,14 +170,14 @@ class _Rank:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         started.wait()
 
-    def _report_stray_exceptions(self) -> None:
+    def _report_background_errors(self) -> None:
         """Report exceptions that end a thread or an exit handler but not the process."""
 
         def reporting(hook: Any) -> Any:
             def report_then_hook(details: Any) -> None:
                 error = details.exc_value
                 if error is not None and not isinstance(error, SystemExit):
-                    self.report("stray", chain=exceptions.describe_chain(error))
+                    self.report("background_error", chain=exceptions.describe_chain(error))
                 hook(details)
 
             return report_then_hook

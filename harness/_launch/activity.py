@@ -16,8 +16,8 @@ _BLOCKED_CPU_SHARE = 0.03
 _STARVED_SHARE_OF_SAMPLES = 0.6
 _IDLE_CPU_SHARE = 0.2
 _SAMPLES_KEPT = 200
-# Seconds. A loop of shorter sleeps is a way of being blocked, and so is one longer sleep.
-_SHORTEST_NAP, _LONGEST_NAP = 0.2, 15
+# A sleep outside these seconds counts as blocked: a short one polls, and a long one just waits.
+_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.2, 15
 
 
 class _Sample(NamedTuple):
@@ -36,7 +36,7 @@ class Activity:
         self._cpu_seen: dict[int, float] = {}
 
     def sample(self, keepers: Mapping[int, int]) -> None:
-        """`keepers` maps each remaining rank to the id of its keeper."""
+        """Take a sample. `keepers` maps each remaining rank to the id of its keeper."""
         self._rank_of.update({keeper: rank for rank, keeper in keepers.items()})
         self._follow_descendants()
         used = dict.fromkeys(keepers, 0.0)
@@ -54,7 +54,7 @@ class Activity:
             samples.append(_Sample(now, total, runnable[rank]))
 
     def is_idle(self, rank: int) -> bool:
-        """Whether it has no use for a core just now, which is far less than being blocked."""
+        """Tell whether it needs no core at this moment, which need not mean that it is blocked."""
         samples = self._samples.get(rank, deque())
         return (
             len(samples) > 1
@@ -88,18 +88,18 @@ class Activity:
         self._seen = alive
 
 
-class Naps:
-    """A rank in `time.sleep` only looks blocked, if it will wake in time to go on."""
+class Sleeps:
+    """Tracks `time.sleep`. A rank that will wake in time to go on is not blocked."""
 
     def __init__(self) -> None:
         self._last_seen: dict[int, float | None] = {}
         self._awake_by: dict[int, float] = {}
 
-    def is_napping(self, pid: int, deadline: float) -> bool:
+    def is_sleeping(self, pid: int, deadline: float) -> bool:
         now, wakes = time.monotonic(), linux.wake_time(pid)
         if wakes != self._last_seen.get(pid):
             self._last_seen[pid] = wakes
-            if wakes and _SHORTEST_NAP < wakes - now < min(_LONGEST_NAP, deadline - now):
+            if wakes and _SHORTEST_SLEEP < wakes - now < min(_LONGEST_SLEEP, deadline - now):
                 self._awake_by[pid] = wakes
         return now < self._awake_by.get(pid, 0) + BLOCKED_SECONDS
 

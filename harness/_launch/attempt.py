@@ -12,7 +12,7 @@ from pathlib import Path
 from harness._agent.store import bound_socket
 from harness._base.errors import Cancelled
 from harness._launch import stacks
-from harness._launch.activity import BLOCKED_SECONDS, Activity, Naps
+from harness._launch.activity import BLOCKED_SECONDS, Activity, Sleeps
 from harness._launch.job import Job
 from harness._launch.kept import TICK_SECONDS
 from harness._launch.parents import STARTUP_SECONDS, WarmParents
@@ -24,7 +24,7 @@ _GRACE_SECONDS = 5  # For peers that are still computing after a rank has failed
 _TEARDOWN_SECONDS = 10  # For a script that reached its end just in time.
 _LOOK_EVERY_SECONDS = 0.5
 _REPLY_SECONDS = 1
-# Before a rank is called busy at the deadline: it may have blocked a moment ago.
+# How long to go on watching at the deadline, since a rank may have blocked a moment ago.
 _SETTLE_SECONDS = 2 * BLOCKED_SECONDS
 
 
@@ -39,7 +39,7 @@ def run_attempt(
     cancelled: threading.Event,
     on_busy: Callable[[bool], None],
 ) -> Observation:
-    """On return, or on any exception, nothing of the attempt is left but the Observation."""
+    """Run the ranks once. However it ends, none of their processes or files is left."""
     with contextlib.ExitStack() as owned:
         folder = Path(owned.enter_context(tempfile.TemporaryDirectory(prefix="repro-")))
         for name in ("work", "tmp"):
@@ -47,7 +47,10 @@ def run_attempt(
         port = owned.enter_context(bound_socket(0)).getsockname()[1]
         selector = owned.enter_context(selectors.DefaultSelector())
         ranks = [RankProcess(rank, job, folder, selector) for rank in range(job.ranks)]
-        for step in (RankProcess.close, RankProcess.dismiss):  # Run in reverse: all die at once.
+        for step in (
+            RankProcess.close,
+            RankProcess.start_killing,
+        ):  # Run in reverse: all die at once.
             for rank in ranks:
                 owned.callback(step, rank)
         watch = _Watch(job, ranks, selector, cancelled)
@@ -76,7 +79,7 @@ class _Watch:
         self._selector = selector
         self._cancelled = cancelled
         self._activity = Activity()
-        self._naps = Naps()
+        self._sleeps = Sleeps()
         self._time_left = job.timeout
         self._startup_left: float = STARTUP_SECONDS
         self._grace_left: float = _GRACE_SECONDS
@@ -115,7 +118,7 @@ class _Watch:
         return Observation(self._observe().ranks, trouble=trouble)
 
     def _tick(self) -> bool:
-        """Listen for a moment, then sample and run the clocks. False once every rank is over."""
+        """Wait a moment, sample the ranks and update the clocks. Tell whether any is left."""
         before = time.monotonic()
         # Sampling costs by the thread, so many ranks are sampled less often.
         self._wait(lambda: not self._remaining, TICK_SECONDS * (1 if len(self._ranks) < 8 else 2))
@@ -141,8 +144,8 @@ class _Watch:
         return True
 
     def _is_stuck(self, rank: RankProcess) -> bool:
-        napping = self._naps.is_napping(rank.pid or 0, time.monotonic() + self._time_left)
-        return not rank.starting and not napping and self._activity.is_blocked(rank.rank)
+        sleeping = self._sleeps.is_sleeping(rank.pid or 0, time.monotonic() + self._time_left)
+        return not rank.starting and not sleeping and self._activity.is_blocked(rank.rank)
 
     def _at_deadline(self) -> Observation:
         settled = time.monotonic() + _SETTLE_SECONDS
@@ -155,20 +158,20 @@ class _Watch:
         return self._conclude()
 
     def _conclude(self, *, have_stacks: bool = False) -> Observation:
-        # Observe first: a busy rank can crash under questioning, and that is not its own doing.
+        # Observe first: asking a busy rank for its stack can crash it, which is not its fault.
         observed = self._observe()
         if not self._remaining:
             return observed
         self._take_collectives()
         if not have_stacks:
             self._take_stacks()
-        questioned = (
+        with_stacks = (
             report
             if report.end not in ("hung", "stopped")
             else replace(report, stack=rank.blocked_stack, collectives=rank.collectives)
             for rank, report in zip(self._ranks, observed.ranks, strict=True)
         )
-        return replace(observed, ranks=tuple(questioned))
+        return replace(observed, ranks=tuple(with_stacks))
 
     def _take_stacks(self) -> None:
         asked = self._remaining
@@ -215,12 +218,12 @@ class _Watch:
     def _died_at(self, rank: RankProcess) -> float | None:
         if rank.reaped is None:
             return None
-        witnessed = [
+        seen_dead_by = [
             peer.ending["time"] - 1e-6
             for peer in self._ranks
             if peer.ending and rank.rank in peer.ending.get("dead_peers", ())
         ]
-        return min([rank.died_at(), *witnessed])
+        return min([rank.died_at(), *seen_dead_by])
 
     def _wait(self, is_done: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds

@@ -22,9 +22,9 @@ class Job:
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     gpus: bool = False
-    # Regexes whose first match survives even in the middle of a huge output.
+    # Regexes whose first match is kept even if the middle of a huge output is dropped.
     sought_in_output: tuple[str, ...] = ()
-    # A user's own script runs where the user stands and with the user's variables.
+    # Run in the user's working directory, with the user's variables.
     in_place: bool = False
     directory: Path | None = None  # A working directory that outlasts the attempt.
 

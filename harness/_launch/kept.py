@@ -1,4 +1,4 @@
-"""The controller's side of a keeper: processes that cannot outlive us."""
+"""Starting processes below a keeper, which kills them all when the controller ends."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ from harness._launch.capture import Capture
 
 AGENT = Path(__file__).resolve().parent.parent / "_agent" / "__main__.py"
 TICK_SECONDS = 0.05
-_SWEEP_SECONDS = 10
+_KILL_SECONDS = 10
 
 
 def agent_command(python: str, role: str, descriptor: int) -> list[str]:
@@ -26,7 +26,7 @@ def agent_command(python: str, role: str, descriptor: int) -> list[str]:
 
 
 def channel_pair() -> tuple[Channel, int]:
-    """Our end, and the descriptor of the other, which the caller must close."""
+    """Return our end, and the descriptor of the other, which the caller must close."""
     ours, theirs = socket.socketpair()
     return Channel(ours.detach()), theirs.detach()
 
@@ -66,21 +66,21 @@ class Keeper:
         channel.send("run", argv=argv, env=dict(env), cwd=str(cwd), descriptors=descriptors)
         return cls(channel, process)
 
-    def dismiss(self) -> None:
-        """Have it start killing, without waiting."""
+    def start_killing(self) -> None:
+        """Have it kill every process below it, without waiting for that."""
         with contextlib.suppress(OSError):
             self.channel.socket.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:
-        """On return, every process below the keeper is gone."""
-        self.dismiss()
+        """Kill every process below the keeper, and wait until they are gone."""
+        self.start_killing()
         with self.channel.socket:
-            self.channel.socket.settimeout(_SWEEP_SECONDS)
+            self.channel.socket.settimeout(_KILL_SECONDS)
             while not self.channel.ended:
                 self.channel.read()
         if self._process:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                self._process.wait(_SWEEP_SECONDS)
+                self._process.wait(_KILL_SECONDS)
 
 
 class Completed(NamedTuple):

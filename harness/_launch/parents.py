@@ -41,7 +41,7 @@ class _Parent:
             os.close(theirs)
 
     def is_ready(self, cancelled: threading.Event) -> bool:
-        """Wait for its imports. False means that it is dead."""
+        """Wait for its imports, and tell whether it is still alive."""
         poller = select.poll()
         poller.register(self.requests.socket, select.POLLIN)
         deadline = time.monotonic() + STARTUP_SECONDS
@@ -89,7 +89,7 @@ class WarmParents:
 
     def close(self) -> None:
         for parent in self._all:
-            parent.keeper.dismiss()
+            parent.keeper.start_killing()
         for parent in self._all:
             parent.keeper.close()
             parent.requests.socket.close()

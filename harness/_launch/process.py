@@ -18,7 +18,7 @@ from harness._launch.kept import Keeper, agent_command, channel_pair
 from harness._launch.parents import WarmParents
 from harness._rules.observation import BackgroundError, Collective, Phase, Raised, Rank, Stack
 
-_STRAYS_KEPT = 16
+_BACKGROUND_ERRORS_KEPT = 16
 _CLOCK_TICK = 0.01  # The most by which a file's time can lag.
 
 
@@ -29,23 +29,23 @@ class RankProcess:
         self.keeper_pid: int | None = None
         self.starting = True  # The interpreter or torch is loading.
         self.has_started = False
-        self.ending: dict[str, Any] | None = None  # The rank's own word on the script's end.
-        self.reaped: dict[str, Any] | None = None  # The keeper's word on the process's end.
+        self.ending: dict[str, Any] | None = None  # The rank's message on how the script ended.
+        self.reaped: dict[str, Any] | None = None  # The keeper's, on how the process ended.
         self.lingering = False
         self.has_flight_recorder = False
         self.collectives: tuple[Collective, ...] | None = None
         self.blocked_stack: Stack = ()
         self._job = job
-        self._witness: int | None = None
+        self._helper_thread: int | None = None
         self._resident_at_start = 0
-        self._is_wound_up = False
+        self._is_cleaned_up = False
         self._selector = selector
         self._crash_file = folder / f"crash-{rank}"
         self._stack_file = folder / f"stack-{rank}"
         self._output = Capture(job.sought_in_output)
         self._stderr = Capture(job.sought_in_output)
         self._last_line: str | None = None
-        self._strays: list[BackgroundError] = []
+        self._background_errors: list[BackgroundError] = []
         self._owned = contextlib.ExitStack()
         self._keeper: Keeper | None = None
         self._readers: list[Callable[[], None]] = []
@@ -56,7 +56,7 @@ class RankProcess:
 
     @property
     def is_lost(self) -> bool:
-        """Its keeper went away without a word."""
+        """Tell whether its keeper ended without reporting on it."""
         return self._keeper is not None and self._keeper.channel.ended and not self.is_over
 
     @property
@@ -88,7 +88,7 @@ class RankProcess:
                 self._keeper = Keeper(keeper_channel)
                 handed_over.callback(os.close, keeper_socket)
                 parents.fork(self.rank, [keeper_socket, rank_socket, stdout, stderr])
-        self._orders = {"env": env, "cwd": str(cwd)}
+        self._request = {"env": env, "cwd": str(cwd)}
         for channel in (self._channel, self._keeper.channel):
             channel.socket.setblocking(False)
             self._listen(channel.socket.fileno(), partial(self._read_messages, channel))
@@ -97,7 +97,7 @@ class RankProcess:
         self._channel.socket.setblocking(True)
         self._channel.send(
             "run",
-            **self._orders,
+            **self._request,
             script=str(self._job.script),
             args=self._job.args,
             pids=pids,
@@ -110,8 +110,8 @@ class RankProcess:
     def drain(self) -> None:
         """Read what is waiting.
 
-        Backwards, from the keeper's news to the output: whatever came before an end that we have
-        heard of is then read too, however long we were kept from running in between.
+        The keeper's messages are read first and the output last. Once an end is known, everything
+        before it has then been read too, even if this thread was paused between the reads.
         """
         for read in reversed(self._readers):
             read()
@@ -121,7 +121,7 @@ class RankProcess:
     def request_stack(self, *, blocked: bool) -> None:
         # Linux offers a signal first to the thread whose id was given. A blocked main thread must
         # not be disturbed, and a running one is read more safely by itself.
-        target = self._witness if blocked and self._witness else self.pid
+        target = self._helper_thread if blocked and self._helper_thread else self.pid
         assert target is not None
         with contextlib.suppress(OSError):
             os.truncate(self._stack_file, 0)
@@ -134,7 +134,7 @@ class RankProcess:
         self._channel.send("collectives")
 
     def died_at(self) -> float:
-        """For a rank that died without a word. A crash dump is older than the keeper's news."""
+        """Return when the process died. A crash dump dates that better than the keeper can."""
         assert self.reaped is not None
         reaped_at: float = self.reaped["time"]
         with contextlib.suppress(OSError):
@@ -151,12 +151,12 @@ class RankProcess:
             Rank,
             self.rank,
             phase=phase,
-            background_errors=tuple(self._strays),
+            background_errors=tuple(self._background_errors),
             output=self._output.text() + crash,
             stderr=self._stderr.text() + crash,
             last_line=self._last_line or self._output.last_line(),
             collectives=self.collectives,
-            is_cleaned_up=self._is_wound_up,
+            is_cleaned_up=self._is_cleaned_up,
             peak_memory=max(peak - self._resident_at_start, 0) if peak else None,
         )
         if ending["event"] == "raised":
@@ -178,9 +178,9 @@ class RankProcess:
             return facts("exited", failed_at=died_at, status=code)
         return facts("finished")
 
-    def dismiss(self) -> None:
+    def start_killing(self) -> None:
         if self._keeper:
-            self._keeper.dismiss()
+            self._keeper.start_killing()
 
     def close(self) -> None:
         self._readers.clear()  # They refer back to us, and would keep the output in memory.
@@ -204,7 +204,7 @@ class RankProcess:
         return writer
 
     def _listen(self, descriptor: int, read: Callable[[], bool]) -> None:
-        """`read` returns False at the end of its stream."""
+        """Have `drain` call `read`, until it returns False for the end of its stream."""
 
         def read_if_ready() -> None:
             with contextlib.suppress(BlockingIOError):
@@ -216,10 +216,10 @@ class RankProcess:
 
     def _read_messages(self, channel: Channel) -> bool:
         for message in channel.read():
-            self._hear(message)
+            self._handle(message)
         return not channel.ended
 
-    def _hear(self, message: dict[str, Any]) -> None:
+    def _handle(self, message: dict[str, Any]) -> None:
         match message["event"]:
             case "forked":
                 self.pid, self.keeper_pid = message["pid"], message["keeper"]
@@ -228,20 +228,20 @@ class RankProcess:
                 self._resident_at_start = message.get("resident", 0)
             case "importing":
                 self.starting = True
-            case "witness":
-                self._witness = message["thread"]
+            case "helper":
+                self._helper_thread = message["thread"]
             case "recording":
                 self.has_flight_recorder = True
             case "collectives":
                 self.collectives = tuple(Collective(**entry) for entry in message["collectives"])
-            case "stray" if len(self._strays) < _STRAYS_KEPT:
-                self._strays.append(
+            case "background_error" if len(self._background_errors) < _BACKGROUND_ERRORS_KEPT:
+                self._background_errors.append(
                     BackgroundError(_chain(message["chain"]), "exit" if self.ending else "run")
                 )
             case "finished" | "raised" | "exited":
                 self.ending = message
-            case "wound_up":
-                self._is_wound_up = True
+            case "cleaned_up":
+                self._is_cleaned_up = True
             case "lingering":
                 self.lingering = True
             case "reaped":

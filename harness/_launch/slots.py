@@ -1,4 +1,4 @@
-"""Admission of attempts, so that the cores stay busy and no more."""
+"""Limiting how many attempts compute at once."""
 
 import contextlib
 import threading

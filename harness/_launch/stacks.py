@@ -25,13 +25,13 @@ def with_source(frames: Iterable[Sequence[Any]]) -> Stack:
 
 
 def main_thread_stack(dump: str) -> Stack:
-    """faulthandler lists the oldest thread last."""
+    """Return the main thread's stack, which faulthandler lists last."""
     threads = _threads(dump)
     return threads[-1][1] if threads else ()
 
 
 def crash_stack(dump: str) -> Stack:
-    """The thread that crashed or, if that was a native one, the main thread."""
+    """Return the stack of the thread that crashed or, for a native one, of the main thread."""
     threads = _threads(dump.rpartition("Fatal Python error:")[2])
     crashed = [stack for title, stack in threads if title != "Thread" and stack]
     return crashed[0] if crashed else threads[-1][1] if threads else ()

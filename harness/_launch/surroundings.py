@@ -34,7 +34,7 @@ _OUR_IMPORT_ROOT = Path(__file__).resolve().parents[2]
 
 
 def shared_env(*, gpus: bool, in_place: bool = False) -> dict[str, str]:
-    """What is in force while torch is imported, in a rank and in a warm parent alike."""
+    """Return the variables under which a rank or a warm parent imports torch."""
     env = {
         name: value for name, value in os.environ.items() if not _NEVER_INHERITED.fullmatch(name)
     }
@@ -55,7 +55,7 @@ def shared_env(*, gpus: bool, in_place: bool = False) -> dict[str, str]:
 
 
 def search_path(python: str) -> str:
-    """As if its environment were activated, so that `python` in a script is not the controller."""
+    """Return PATH as if its environment were activated, so that `python` means the right one."""
     return os.pathsep.join([os.path.dirname(python), *os.get_exec_path()])
 
 

@@ -24,8 +24,6 @@ _RUNS_IF_ONLY_FRESH = 4
 _WARM_ATTEMPTS_OF_A_REMEDY = 3
 _NAMES_LISTED = 8
 
-Run = list[Attempt]
-
 
 class Finding(NamedTuple):
     level: Literal["ok", "note", "problem"]
@@ -34,7 +32,7 @@ class Finding(NamedTuple):
     attempt: Attempt | None = None  # The one whose logs explain it.
 
 
-def repeat(bench: Workbench, repro: Repro) -> list[Run]:
+def repeat(bench: Workbench, repro: Repro) -> list[list[Attempt]]:
     header, job = repro.header, job_for(repro.file.path, repro.header)
     first, *rest = (
         [True] * _RUNS_IF_ONLY_FRESH
@@ -49,7 +47,9 @@ def repeat(bench: Workbench, repro: Repro) -> list[Run]:
     return runs + bench.each(lambda fresh: bench.seek(job, header, fresh=fresh), rest[::-1])
 
 
-def repeatability(runs: Sequence[Run], header: Header, build: Build, source: str) -> Finding:
+def repeatability(
+    runs: Sequence[list[Attempt]], header: Header, build: Build, source: str
+) -> Finding:
     attempts = [attempt for run in runs for attempt in run]
     total = tally(attempts)
     wanted = "reproduces" if header.symptom or total.reproduces else "passes"

@@ -9,10 +9,10 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-Kind = Literal["token", "user name", "host", "address"]
+Private = Literal["token", "user name", "host", "address"]
 
 # None holds a quote, a brace or a backslash, so a string literal stays one.
-_STAND_INS: dict[Kind, str] = {
+_STAND_INS: dict[Private, str] = {
     "token": "REDACTED",
     "user name": "user",
     "host": "localhost",
@@ -22,7 +22,7 @@ _SECRET = r"""[^\s"'\\{}&,;()<>]"""
 _NAME = r"[A-Za-z0-9][\w.-]{0,80}(?<![.-])"
 _IS = r"""["'\]]{0,2}(?: {0,40}[=:] {0,40}["']?|, ?["'])"""
 _LABEL = r"(?!\d+\.)[a-z0-9][a-z0-9-]{0,62}"
-_PATTERNS: dict[Kind, tuple[str, ...]] = {
+_PATTERNS: dict[Private, tuple[str, ...]] = {
     "token": (
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-\"'{}]{1,8000})",
         r"\b((?:hf|gh[pousr]|github_pat|glpat|sk|xox[a-z]|wandb|pypi)[_-](?=[\w-]{0,40}[A-Z\d])[\w-]{16,})",
@@ -77,15 +77,15 @@ _MAX_LEARNT = 200
 class Span(NamedTuple):
     start: int
     end: int
-    kind: Kind
+    kind: Private
 
 
 class Redactor:
     """A name that `log` or `script` gives away, say in a home folder, goes wherever it stands."""
 
     def __init__(self, log: str = "", script: str = "", *, user: str = "", host: str = "") -> None:
-        self.removed: set[Kind] = set()
-        names: dict[str, Kind] = {user: "user name", host: "host"}
+        self.removed: set[Private] = set()
+        names: dict[str, Private] = {user: "user name", host: "host"}
         in_script = _outside_code(script, _by_shape(script))
         for text, spans in ((script, in_script), (log, _by_shape(log))):
             for start, end, kind in spans:

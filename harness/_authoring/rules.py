@@ -9,16 +9,16 @@ _ALL_UP_TO = 64
 _FIRST_VALUES = 32
 _MULTIPLES_IN_A_ROW = 3  # Two could be chance, or powers of two.
 
-Seen = Mapping[int, Outcome]
+Outcomes = Mapping[int, Outcome]
 
 
-def values_to_run(values: range, seen: Seen) -> list[int]:
+def values_to_run(values: range, seen: Outcomes) -> list[int]:
     """Ask until there are none: first a spread, then those that could overturn its rule."""
     spread = [value for value in _spread(values) if value not in seen]
     return spread or sorted({v for v in _challenges(seen) if v in values and v not in seen})
 
 
-def rule(seen: Seen) -> str | None:
+def rule(seen: Outcomes) -> str | None:
     """True of every value in `seen`, and silent about any other."""
     failing, passing = _sides(seen)
     if len(failing) + len(passing) < len(seen) or not failing or not passing:
@@ -35,7 +35,7 @@ def rule(seen: Seen) -> str | None:
     return None
 
 
-def _sides(seen: Seen) -> tuple[set[int], set[int]]:
+def _sides(seen: Outcomes) -> tuple[set[int], set[int]]:
     failing = {value for value, outcome in seen.items() if outcome == "reproduces"}
     return failing, {value for value, outcome in seen.items() if outcome == "passes"}
 
@@ -48,7 +48,7 @@ def _spread(values: range) -> list[int]:
     return [value for value in dict.fromkeys(wanted) if value in values]
 
 
-def _challenges(seen: Seen) -> list[int]:
+def _challenges(seen: Outcomes) -> list[int]:
     failing, passing = _sides(seen)
     if not failing or not passing:
         return []

@@ -31,7 +31,7 @@ class Axis(NamedTuple):
     values: Sequence[int | str]
 
 
-class Answer(NamedTuple):
+class CaseResult(NamedTuple):
     outcome: Outcome
     reason: str
 
@@ -68,11 +68,11 @@ class Search:
     def __init__(
         self,
         space: Space,
-        run: Callable[[Case], Answer],
-        side_by_side: Callable[[Callable[[Case], Answer], Iterable[Case]], object],
+        run: Callable[[Case], CaseResult],
+        side_by_side: Callable[[Callable[[Case], CaseResult], Iterable[Case]], object],
     ) -> None:
         self.space = space
-        self.answers: dict[Case, Answer] = {}
+        self.answers: dict[Case, CaseResult] = {}
         self.was_cut_short = False
         self._run = run
         self._side_by_side = side_by_side
@@ -107,7 +107,7 @@ class Search:
                 return
             self._side_by_side(self._answer, cases)
 
-    def along(self, centre: Case, axis: int) -> dict[int, Answer]:
+    def along(self, centre: Case, axis: int) -> dict[int, CaseResult]:
         """By position, the cases run that differ from `centre` on this axis alone."""
         return {
             case[axis]: answer
@@ -148,7 +148,7 @@ class Search:
                 ),
             )
 
-    def _answer(self, case: Case) -> Answer:
+    def _answer(self, case: Case) -> CaseResult:
         if case not in self.answers:
             self.answers[case] = self._run(case)
         return self.answers[case]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from harness._authoring.rules import rule
-from harness._authoring.search import Answer, Case, Search, Space
+from harness._authoring.search import Case, CaseResult, Search, Space
 from harness._base.words import counted
 from harness._rules.outcome import Outcome
 
@@ -52,7 +52,7 @@ def describe_surroundings(search: Search, centre: Case) -> Iterator[str]:
         yield f"\nOn fewer ranks, {counted(fewer, 'case')} ran, and none showed the symptom."
 
 
-def _table(values: Sequence[int | str], answers: Mapping[int, Answer]) -> Iterator[str]:
+def _table(values: Sequence[int | str], answers: Mapping[int, CaseResult]) -> Iterator[str]:
     positions = defaultdict(list)
     for position, answer in answers.items():
         positions[answer.outcome].append(position)

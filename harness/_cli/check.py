@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from harness._authoring import checks
-from harness._authoring.checks import Finding, Run
+from harness._authoring.checks import Finding
 from harness._authoring.overlap import compare
 from harness._authoring.review import review
 from harness._authoring.workbench import Workbench, command_line, tally, workbench
@@ -30,6 +30,7 @@ from harness._cli._options import (
     Torch,
     one_environment,
 )
+from harness._rules.attempts import Attempt
 from harness._rules.records import Record
 from harness._store.records import RecordStore
 from harness._store.run_folder import RunFolder
@@ -94,7 +95,7 @@ def command(
 def _findings(
     bench: Workbench,
     repro: Repro,
-    runs: Sequence[Run],
+    runs: Sequence[list[Attempt]],
     others: Sequence[ReproFile],
     *,
     run_all: bool,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from harness._authoring.search import Answer, Case, Search, Space
+from harness._authoring.search import Case, CaseResult, Search, Space
 from harness._authoring.shrunk import describe_case, describe_misses, describe_surroundings
 from harness._authoring.workbench import Workbench, tally, workbench
 from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, PROBLEM, Cancelled, UsageError
@@ -84,7 +84,7 @@ class _Shrinker:
         self._repro = repro
         self._space = space
         self._bench = bench
-        self._on_fresh_ranks: dict[Case, Answer] = {}
+        self._on_fresh_ranks: dict[Case, CaseResult] = {}
         fresh = fresh or repro.needs_fresh
         self.search = Search(space, lambda case: self._run(case, fresh=fresh), bench.each)
 
@@ -135,7 +135,7 @@ class _Shrinker:
         say("    If it is a race, raise 'attempts' in the header. Otherwise add --fresh.")
         return PROBLEM
 
-    def _run(self, case: Case, *, fresh: bool) -> Answer:
+    def _run(self, case: Case, *, fresh: bool) -> CaseResult:
         header = self._repro.header
         job = replace(
             job_for(self._repro.file.path, header),
@@ -145,7 +145,7 @@ class _Shrinker:
         attempts = self._bench.seek(job, header, fresh=fresh)
         outcome = tally(attempts).outcome
         example = next(attempt for attempt in attempts if attempt.outcome == outcome)
-        answer = Answer(outcome, example.reason)
+        answer = CaseResult(outcome, example.reason)
         if example.fresh:
             self._on_fresh_ranks[case] = answer
         return answer

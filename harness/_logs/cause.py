@@ -24,13 +24,13 @@ _LATE = re.compile(r"Ranks? ((?:\d{1,6}, )*\d{1,6}) failed to pass monitoredBarr
 _SEQUENCE = re.compile(r"SeqNum=\d+, OpType=\w+")
 
 
-class Finding(NamedTuple):
+class Blame(NamedTuple):
     cause: Cause | None = None
     events: Sequence[Event] = ()  # Those that show it.
     collateral: tuple[int, ...] | None = None
 
 
-def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Finding:
+def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Blame:
     events = [event for event in events if not event.in_reply]
     by_role = defaultdict(list)
     for event in events:
@@ -47,34 +47,34 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Fin
     elif victims:
         cause, shown = _waited(victims, exits, ranks)
     elif alarms := by_role["alarm"]:
-        return Finding(Cause(hang=True, message=alarms[0].message, secondhand=True), alarms)
+        return Blame(Cause(hang=True, message=alarms[0].message, secondhand=True), alarms)
     elif stuck := by_role["stuck"]:
         interrupted = bool(stuck[0].chain)
         stack = stuck[0].chain[0].stack if interrupted else stuck[0].stack
         hang = says_hang or not interrupted or None
         cause = Cause(signal=None if hang else "SIGINT", hang=hang, stack=stack)
-        return Finding(cause, stuck)
+        return Blame(cause, stuck)
     elif by_role["aside"] and not says_hang and (exits or not deaths):
         cause, shown = _raised(by_role["aside"], exits, victims, ranks)
     elif exits:
         failed = ranks.of(exits)
         # Of several that exited alike, the launcher cannot tell which was first.
-        return Finding(
+        return Blame(
             Cause(status=exits[0].status, ranks=failed if len(failed or ()) == 1 else None)
         )
     elif says_hang:
-        return Finding(Cause(hang=True))
+        return Blame(Cause(hang=True))
     elif signalled := [death for death in deaths if death.signal]:
         cause, shown = _died(signalled, ranks)
     else:
-        return Finding()
+        return Blame()
 
     waiting = set(ranks.of([*victims, *by_role["stuck"]]) or ()) - set(cause.ranks or ())
     # Where no line says whose it is, a victim may have gone unrecognised.
     none_unseen = len(cause.ranks or ()) == ranks.world_size or (
         not victims and ranks.are_labelled(shown)
     )
-    return Finding(cause, shown, tuple(sorted(waiting)) if waiting or none_unseen else None)
+    return Blame(cause, shown, tuple(sorted(waiting)) if waiting or none_unseen else None)
 
 
 def gist(event: Event) -> tuple[object, ...]:

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable, Iterator
 
 from harness._logs.events import Event, role_of
-from harness._logs.prefixes import Line, Origin
+from harness._logs.prefixes import LogLine, Origin
 from harness._logs.tracebacks import Tracebacks
 from harness._rules.observation import Raised
 
@@ -74,7 +74,7 @@ class Launchers:
         self._emit = emit
         self._tasks_left = _MAX_TASKS
 
-    def feed(self, line: Line, tracebacks: Tracebacks) -> bool:
+    def feed(self, line: LogLine, tracebacks: Tracebacks) -> bool:
         """Whether the line is a launcher's or C++'s, and so no part of a Python exception."""
         text = line.text
         if not any(word in text for word in _GATE):
@@ -85,7 +85,7 @@ class Launchers:
             or self._native(line)
         )
 
-    def _names_a_rank(self, line: Line, tracebacks: Tracebacks) -> bool:
+    def _names_a_rank(self, line: LogLine, tracebacks: Tracebacks) -> bool:
         text, origin = line.text, line.origin
         if found := _SUMMARY_RANK.match(text):
             tracebacks.origin = Origin(rank=int(found["rank"]))
@@ -106,7 +106,7 @@ class Launchers:
     def _note_pid(self, pid: int, rank: int) -> None:
         self.rank_of_pid[pid] = rank if self.rank_of_pid.get(pid, rank) == rank else None
 
-    def _death(self, line: Line, tracebacks: Tracebacks) -> bool:
+    def _death(self, line: LogLine, tracebacks: Tracebacks) -> bool:
         found = next(filter(None, (pattern.search(line.text) for pattern in _DEATHS)), None)
         if found is None:
             return False
@@ -133,7 +133,7 @@ class Launchers:
             tracebacks.crash = event
         return True
 
-    def _native(self, line: Line) -> bool:
+    def _native(self, line: LogLine) -> bool:
         if "terminate called " in line.text and "what()" not in line.text:
             return True
         if "[PG " in line.text and "imeout" in line.text:

@@ -53,13 +53,13 @@ class Origin(NamedTuple):
     place: str = ""  # The host or pod.
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     origin: Origin
     text: str
     raw: str  # With its prefixes.
 
 
-def lines_of(blocks: Iterable[str]) -> Iterator[Line]:
+def lines_of(blocks: Iterable[str]) -> Iterator[LogLine]:
     peeler = _Peeler()
     for block in blocks:
         plain = _COLOUR.sub("", block)
@@ -72,9 +72,9 @@ def lines_of(blocks: Iterable[str]) -> Iterator[Line]:
                 text = _RAY_REPEATS.sub("", text)
             # A progress bar leaves its line open, and the next writer carries on there.
             if "[rank" in text and (glued := _GLUED_RANK.search(text)):
-                yield Line(origin, text[: glued.start()].rstrip(), raw)
+                yield LogLine(origin, text[: glued.start()].rstrip(), raw)
                 origin, text = peeler.peel(text[glued.start() :], origin)
-            yield Line(origin, text.rstrip(), raw)
+            yield LogLine(origin, text.rstrip(), raw)
 
 
 class _Peeler:

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from harness._logs.cause import Finding, find_cause, gist
+from harness._logs.cause import Blame, find_cause, gist
 from harness._logs.events import Event
 from harness._logs.facts import Facts
 from harness._logs.launchers import Launchers
-from harness._logs.prefixes import Line, Origin, lines_of
+from harness._logs.prefixes import LogLine, Origin, lines_of
 from harness._logs.ranks import Ranks
 from harness._logs.report import Failure, Report
 from harness._logs.scripts import find_script
@@ -53,7 +53,7 @@ class _Reading:
         self._file = 0
         self._origin_of_file = Origin()
 
-    def read(self, lines: Iterator[Line], origin: Origin) -> None:
+    def read(self, lines: Iterator[LogLine], origin: Origin) -> None:
         self._file += 1
         self._origin_of_file, self._reporter, self._in_reply = origin, None, False
         head = list(itertools.islice(lines, _SCRIPT_LINES))
@@ -73,7 +73,7 @@ class _Reading:
         for stream in streams.values():
             stream.close()
 
-    def _read_line(self, line: Line, stream: Tracebacks) -> None:
+    def _read_line(self, line: LogLine, stream: Tracebacks) -> None:
         text = line.text.strip()
         if text and self._launchers.feed(line, stream):
             stream.skip(text)
@@ -107,30 +107,30 @@ class _Reading:
     def report(self, *, abridged: bool) -> Report:
         facts = self._facts
         ranks = Ranks(self._events, self._launchers, facts, abridged=abridged)
-        finding = find_cause(self._events, ranks, says_hang=facts.says_hang)
+        blame = find_cause(self._events, ranks, says_hang=facts.says_hang)
         return Report(
-            cause=finding.cause,
-            collateral_ranks=finding.collateral,
+            cause=blame.cause,
+            collateral_ranks=blame.collateral,
             world_size=ranks.world_size,
             torch=facts.torch,
             env=facts.env,
             script=self._script,
-            failures=tuple(itertools.islice(_failures(self._events, finding), _MAX_FAILURES)),
+            failures=tuple(itertools.islice(_failures(self._events, blame), _MAX_FAILURES)),
             text="\n".join(self._words),
             several_ranks=ranks.are_several,
             abridged=abridged,
         )
 
 
-def _failures(events: Iterable[Event], finding: Finding) -> Iterator[Failure]:
-    of_cause = set(map(id, finding.events))
+def _failures(events: Iterable[Event], blame: Blame) -> Iterator[Failure]:
+    of_cause = set(map(id, blame.events))
     others = (e for e in events if e.role in ("own", "aside") and id(e) not in of_cause)
     alike: Counter[object] = Counter()
-    for event in itertools.chain(finding.events, others):
+    for event in itertools.chain(blame.events, others):
         alike[key := gist(event)] += 1
         if alike[key] <= _MAX_ALIKE:
             is_cause = id(event) in of_cause
             # A launcher tells of a crash once more, without the dump.
-            dump = finding.cause.stack if finding.cause and is_cause and not event.chain else ()
+            dump = blame.cause.stack if blame.cause and is_cause and not event.chain else ()
             stack = event.stack or dump
             yield Failure(event.line, tuple(event.chain), event.signal, stack, is_cause)

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness._logs.prefixes import Line
+from harness._logs.prefixes import LogLine
 
 _MAX_CHARACTERS = 200_000
 _MAX_CANDIDATES = 10
@@ -25,7 +25,7 @@ class Script(NamedTuple):
     lines: range
 
 
-def find_script(lines: Sequence[Line]) -> Script | None:
+def find_script(lines: Sequence[LogLine]) -> Script | None:
     """Code that parses, imports torch and does something. A fragment is no script."""
     found = []
     for _, (span, fenced) in zip(range(_MAX_CANDIDATES), _candidates(lines), strict=False):
@@ -38,7 +38,7 @@ def find_script(lines: Sequence[Line]) -> Script | None:
     return max(found, key=lambda script: bool(_STARTS_RANKS.search(script.code)), default=None)
 
 
-def _candidates(lines: Sequence[Line]) -> Iterator[tuple[range, bool]]:
+def _candidates(lines: Sequence[LogLine]) -> Iterator[tuple[range, bool]]:
     fences = [index for index, line in enumerate(lines) if _FENCE.match(line.text)]
     if fences:
         for opening, closing in zip(fences, [*fences[1:], len(lines)], strict=True):

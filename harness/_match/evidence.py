@@ -37,7 +37,7 @@ class Confidence(IntEnum):
         return Confidence(max(self - 1, Confidence.LOW))
 
 
-class Evidence(NamedTuple):
+class Clue(NamedTuple):
     confidence: Confidence
     line: str
     why: str
@@ -45,7 +45,7 @@ class Evidence(NamedTuple):
     words: str = ""  # What the regex matched.
 
 
-def evidence_for(header: Header, report: Report) -> Evidence | None:
+def evidence_for(header: Header, report: Report) -> Clue | None:
     shown = [found for symptom in header.symptom if (found := _symptom(symptom, report))]
     messages = {each.words for each in shown if each.confidence is Confidence.MEDIUM} - {""}
     if len(messages) > 1 and any(each.of_cause for each in shown):
@@ -55,11 +55,11 @@ def evidence_for(header: Header, report: Report) -> Evidence | None:
     return max(filter(None, [*shown, *aliases]), key=_strength, default=None)
 
 
-def _strength(evidence: Evidence) -> tuple[Confidence, bool]:
+def _strength(evidence: Clue) -> tuple[Confidence, bool]:
     return evidence.confidence, evidence.of_cause
 
 
-def _symptom(symptom: Symptom, report: Report) -> Evidence | None:
+def _symptom(symptom: Symptom, report: Report) -> Clue | None:
     parts = [max(_part(part, report), key=_strength, default=None) for part in symptom.parts]
     best = max(filter(None, parts), key=_strength, default=None)
     if best and None in parts:
@@ -67,7 +67,7 @@ def _symptom(symptom: Symptom, report: Report) -> Evidence | None:
     return best
 
 
-def _part(part: Symptom, report: Report) -> Iterator[Evidence]:
+def _part(part: Symptom, report: Report) -> Iterator[Clue]:
     for failure in report.failures:
         for found in _in_failure(part, failure):
             yield found if failure.is_cause else _beside_the_cause(found)
@@ -77,7 +77,7 @@ def _part(part: Symptom, report: Report) -> Iterator[Evidence]:
         yield in_text
 
 
-def _in_text(part: Symptom, match: re.Match[str], report: Report) -> Evidence | None:
+def _in_text(part: Symptom, match: re.Match[str], report: Report) -> Clue | None:
     if _is_secondhand(_whole_line(match)):
         return _victims_words(match, report)
     cause = report.cause or Cause()
@@ -90,34 +90,34 @@ def _in_text(part: Symptom, match: re.Match[str], report: Report) -> Evidence | 
         complete = bool(part.prints) or (cause.signal, cause.status) == (part.signal, part.exits)
     sure = complete and not _COMMONPLACE.search(match[0])
     confidence = Confidence.HIGH if sure else Confidence.MEDIUM
-    found = Evidence(confidence, _line_of(match), "its message is there")
+    found = Clue(confidence, _line_of(match), "its message is there")
     return found if vouched or _may_be_the_cause(match[0], report) else _beside_the_cause(found)
 
 
-def _in_failure(part: Symptom, failure: Failure) -> Iterator[Evidence]:
+def _in_failure(part: Symptom, failure: Failure) -> Iterator[Clue]:
     if part.raises:
         yield from filter(None, (_raised(part, link, failure) for link in failure.chain))
     elif part.hangs and not failure.signal:
         stack = failure.chain[0].stack if failure.chain else failure.stack
         interrupted = not failure.chain or failure.chain[0].types == ("KeyboardInterrupt",)
         if interrupted and in_stack(part.hangs, stack):
-            yield Evidence(Confidence.MEDIUM, cut(str(stack[-1])), "a rank stands where it hangs")
+            yield Clue(Confidence.MEDIUM, cut(str(stack[-1])), "a rank stands where it hangs")
     elif part.signal and part.signal == failure.signal and not part.match:
         if part.at and in_stack(part.at, failure.stack):
             line = cut(str(failure.stack[-1]))
-            yield Evidence(Confidence.MEDIUM, line, "the signal and the stack agree")
+            yield Clue(Confidence.MEDIUM, line, "the signal and the stack agree")
         elif not failure.chain and not (part.at and _is_elsewhere(part.at, failure.stack)):
-            yield Evidence(Confidence.LOW, cut(failure.line), "only the signal agrees")
+            yield Clue(Confidence.LOW, cut(failure.line), "only the signal agrees")
 
 
-def _raised(part: Symptom, link: Raised, failure: Failure) -> Evidence | None:
+def _raised(part: Symptom, link: Raised, failure: Failure) -> Clue | None:
     same_class = _is_instance(link, part.raises or "")
     at_its_place = bool(part.at) and in_stack(part.at, link.stack)
     if not part.match:
         if same_class and at_its_place:
-            return Evidence(Confidence.MEDIUM, cut(failure.line), "the class and the stack agree")
+            return Clue(Confidence.MEDIUM, cut(failure.line), "the class and the stack agree")
         if same_class and not part.at:
-            return Evidence(Confidence.LOW, cut(failure.line), "only the class agrees")
+            return Clue(Confidence.LOW, cut(failure.line), "only the class agrees")
         return None
     # A terminal or a mail client may have wrapped the message.
     match = _search(part.match, link.message) or _search(part.match, " ".join(link.message.split()))
@@ -127,16 +127,16 @@ def _raised(part: Symptom, link: Raised, failure: Failure) -> Evidence | None:
     line = _line_of(match, before="".join(f"{name}: " for name in link.types))
     if _is_secondhand(words) or _is_secondhand(_whole_line(match)):
         if at_its_place:
-            return Evidence(Confidence.MEDIUM, line, "a rank waited at the same place")
+            return Clue(Confidence.MEDIUM, line, "a rank waited at the same place")
         if peer_error(link.message) == "timeout" or not part.at:
-            return Evidence(Confidence.LOW, line, _ONLY_A_VICTIM)
+            return Clue(Confidence.LOW, line, _ONLY_A_VICTIM)
         return None
     if same_class is not False and at_its_place:
         confidence = Confidence.HIGH if _is_distinctive(words) else Confidence.MEDIUM
-        return Evidence(confidence, line, "the message and the stack agree", words=words)
+        return Clue(confidence, line, "the message and the stack agree", words=words)
     if not _is_distinctive(words):
         fits = same_class and not (part.at and link.stack)
-        return Evidence(Confidence.LOW, line, "only a short message agrees") if fits else None
+        return Clue(Confidence.LOW, line, "only a short message agrees") if fits else None
     if _COMMONPLACE.search(words):
         why = "the message agrees, but has other causes too"
     elif same_class is False:
@@ -144,17 +144,17 @@ def _raised(part: Symptom, link: Raised, failure: Failure) -> Evidence | None:
     elif part.at:
         why = f"the message agrees, but the stack {'differs' if link.stack else 'is not shown'}"
     else:
-        return Evidence(Confidence.HIGH, line, "the message agrees", words=words)
-    return Evidence(Confidence.MEDIUM, line, why, words=words)
+        return Clue(Confidence.HIGH, line, "the message agrees", words=words)
+    return Clue(Confidence.MEDIUM, line, why, words=words)
 
 
-def _reported_as(pattern: str, report: Report) -> Evidence | None:
+def _reported_as(pattern: str, report: Report) -> Clue | None:
     if (match := _search(pattern, report.text)) is None:
         return None
     if _is_secondhand(_whole_line(match)):
         return _victims_words(match, report)
     confidence = Confidence.MEDIUM if _is_distinctive(match[0]) else Confidence.LOW
-    found = Evidence(confidence, _line_of(match), "it has been reported in these words")
+    found = Clue(confidence, _line_of(match), "it has been reported in these words")
     # The user's own assert is how a silent bug shows. And errors that are only quoted, with no
     # traceback, are in no order.
     first = [link for failure in report.failures if failure.is_cause for link in failure.chain[:1]]
@@ -165,14 +165,14 @@ def _reported_as(pattern: str, report: Report) -> Evidence | None:
     return found if of_cause else _beside_the_cause(found)
 
 
-def _victims_words(match: re.Match[str], report: Report) -> Evidence | None:
+def _victims_words(match: re.Match[str], report: Report) -> Clue | None:
     """They count only where the text shows nothing but victims."""
     if report.cause and not (report.cause.secondhand or report.cause.hang):
         return None
-    return Evidence(Confidence.LOW, _line_of(match), _ONLY_A_VICTIM)
+    return Clue(Confidence.LOW, _line_of(match), _ONLY_A_VICTIM)
 
 
-def _beside_the_cause(found: Evidence) -> Evidence:
+def _beside_the_cause(found: Clue) -> Clue:
     why = f"{found.why}; this is not what failed first"
     return found._replace(confidence=found.confidence.less, why=why, of_cause=False)
 

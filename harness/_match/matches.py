@@ -12,7 +12,7 @@ from harness._base.files import shown
 from harness._catalogue.header import Header
 from harness._catalogue.repro import ReproFile
 from harness._logs.report import Report
-from harness._match.evidence import Confidence, Evidence, evidence_for
+from harness._match.evidence import Clue, Confidence, evidence_for
 from harness._match.releases import Known
 from harness._rules.state import ReproState
 from harness._store.records import RecordStore
@@ -25,7 +25,7 @@ _CONTEXT = 200_000  # Characters of the text in which to look for a repro's subj
 class Match:
     file: ReproFile
     header: Header
-    evidence: Evidence
+    evidence: Clue
     known: Known
     reproduces_on_torch: bool | None
 
@@ -62,7 +62,7 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
 
 
 def _placed(
-    file: ReproFile, header: Header, evidence: Evidence, known: Known, torch: str | None
+    file: ReproFile, header: Header, evidence: Clue, known: Known, torch: str | None
 ) -> Match:
     reproduces = known.reproduces_on(torch)
     if reproduces is False:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._authoring.rules import rule, values_to_run
-from harness._authoring.search import Answer, Axis, Search, Space
+from harness._authoring.search import Axis, CaseResult, Search, Space
 from harness._base.errors import HeaderError
 from harness._catalogue.discovery import bundled_catalogue
 from harness._catalogue.header import parse_header
@@ -73,7 +73,7 @@ def searched(space, fails):
     def run(case):
         ran.append(case)
         values = [axis.values[position] for axis, position in zip(space.axes, case, strict=True)]
-        return Answer("reproduces" if fails(*values) else "passes", "")
+        return CaseResult("reproduces" if fails(*values) else "passes", "")
 
     search = Search(space, run, lambda work, cases: list(map(work, cases)))
     search.shrink(math.inf)

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 from harness._authoring.decoys import generic_match
 from harness._authoring.overlap import Overlap
 from harness._authoring.redaction import Redactor
+from harness._authoring.runner import ScriptRunner, tally
 from harness._authoring.symptoms import cause_of, symptom_of
-from harness._authoring.workbench import Workbench, tally
 from harness._base.words import counted, first_few
 from harness._catalogue.header import Header, Remedy
 from harness._catalogue.repro import Repro
@@ -32,19 +32,19 @@ class Finding(NamedTuple):
     attempt: Attempt | None = None  # The one whose logs explain it.
 
 
-def repeat(bench: Workbench, repro: Repro) -> list[list[Attempt]]:
+def repeat(runner: ScriptRunner, repro: Repro) -> list[list[Attempt]]:
     header, job = repro.header, job_for(repro.file.path, repro.header)
     first, *rest = (
         [True] * _RUNS_IF_ONLY_FRESH
         if repro.needs_fresh
         else [False] * _WARM_RUNS + [True] * _FRESH_RUNS
     )
-    runs = [bench.seek(job, header, fresh=first)]
+    runs = [runner.reproduce(job, header, fresh=first)]
     if tally(runs[0]).outcome in ("skipped", "error"):
         return runs
     if tally(runs[0]).outcome == "differs":  # Each may take the whole timeout.
         rest = rest[-1:]
-    return runs + bench.each(lambda fresh: bench.seek(job, header, fresh=fresh), rest[::-1])
+    return runs + runner.map(lambda fresh: runner.reproduce(job, header, fresh=fresh), rest[::-1])
 
 
 def repeatability(
@@ -83,13 +83,13 @@ def repeatability(
     )
 
 
-def remedy_finding(bench: Workbench, repro: Repro, remedy: Remedy) -> Finding:
+def remedy_finding(runner: ScriptRunner, repro: Repro, remedy: Remedy) -> Finding:
     header, job = repro.header, job_for(repro.file.path, repro.header, remedy)
     only_fresh = repro.needs_fresh
     # A race that the remedy has not cured gets the chances that the repro itself has.
     count = max(header.attempts, 1 if only_fresh else _WARM_ATTEMPTS_OF_A_REMEDY)
-    attempts = bench.each(
-        lambda fresh: bench.attempt(job, header, fresh=fresh), [True, *[only_fresh] * count]
+    attempts = runner.map(
+        lambda fresh: runner.attempt(job, header, fresh=fresh), [True, *[only_fresh] * count]
     )
     passes = tally(attempts).passes
     score = f"remedy passes in {passes} of {len(attempts)} attempts: {remedy.summary}"

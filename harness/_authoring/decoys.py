@@ -41,14 +41,14 @@ def generic_match(symptom: Symptom, script: str, ranks: int) -> str | None:
     """In words, a failure for which the symptom holds though it says nothing of the cause."""
     for call, source in _CALLS.items():
         stack = (Frame(script, 20, "<module>", source), Frame(_C10D, 900, call, "work.wait()"))
-        for words, rank in _decoys(symptom, stack):
+        for words, rank in _failures(symptom, stack):
             everyone = tuple(replace(rank, rank=number) for number in range(ranks))
             if holding_symptom(Observation(everyone, blocked_seconds=1), [symptom]):
                 return f"{words} in {call}" if symptom.hangs or symptom.at else words
     return None
 
 
-def _decoys(symptom: Symptom, stack: Stack) -> Iterator[tuple[str, Rank]]:
+def _failures(symptom: Symptom, stack: Stack) -> Iterator[tuple[str, Rank]]:
     """They fail in the symptom's own way, so that only its regexes can tell them apart."""
     phase: Phase = "exit" if symptom.phase == "exit" else "run"
     for text in _MESSAGES:

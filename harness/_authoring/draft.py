@@ -77,10 +77,10 @@ class Body:
         script = re.sub(r"\r\n?", "\n", script or "").strip("\ufeff\n") + "\n"
         tree = _parsed(script)
         if tree and tree.body:
-            source = _made_fit(script, tree, redactor)
-            fitted = _parsed(f'"""Our docstring."""\n{source}')
-            if fitted and _shape(fitted) == _shape(tree) and fitted.body[1:]:
-                return cls(source, fitted)
+            source = _adapted(script, tree, redactor)
+            adapted = _parsed(f'"""Our docstring."""\n{source}')
+            if adapted and _shape(adapted) == _shape(tree) and adapted.body[1:]:
+                return cls(source, adapted)
         kept = ""
         if script.strip():
             lines = redactor.text(script).expandtabs().rstrip("\n").split("\n")
@@ -160,7 +160,7 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _made_fit(script: str, tree: ast.Module, redactor: Redactor) -> str:
+def _adapted(script: str, tree: ast.Module, redactor: Redactor) -> str:
     """Its docstring becomes a comment: after ours, it would stand before a __future__ import."""
     lines = script.split("\n")
     if ast.get_docstring(tree) is not None:

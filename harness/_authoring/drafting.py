@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PureWindowsPath
 
 from harness._authoring.draft import Body, Draft
-from harness._authoring.patterns import essence
+from harness._authoring.patterns import main_line
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO, starts_ranks
 from harness._authoring.symptoms import library_path, symptom_of
@@ -58,7 +58,7 @@ def draft_from_report(report: Report, redactor: Redactor) -> Draft:
         prose=[
             _EXPLAIN,
             f"Reported{on_torch}{with_ranks}{':' if report.cause else '.'}",
-            *_sighting(report.cause, redactor),
+            *_excerpt(report.cause, redactor),
             *_left_out(sorted(set(report.env) - set(env)), redactor),
         ],
         body=body,
@@ -71,7 +71,7 @@ def draft_from_run(cause: Cause, torch: str, ranks: int, body: Body, redactor: R
         title=_title(cause, redactor),
         symptom=symptom_of(cause, body.source, redactor, spawns=False),  # We saw the wrapper.
         ranks=ranks,
-        prose=[_EXPLAIN, f"Seen on torch {without_label(torch)}:", *_sighting(cause, redactor)],
+        prose=[_EXPLAIN, f"Seen on torch {without_label(torch)}:", *_excerpt(cause, redactor)],
         body=body,
     )
 
@@ -106,12 +106,12 @@ def _left_out(names: Sequence[str], redactor: Redactor) -> Iterator[str]:
 def _title(cause: Cause | None, redactor: Redactor) -> str:
     is_known = cause and not cause.secondhand and (cause.type or cause.signal)
     what = _what(cause, redactor) if cause and is_known else ""
-    gist = re.split(r"(?<=[a-z]{3})\. |: \[|: tensor\(", what)[0]
-    title = textwrap.shorten(gist, _MAX_TITLE, placeholder="...")
+    opening = re.split(r"(?<=[a-z]{3})\. |: \[|: tensor\(", what)[0]
+    title = textwrap.shorten(opening, _MAX_TITLE, placeholder="...")
     return title or f"{TODO}: say in one line what goes wrong"
 
 
-def _sighting(cause: Cause | None, redactor: Redactor) -> Iterator[str]:
+def _excerpt(cause: Cause | None, redactor: Redactor) -> Iterator[str]:
     if cause:
         lines = [_frame(frame, redactor) for frame in cause.stack[-_MAX_FRAMES:]]
         victim = "As a victim saw it: " * cause.secondhand
@@ -121,7 +121,7 @@ def _sighting(cause: Cause | None, redactor: Redactor) -> Iterator[str]:
 
 def _what(cause: Cause, redactor: Redactor) -> str:
     how = cause.type or cause.signal or (cause.status and f"Exit status {cause.status}")
-    words = [how or ("A hang" if cause.hang else "A failure"), essence(cause.message or "")]
+    words = [how or ("A hang" if cause.hang else "A failure"), main_line(cause.message or "")]
     return _quoted(": ".join(filter(None, words)), redactor)
 
 

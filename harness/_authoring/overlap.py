@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from harness._authoring.workbench import Workbench
+from harness._authoring.runner import ScriptRunner
 from harness._base.errors import Cancelled, HeaderError
 from harness._catalogue.header import Header, Symptom
 from harness._catalogue.repro import Repro, ReproFile
@@ -33,7 +33,7 @@ class Overlap:
 
 
 def compare(
-    bench: Workbench,
+    runner: ScriptRunner,
     header: Header,
     failure: Observation,
     others: Sequence[ReproFile],
@@ -53,7 +53,7 @@ def compare(
             found.claiming.append(file.name)
         if not (claims or seconds is None or could_overlap(header, repro)):
             found.ruled_out.append(file.name)
-        elif bench.unmet_requirement(repro.header):
+        elif runner.unmet_requirement(repro.header):
             found.cannot_run.append(file.name)
         else:
             candidates[file] = repro
@@ -62,7 +62,7 @@ def compare(
         repro = candidates[file]
         job, fresh = job_for(file.path, repro.header), repro.needs_fresh
         try:
-            last = bench.seek(job, repro.header, fresh=fresh)[-1]
+            last = runner.reproduce(job, repro.header, fresh=fresh)[-1]
         except Cancelled:
             found.out_of_time.append(file.name)
             return
@@ -79,8 +79,8 @@ def compare(
         shared = _words(header) & _words(repro.header)
         return file.name not in found.claiming, -len(shared), repro.needs_fresh
 
-    with bench.for_at_most(seconds) if seconds else contextlib.nullcontext():
-        bench.each(run, sorted(candidates, key=likeliest_first))
+    with runner.for_at_most(seconds) if seconds else contextlib.nullcontext():
+        runner.map(run, sorted(candidates, key=likeliest_first))
     return found
 
 

@@ -41,7 +41,7 @@ class _Piece(NamedTuple):
         return self.is_literal and bool(re.search("[A-Za-z]", self.regex))
 
 
-def essence(message: str) -> str:
+def main_line(message: str) -> str:
     """The line that says what happened, with the next if it only leads up to that."""
     if inner := _INNER_EXCEPTION.findall(message):  # It wraps another process's exception.
         return str(inner[-1])[:_MAX_LINE].rstrip()
@@ -52,7 +52,7 @@ def essence(message: str) -> str:
 def message_pattern(message: str, redactor: Redactor) -> str | None:
     """None if the message has no word that is the same in every run."""
     kept: list[_Piece] = []
-    for piece in _pieces(essence(message), redactor):
+    for piece in _pieces(main_line(message), redactor):
         if piece.regex == GAP:  # It takes in the punctuation and numbers on both sides.
             _drop_to_last_word(kept)
         elif kept and kept[-1].regex == GAP and not piece.is_word:

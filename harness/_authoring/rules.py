@@ -15,7 +15,7 @@ Outcomes = Mapping[int, Outcome]
 def values_to_run(values: range, seen: Outcomes) -> list[int]:
     """Ask until there are none: first a spread, then those that could overturn its rule."""
     spread = [value for value in _spread(values) if value not in seen]
-    return spread or sorted({v for v in _challenges(seen) if v in values and v not in seen})
+    return spread or sorted({v for v in _could_refute(seen) if v in values and v not in seen})
 
 
 def rule(seen: Outcomes) -> str | None:
@@ -48,7 +48,7 @@ def _spread(values: range) -> list[int]:
     return [value for value in dict.fromkeys(wanted) if value in values]
 
 
-def _challenges(seen: Outcomes) -> list[int]:
+def _could_refute(seen: Outcomes) -> list[int]:
     failing, passing = _sides(seen)
     if not failing or not passing:
         return []

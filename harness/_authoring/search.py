@@ -69,13 +69,13 @@ class Search:
         self,
         space: Space,
         run: Callable[[Case], CaseResult],
-        side_by_side: Callable[[Callable[[Case], CaseResult], Iterable[Case]], object],
+        map_cases: Callable[[Callable[[Case], CaseResult], Iterable[Case]], object],
     ) -> None:
         self.space = space
         self.answers: dict[Case, CaseResult] = {}
         self.was_cut_short = False
         self._run = run
-        self._side_by_side = side_by_side
+        self._map_cases = map_cases
 
     @property
     def smallest(self) -> Case | None:
@@ -105,7 +105,7 @@ class Search:
             cases = [case for turn in turns for case in turn if case]
             if not cases:
                 return
-            self._side_by_side(self._answer, cases)
+            self._map_cases(self._answer, cases)
 
     def along(self, centre: Case, axis: int) -> dict[int, CaseResult]:
         """By position, the cases run that differ from `centre` on this axis alone."""

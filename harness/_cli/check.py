@@ -11,7 +11,7 @@ from harness._authoring import checks
 from harness._authoring.checks import Finding
 from harness._authoring.overlap import compare
 from harness._authoring.review import review
-from harness._authoring.workbench import Workbench, command_line, tally, workbench
+from harness._authoring.runner import ScriptRunner, command_line, runner_for, tally
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.files import shown
 from harness._base.options import Options
@@ -60,13 +60,13 @@ def command(
     others = _others(repro.file, paths or (), named_as_file=Path(name).is_file())
     again = ["check", name, *map(str, paths or ()), *["--all"] * run_all]
     header = repro.header
-    with workbench(options, header) as bench:
-        say(f"Checking {repro.name} on {bench}.")
+    with runner_for(options, header) as runner:
+        say(f"Checking {repro.name} on {runner}.")
         records = (
-            RecordStore(ledger).records_for(repro).valid_on(bench.interpreter.platform_for(header))
+            RecordStore(ledger).records_for(repro).valid_on(runner.interpreter.platform_for(header))
         )
-        unmet = bench.unmet_requirement(header)
-        runs = [] if unmet else checks.repeat(bench, repro)
+        unmet = runner.unmet_requirement(header)
+        runs = [] if unmet else checks.repeat(runner, repro)
         total = tally(attempt for run in runs for attempt in run)
         if total.outcome in ("skipped", "error"):
             silent = (a.reason for run in runs for a in run if a.outcome == total.outcome)
@@ -74,10 +74,10 @@ def command(
             say(f"Next, edit {repro.shown_path} or choose another environment, then:")
             say(f"  {command_line(options, *again)}")
             return NO_ANSWER
-        problems = _print(_findings(bench, repro, runs, others, run_all=run_all), repro.name)
+        problems = _print(_findings(runner, repro, runs, others, run_all=run_all), repro.name)
     if not problems:
         say("\nIt is a good repro.", "green", bold=True)
-        say(_after_success(repro.file, options, records.get(bench.name), total.outcome))
+        say(_after_success(repro.file, options, records.get(runner.name), total.outcome))
         return FINE
     say(f"\n{counted(problems, 'problem')}.", "red", bold=True)
     failing = [r.build.torch for r in records.values() if r.outcome == "reproduces"]
@@ -93,7 +93,7 @@ def command(
 
 
 def _findings(
-    bench: Workbench,
+    runner: ScriptRunner,
     repro: Repro,
     runs: Sequence[list[Attempt]],
     others: Sequence[ReproFile],
@@ -101,11 +101,11 @@ def _findings(
     run_all: bool,
 ) -> Iterator[Finding]:
     header = repro.header
-    yield checks.repeatability(runs, header, bench.interpreter.build_for(header), repro.source)
+    yield checks.repeatability(runs, header, runner.interpreter.build_for(header), repro.source)
     failure = next((run[-1] for run in runs if run[-1].outcome == "reproduces"), None)
     if failure:
         for remedy in header.remedy:
-            yield checks.remedy_finding(bench, repro, remedy)
+            yield checks.remedy_finding(runner, repro, remedy)
         if not header.remedy:
             yield Finding("note", "it declares no remedy; add one if there is a workaround")
     if header.symptom:
@@ -116,7 +116,7 @@ def _findings(
         yield Finding("note", "it declares no symptom, so it is a canary: any failure will count")
     if failure and header.symptom:
         seconds = None if run_all else _SECONDS_TO_COMPARE
-        found = compare(bench, header, failure.observation, others, seconds=seconds)
+        found = compare(runner, header, failure.observation, others, seconds=seconds)
         yield from checks.against_other_repros(found)
     elif header.symptom:
         yield Finding("note", "remedies and other repros are not run until it reproduces")

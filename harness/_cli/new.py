@@ -24,8 +24,8 @@ from harness._authoring.drafting import (
 from harness._authoring.placement import CATALOGUE, path_for, write_new
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import gpu_uses, review
+from harness._authoring.runner import command_line, runner_for
 from harness._authoring.symptoms import cause_of
-from harness._authoring.workbench import command_line, workbench
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM, UsageError
 from harness._base.options import Options
 from harness._base.terminal import say
@@ -116,12 +116,12 @@ def _from_script(
     header = Header(title=name, ranks=ranks, dependencies=tuple(body.dependencies))
     header = header.model_copy(update={"timeout": timeout} if timeout else {})
     is_decided = partial(has_failed_or_stalled, seconds=_STALL_SECONDS)
-    with workbench(options, header) as bench:
-        gpus = min(ranks, len(bench.interpreter.gpus)) if gpu_uses(body.tree) else 0
+    with runner_for(options, header) as runner:
+        gpus = min(ranks, len(runner.interpreter.gpus)) if gpu_uses(body.tree) else 0
         header = header.model_copy(update={"needs": Needs(gpus=gpus)})
-        say(f"Running {script} on {counted(ranks, 'rank')} in {bench}.")
+        say(f"Running {script} on {counted(ranks, 'rank')} in {runner}.")
         job = replace(job_for(script.absolute(), header), is_decided=is_decided)
-        attempt = bench.attempt(job, header, fresh=True)
+        attempt = runner.attempt(job, header, fresh=True)
     say(f"    {attempt.reason}")
     if attempt.outcome == "passes":
         say("Nothing is written: there was no failure. If a result is wrong, assert the right one.")
@@ -132,7 +132,7 @@ def _from_script(
     cause = cause_of(attempt.observation)
     redactor = _own_redactor(Report(cause=cause, script=source))
     body = Body.of(source, redactor)
-    draft = draft_from_run(cause, bench.interpreter.torch, ranks, body, redactor)
+    draft = draft_from_run(cause, runner.interpreter.torch, ranks, body, redactor)
     text = str(replace(draft, gpus=gpus, timeout=timeout))
     helpers = [
         f"It imports {module} from beside it. A repro stands alone: copy in what it needs."

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
+from harness._authoring.runner import ScriptRunner, runner_for, tally
 from harness._authoring.search import Case, CaseResult, Search, Space
 from harness._authoring.shrunk import describe_case, describe_misses, describe_surroundings
-from harness._authoring.workbench import Workbench, tally, workbench
 from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, PROBLEM, Cancelled, UsageError
 from harness._base.terminal import say
 from harness._base.words import counted
@@ -60,33 +60,33 @@ def command(
             f"{repro.shown_path}: nothing to shrink; declare what may vary, as in "
             "parameters = {size = {min = 1, max = 64}}, and read --size=N in the script"
         )
-    with workbench(options, repro.header) as bench:
-        if unmet := bench.unmet_requirement(repro.header):
-            say(f"{repro.name} cannot run on {bench}: it {unmet}.", "yellow")
+    with runner_for(options, repro.header) as runner:
+        if unmet := runner.unmet_requirement(repro.header):
+            say(f"{repro.name} cannot run on {runner}: it {unmet}.", "yellow")
             return NO_ANSWER
-        say(f"Shrinking {repro.name} on {bench}, for at most {budget:g} s.")
-        shrinker = _Shrinker(repro, space, bench, fresh=fresh)
+        say(f"Shrinking {repro.name} on {runner}, for at most {budget:g} s.")
+        shrinker = _Shrinker(repro, space, runner, fresh=fresh)
         try:
-            with bench.for_at_most(budget):
+            with runner.for_at_most(budget):
                 shrinker.work(time.monotonic() + budget * _SHARE_FOR_SHRINKING)
         except Cancelled:
             shrinker.search.was_cut_short = True
         except KeyboardInterrupt:
             shrinker.search.was_cut_short = True
-            bench.close()  # So that no answer arrives while they are being read.
+            runner.close()  # So that no answer arrives while they are being read.
             shrinker.report()
             return INTERRUPTED
     return shrinker.report()
 
 
 class _Shrinker:
-    def __init__(self, repro: Repro, space: Space, bench: Workbench, *, fresh: bool) -> None:
+    def __init__(self, repro: Repro, space: Space, runner: ScriptRunner, *, fresh: bool) -> None:
         self._repro = repro
         self._space = space
-        self._bench = bench
+        self._runner = runner
         self._on_fresh_ranks: dict[Case, CaseResult] = {}
         fresh = fresh or repro.needs_fresh
-        self.search = Search(space, lambda case: self._run(case, fresh=fresh), bench.each)
+        self.search = Search(space, lambda case: self._run(case, fresh=fresh), runner.map)
 
     def work(self, deadline: float) -> None:
         self.search.shrink(deadline)
@@ -142,7 +142,7 @@ class _Shrinker:
             ranks=self._space.ranks_of(case),
             args=self._space.arguments(case),
         )
-        attempts = self._bench.seek(job, header, fresh=fresh)
+        attempts = self._runner.reproduce(job, header, fresh=fresh)
         outcome = tally(attempts).outcome
         example = next(attempt for attempt in attempts if attempt.outcome == outcome)
         answer = CaseResult(outcome, example.reason)

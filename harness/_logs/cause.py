@@ -54,8 +54,8 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Bla
         hang = says_hang or not interrupted or None
         cause = Cause(signal=None if hang else "SIGINT", hang=hang, stack=stack)
         return Blame(cause, stuck)
-    elif by_role["aside"] and not says_hang and (exits or not deaths):
-        cause, shown = _raised(by_role["aside"], exits, victims, ranks)
+    elif by_role["nonfatal"] and not says_hang and (exits or not deaths):
+        cause, shown = _raised(by_role["nonfatal"], exits, victims, ranks)
     elif exits:
         failed = ranks.of(exits)
         # Of several that exited alike, the launcher cannot tell which was first.
@@ -77,7 +77,7 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Bla
     return Blame(cause, shown, tuple(sorted(waiting)) if waiting or none_unseen else None)
 
 
-def gist(event: Event) -> tuple[object, ...]:
+def failure_key(event: Event) -> tuple[object, ...]:
     """Equal for the same failure on different ranks."""
     types = event.chain[0].types if event.chain else ()
     return types, _NUMBERS.sub("", event.message[:200].partition("\n")[0])[:60]
@@ -129,8 +129,8 @@ def _fatal(own: list[Event], crashes: list[Event], timeouts: list[Event]) -> lis
     def weakness(event: Event) -> int:
         return 0 if _is_uncaught(event) else 1 if event.chain[0].stack or event.signal else 2
 
-    fatal = {gist(event) for event in own if not survived(event)}
-    return sorted((event for event in own if gist(event) in fatal), key=weakness)
+    fatal = {failure_key(event) for event in own if not survived(event)}
+    return sorted((event for event in own if failure_key(event) in fatal), key=weakness)
 
 
 def _in_order(*groups: list[Event]) -> list[Event]:
@@ -145,10 +145,10 @@ def _is_uncaught(event: Event) -> bool:
 def _raised(
     own: list[Event], exits: list[Event], victims: list[Event], ranks: Ranks
 ) -> tuple[Cause, list[Event]]:
-    first, wanted = own[0], gist(own[0])
-    same = [event for event in own if gist(event) == wanted]
+    first, wanted = own[0], failure_key(own[0])
+    same = [event for event in own if failure_key(event) == wanted]
     failed = ranks.of(same)
-    others = [event for event in (*own, *victims) if gist(event) != wanted]
+    others = [event for event in (*own, *victims) if failure_key(event) != wanted]
     if failed is None and all(ranks.of_one(event) is not None for event in others):
         # No line says whose it is, but no other failure can account for those exits.
         failed = tuple(sorted(set(ranks.of(exits) or ()) - set(ranks.of(others) or ()))) or None
@@ -158,7 +158,7 @@ def _raised(
         signal=first.signal,
         message=raised.message or None,
         ranks=failed,
-        stack=() if first.tangled else raised.stack,
+        stack=() if first.mixed_stack else raised.stack,
     ), same
 
 
@@ -179,7 +179,7 @@ def _waited(victims: list[Event], exits: list[Event], ranks: Ranks) -> tuple[Cau
         type=raised.types[0] if raised.types else None,
         hang=first.role == "timeout" or None,
         message=raised.message or None,
-        stack=() if first.tangled else raised.stack,
+        stack=() if first.mixed_stack else raised.stack,
         secondhand=True,
     )
     all_known = all(ranks.of_one(victim) is not None for victim in victims)

@@ -15,7 +15,7 @@ Role = Literal[
     "peer",  # It lost a peer.
     "stuck",  # A dump or Ctrl-C shows where it stood.
     "death",  # A signal or an exit status, as a launcher or a shell tells it.
-    "aside",  # An exception that ended no rank, or one that prose mentions.
+    "nonfatal",  # An exception that ended no rank, or one that prose mentions.
     "wrapper",  # A launcher's exception, which says only that a rank failed.
 ]
 
@@ -41,7 +41,7 @@ class Event:
     signal: str | None = None
     status: int | None = None
     stack: Stack = ()
-    tangled: bool = False  # The stack is a mixture of several ranks'.
+    mixed_stack: bool = False  # The stack is a mixture of several ranks'.
     position: int = 0  # Among the events.
     file: int = 0
     steps_before: int = 0  # How many lines of training progress came before it.
@@ -63,7 +63,7 @@ def role_of(name: str, message: str) -> Role:
     if name == "KeyboardInterrupt":
         return "stuck"
     if "is killed by signal: Terminated" in message:  # A DataLoader worker, as the job is stopped.
-        return "aside"
+        return "nonfatal"
     # Later lines may be another writer's. But NCCL gives its reason last.
     words = message if message.startswith("NCCL error") else message.partition("\n")[0]
     return _ROLES.get(peer_error(words, name), "own")

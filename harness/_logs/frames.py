@@ -61,7 +61,7 @@ class Frames:
                 self._add([Frame(place[1], int(place[2]), place[3], "")])
                 self._wrapped = ""
 
-    def untangled(self, writers: int) -> tuple[Stack, bool]:
+    def stack_of(self, writers: int) -> tuple[Stack, bool]:
         """The stack, and whether it mixes frames that not all the writers had."""
         if writers < 2:
             return tuple(self.frames), False

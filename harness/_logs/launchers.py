@@ -50,7 +50,7 @@ _DEATHS = [
     )
 ]
 # Most lines have none of these, and are spared the regexes.
-_GATE = (
+_KEYWORDS = (
     *("rank", "exit", "ignal", "termina", "Process ", "what()", "pid=", "imeout", "imed out"),
     *("====", "atchdog", "Rank", *_SIGNAL_WORDS),
 )
@@ -77,7 +77,7 @@ class Launchers:
     def feed(self, line: LogLine, tracebacks: Tracebacks) -> bool:
         """Whether the line is a launcher's or C++'s, and so no part of a Python exception."""
         text = line.text
-        if not any(word in text for word in _GATE):
+        if not any(word in text for word in _KEYWORDS):
             return False
         return (
             self._names_a_rank(line, tracebacks)

@@ -60,31 +60,31 @@ class LogLine(NamedTuple):
 
 
 def lines_of(blocks: Iterable[str]) -> Iterator[LogLine]:
-    peeler = _Peeler()
+    prefixes = _Prefixes()
     for block in blocks:
         plain = _COLOUR.sub("", block)
         for host in set(_PLAIN_HOST.findall(plain)):
-            peeler.learn(host)
+            prefixes.learn(host)
         for raw in plain.removesuffix("\n").split("\n"):
             text = raw[:MAX_LINE] if raw.isascii() else raw[:MAX_LINE].translate(_TYPOGRAPHY)
-            origin, text = peeler.peel(text, Origin())
+            origin, text = prefixes.remove(text, Origin())
             if " across cluster]" in text:
                 text = _RAY_REPEATS.sub("", text)
             # A progress bar leaves its line open, and the next writer carries on there.
             if "[rank" in text and (glued := _GLUED_RANK.search(text)):
                 yield LogLine(origin, text[: glued.start()].rstrip(), raw)
-                origin, text = peeler.peel(text[glued.start() :], origin)
+                origin, text = prefixes.remove(text[glued.start() :], origin)
             yield LogLine(origin, text.rstrip(), raw)
 
 
-class _Peeler:
+class _Prefixes:
     """Knows the usual prefixes, and learns any other from what stands before a traceback."""
 
     def __init__(self) -> None:
         self._shapes: set[str] = set()
         self._learned: re.Pattern[str] | None = None
 
-    def peel(self, text: str, origin: Origin) -> tuple[Origin, str]:
+    def remove(self, text: str, origin: Origin) -> tuple[Origin, str]:
         for _ in range(_MAX_PREFIXES):
             if found := _PREFIX.match(text):
                 origin = _with(origin, found)

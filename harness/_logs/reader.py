@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from harness._logs.cause import Blame, find_cause, gist
+from harness._logs.cause import Blame, failure_key, find_cause
 from harness._logs.events import Event
 from harness._logs.facts import Facts
 from harness._logs.launchers import Launchers
@@ -14,7 +14,7 @@ from harness._logs.prefixes import LogLine, Origin, lines_of
 from harness._logs.ranks import Ranks
 from harness._logs.report import Failure, Report
 from harness._logs.scripts import find_script
-from harness._logs.sources import Sieve, find_sources
+from harness._logs.sources import Abridger, find_sources
 from harness._logs.tracebacks import PROGRESS, Tracebacks
 
 _SCRIPT_LINES = 5_000  # A script is sought among the first lines of a file.
@@ -33,10 +33,10 @@ _POST = re.compile(
 def read_report(sources: Sequence[Path]) -> Report:
     """Files, folders of logs, or `-` for stdin. Raises UsageError if one cannot be read."""
     files = find_sources(sources)
-    sieve, reading = Sieve(len(files)), _Reading()
+    abridger, reading = Abridger(len(files)), _Reading()
     for file in files:
-        reading.read(lines_of(sieve.blocks(file)), file.origin)
-    return reading.report(abridged=sieve.abridged)
+        reading.read(lines_of(abridger.blocks(file)), file.origin)
+    return reading.report(abridged=abridger.abridged)
 
 
 class _Reading:
@@ -71,7 +71,7 @@ class _Reading:
                 stream = streams[line.origin] = Tracebacks(line.origin, self._add)
             self._read_line(line, stream)
         for stream in streams.values():
-            stream.close()
+            stream.end_dump()
 
     def _read_line(self, line: LogLine, stream: Tracebacks) -> None:
         text = line.text.strip()
@@ -124,10 +124,10 @@ class _Reading:
 
 def _failures(events: Iterable[Event], blame: Blame) -> Iterator[Failure]:
     of_cause = set(map(id, blame.events))
-    others = (e for e in events if e.role in ("own", "aside") and id(e) not in of_cause)
+    others = (e for e in events if e.role in ("own", "nonfatal") and id(e) not in of_cause)
     alike: Counter[object] = Counter()
     for event in itertools.chain(blame.events, others):
-        alike[key := gist(event)] += 1
+        alike[key := failure_key(event)] += 1
         if alike[key] <= _MAX_ALIKE:
             is_cause = id(event) in of_cause
             # A launcher tells of a crash once more, without the dump.

@@ -67,7 +67,7 @@ def _logs_below(given: Path) -> Iterator[Path]:
                 yield path
 
 
-class Sieve:
+class Abridger:
     """Bounds the text that is parsed, whatever the size of the logs.
 
     It passes their start; then blocks with a sign of trouble; once there have been too many of
@@ -76,7 +76,7 @@ class Sieve:
 
     def __init__(self, files: int) -> None:
         self.abridged = False
-        self._for_any, self._for_signs, self._for_news = 1 << 20, 5 << 20, 2 << 20
+        self._for_any, self._for_signs, self._for_new = 1 << 20, 5 << 20, 2 << 20
         self._for_each_end = (1 << 20) // max(files, 1)
         self._seen: set[bytes] = set()
 
@@ -88,11 +88,11 @@ class Sieve:
                 errors="replace",
                 closefd=source.path != STDIN,
             ) as file:
-                yield from self._sift(_blocks(file, source))
+                yield from self._select(_blocks(file, source))
         except OSError as error:
             raise UsageError(f"{source.path}: cannot read: {error.strerror}") from None
 
-    def _sift(self, blocks: Iterator[str]) -> Iterator[str]:
+    def _select(self, blocks: Iterator[str]) -> Iterator[str]:
         held: deque[tuple[str, int, bool]] = deque()
         held_cost, follows = 0, False
         for block in blocks:
@@ -102,8 +102,8 @@ class Sieve:
             # A traceback may begin in the block before, and its message end in the next.
             before = held[-1][1] if held else 0
             wanted = self._wants(lowered, troubled, cost + before)
-            if wanted or (follows and self._for_news > 0):
-                self._for_news -= 0 if wanted else cost
+            if wanted or (follows and self._for_new > 0):
+                self._for_new -= 0 if wanted else cost
                 if held:
                     yield held.pop()[0]
                 yield block
@@ -129,13 +129,13 @@ class Sieve:
         if self._for_signs > 0:
             self._for_signs -= cost
             return True
-        if self._for_news <= 0:
+        if self._for_new <= 0:
             return False
         unseen = set(lowered.translate(None, b"0123456789").split(b"\n")) - self._seen
         if not _has_sign(b"\n".join(unseen)):
             return False
         self._seen |= unseen
-        self._for_news -= cost
+        self._for_new -= cost
         return True
 
 

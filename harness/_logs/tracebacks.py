@@ -12,7 +12,7 @@ from harness._rules.observation import Raised
 PROGRESS = re.compile(r"(?i)\b(?:step|iter|iteration|epoch|loss)\b['\"]?[ :=\[]{1,4}\d")
 _MAX_MESSAGE_LINES = 12
 _MAX_CHAIN = 16
-_MAX_STRAY_LINES = 30  # Between two frames. After more, the traceback was cut off.
+_MAX_OTHER_LINES = 30  # Between two frames. After more, the traceback was cut off.
 _MODULE = r"(?:[a-z_]\w{0,60}\.){0,12}"
 _CLASS = r"(?:[A-Z]\w{0,60}?)?(?:Error|Exception|Interrupt)"
 _USUAL = re.compile(rf"{_MODULE}({_CLASS})")
@@ -28,7 +28,7 @@ _ANY_CLASS = re.compile(
 _WITHIN = re.compile(r"(?P<names>[A-Z][A-Za-z]{1,60}(?:Error|Exception)): (?=\S)")
 _HARMLESS = re.compile(r"WARN|INFO|DEBUG|Warning|[Rr]etry")
 _LINK = re.compile(r"\s*+(?:The above exception was the direct|During handling of the above)")
-_ASIDE = re.compile(r"Exception (?:ignored|in thread)|--- Logging error|Error in atexit")
+_NONFATAL = re.compile(r"Exception (?:ignored|in thread)|--- Logging error|Error in atexit")
 _DUMP = re.compile(r"(?:Current thread|Thread|Stack) .{0,80}(?:recent call first\):|\): \")")
 _STOPPED = "Stopped by the harness at:"
 _NOT_MESSAGE = re.compile(
@@ -44,18 +44,18 @@ class Tracebacks:
         self.in_exception = False  # Whether the last line fed was part of one.
         self._emit = emit
         self._frames = Frames()
-        self._writers = self._unfinished = self._stray_lines = self._message_lines = 0
+        self._writers = self._unfinished = self._other_lines = self._message_lines = 0
         self._last: Event | None = None
         self._dump: Event | None = None
         self._nameless: list[Event] = []  # Their class has been printed, and their message not.
-        self._next = ""  # What the next traceback is: a "link", "nested" or an "aside".
+        self._next = ""  # What the next traceback is: "link", "nested" or "nonfatal".
         self._box_width = self._line_length = 0
 
     def feed(self, text: str) -> bool:
         """Whether the line is words, and not part of a stack."""
         bare, self.in_exception = text.strip(), False
         if not bare:
-            self._end_dump()
+            self.end_dump()
             if self._last and self._last.message:
                 self._end_message()
         elif TRACEBACK in text:
@@ -65,19 +65,16 @@ class Tracebacks:
         elif bare == _STOPPED or _DUMP.match(bare):
             self._begin_dump(bare)
         elif self._frames.take(text):
-            self._stray_lines = 0
+            self._other_lines = 0
             self._end_message()
         else:
             return self._words(text)
         return False
 
-    def close(self) -> None:
-        self._end_dump()
-
     def skip(self, text: str) -> None:
         """A line that has been understood elsewhere. It may be the end of a traceback."""
         self._end_message()
-        self._end_dump()
+        self.end_dump()
         if _EXCEPTION.match(text):
             self._reset()
 
@@ -85,11 +82,11 @@ class Tracebacks:
         self._message_lines = 0
 
     def _words(self, text: str) -> bool:
-        self._end_dump()
+        self.end_dump()
         if _LINK.match(text):
             self._next = "link"
-        elif _ASIDE.match(text):
-            self._next = "aside"
+        elif _NONFATAL.match(text):
+            self._next = "nonfatal"
         elif self._nameless and text.lstrip().startswith(": "):
             event = self._nameless.pop(0)
             self._set_message(event, text.lstrip(": "))
@@ -104,7 +101,7 @@ class Tracebacks:
         elif self._frames.frames or self._unfinished:
             return self._between_frames(text)
         elif ": " in text and (found := _WITHIN.search(text)) and not _HARMLESS.search(text):
-            self._next = "aside"
+            self._next = "nonfatal"
             self._raise(found, text)
         self._end_message()
         return True
@@ -118,20 +115,20 @@ class Tracebacks:
         if (found := _WITHIN.search(text)) and text[found.start() - 1] not in " \"'":
             return found  # Another rank's source line runs into it.
         # Another class, unless it could be "Epoch: 3" from a rank that is still running.
-        return None if self._stray_lines > 2 or _NOT_MESSAGE.match(text) else _ANY_CLASS.match(text)
+        return None if self._other_lines > 2 or _NOT_MESSAGE.match(text) else _ANY_CLASS.match(text)
 
     def _between_frames(self, text: str) -> bool:
         is_source = self._frames.awaits_source or text.startswith("   ")
         self._frames.take_source(text)
-        self._stray_lines += not is_source
-        if self._stray_lines > _MAX_STRAY_LINES:
+        self._other_lines += not is_source
+        if self._other_lines > _MAX_OTHER_LINES:
             self._reset()
         return not is_source
 
     def _begin(self, text: str) -> None:
-        self._end_dump()
+        self.end_dump()
         self._end_message()
-        if self._stray_lines > 2 or not self._unfinished:
+        if self._other_lines > 2 or not self._unfinished:
             self._reset()
         if "(RANK " in text or "Original Traceback" in text:
             self._next = "nested"
@@ -143,7 +140,7 @@ class Tracebacks:
 
     def _reset(self) -> None:
         self._frames = Frames()
-        self._writers = self._unfinished = self._stray_lines = 0
+        self._writers = self._unfinished = self._other_lines = 0
 
     def _raise(self, found: re.Match[str], text: str) -> None:
         names = _USUAL.findall(found["names"]) if found.re is _EXCEPTION else [found["names"]]
@@ -152,24 +149,26 @@ class Tracebacks:
         names, message = names[: max(self._unfinished, 1)], text[found.end() :]
         if (glued := _USUAL.match(message)) and self._unfinished > len(names):
             names, message = [*names, glued[1]], message[glued.end() :].removeprefix(": ")
-        stack, tangled = self._frames.untangled(self._writers)
+        stack, mixed_stack = self._frames.stack_of(self._writers)
         self._box_width *= bool(self._unfinished)
         self._line_length = len(text)
         self._nameless = self._nameless[-64:] if self._writers > 1 else []
         for name, words in zip(names, _split(message, len(names)), strict=True):
             raised = Raised((name,), words, stack)
-            event = Event(role_of(name, words), self.origin, text, [raised], tangled=tangled)
-            self._file(event)
+            event = Event(
+                role_of(name, words), self.origin, text, [raised], mixed_stack=mixed_stack
+            )
+            self._record(event)
             if not words:
                 self._nameless.append(event)
         self._message_lines = _MAX_MESSAGE_LINES * (names[-1] != "KeyError" and self._writers < 2)
-        self.in_exception = self._next != "aside" or bool(stack)
+        self.in_exception = self._next != "nonfatal" or bool(stack)
         self._next = ""
         self._unfinished -= len(names)
         if self._unfinished <= 0:
             self._reset()
 
-    def _file(self, event: Event) -> None:
+    def _record(self, event: Event) -> None:
         last, raised = self._last, event.chain[0]
         if last and last.role != "wrapper" and event.role != "wrapper":
             if self._next == "nested":  # It is part of the message of the one before.
@@ -185,8 +184,8 @@ class Tracebacks:
                 last.line = event.line
                 return
         in_script = any(frame.function == "<module>" for frame in raised.stack[:1])
-        if self._next == "aside" and event.role != "wrapper" and not in_script:
-            event.role = "aside"
+        if self._next == "nonfatal" and event.role != "wrapper" and not in_script:
+            event.role = "nonfatal"
         self._last = event
         self._emit(event)
 
@@ -213,12 +212,12 @@ class Tracebacks:
         event.chain[0] = replace(event.chain[0], message=message)
 
     def _begin_dump(self, title: str) -> None:
-        self._end_dump()
+        self.end_dump()
         self._reset()
         self._end_message()
         self._dump = Event("stuck", self.origin, title)
 
-    def _end_dump(self) -> None:
+    def end_dump(self) -> None:
         if self._dump is None:
             return
         dump, frames = self._dump, self._frames.frames

@@ -70,7 +70,7 @@ def _symptom(symptom: Symptom, report: Report) -> Clue | None:
 def _part(part: Symptom, report: Report) -> Iterator[Clue]:
     for failure in report.failures:
         for found in _in_failure(part, failure):
-            yield found if failure.is_cause else _beside_the_cause(found)
+            yield found if failure.is_cause else _not_the_cause(found)
     pattern = part.prints or part.match
     match = _search(pattern, report.text) if pattern else None
     if match and _is_distinctive(match[0]) and (in_text := _in_text(part, match, report)):
@@ -83,15 +83,15 @@ def _in_text(part: Symptom, match: re.Match[str], report: Report) -> Clue | None
     cause = report.cause or Cause()
     if part.raises:
         # A blank line hides the rest of a message, but a library's own class vouches for it.
-        vouched = cause.type == part.raises and not (part.at or hasattr(builtins, part.raises))
-        complete = vouched
+        own_class = cause.type == part.raises and not (part.at or hasattr(builtins, part.raises))
+        complete = own_class
     else:
-        vouched = False
+        own_class = False
         complete = bool(part.prints) or (cause.signal, cause.status) == (part.signal, part.exits)
     sure = complete and not _COMMONPLACE.search(match[0])
     confidence = Confidence.HIGH if sure else Confidence.MEDIUM
     found = Clue(confidence, _line_of(match), "its message is there")
-    return found if vouched or _may_be_the_cause(match[0], report) else _beside_the_cause(found)
+    return found if own_class or _may_be_the_cause(match[0], report) else _not_the_cause(found)
 
 
 def _in_failure(part: Symptom, failure: Failure) -> Iterator[Clue]:
@@ -162,7 +162,7 @@ def _reported_as(pattern: str, report: Report) -> Clue | None:
         link.types == ("AssertionError",) or (link.types and not link.stack) for link in first
     )
     of_cause = open_to_doubt or _may_be_the_cause(match[0], report)
-    return found if of_cause else _beside_the_cause(found)
+    return found if of_cause else _not_the_cause(found)
 
 
 def _victims_words(match: re.Match[str], report: Report) -> Clue | None:
@@ -172,7 +172,7 @@ def _victims_words(match: re.Match[str], report: Report) -> Clue | None:
     return Clue(Confidence.LOW, _line_of(match), _ONLY_A_VICTIM)
 
 
-def _beside_the_cause(found: Clue) -> Clue:
+def _not_the_cause(found: Clue) -> Clue:
     why = f"{found.why}; this is not what failed first"
     return found._replace(confidence=found.confidence.less, why=why, of_cause=False)
 

@@ -57,7 +57,7 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
             why = f"its regular expressions took over {CPU_SECONDS_EACH} s on this text"
             matches.not_compared.append(f"{shown(file.path)}: {why}")
     context = _context(report)
-    matches.found.sort(key=lambda match: _fit(match, report, context), reverse=True)
+    matches.found.sort(key=lambda match: _sort_key(match, report, context), reverse=True)
     return matches
 
 
@@ -70,7 +70,7 @@ def _placed(
     return Match(file, header, evidence, known, reproduces)
 
 
-def _fit(match: Match, report: Report, context: set[str]) -> tuple[int, ...]:
+def _sort_key(match: Match, report: Report, context: set[str]) -> tuple[int, ...]:
     """After the evidence itself, what little sets apart repros with the same symptom."""
     header = match.header
     subject = _words(f"{match.file.name.rpartition('/')[0]} {' '.join(header.tags)}")

@@ -21,14 +21,14 @@ from harness._runner.executor import Executor
 
 _MAX_JOBS = 4  # One script, several times over: more would starve its ranks.
 _Item = TypeVar("_Item")
-_Answer = TypeVar("_Answer")
+_Result = TypeVar("_Result")
 
 
 def tally(attempts: Iterable[Attempt]) -> Tally:
     return Tally.of(attempt.outcome for attempt in attempts)
 
 
-class Workbench:
+class ScriptRunner:
     def __init__(self, name: str, interpreter: Interpreter) -> None:
         self.name = name
         self.interpreter = interpreter
@@ -45,7 +45,7 @@ class Workbench:
     def attempt(self, job: Job, header: Header, *, fresh: bool) -> Attempt:
         return self._executor.attempt(self.interpreter.executable, job, header.symptom, fresh=fresh)
 
-    def seek(self, job: Job, header: Header, *, fresh: bool) -> list[Attempt]:
+    def reproduce(self, job: Job, header: Header, *, fresh: bool) -> list[Attempt]:
         """Attempts until the symptom shows, as many as the header allows a race."""
         made: list[Attempt] = []
         while len(made) < header.attempts:
@@ -55,13 +55,13 @@ class Workbench:
                 break
         return made
 
-    def each(self, work: Callable[[_Item], _Answer], items: Iterable[_Item]) -> list[_Answer]:
+    def map(self, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
         """Side by side, begun in the order given."""
         return list(self._pool.map(work, items))
 
     @contextlib.contextmanager
     def for_at_most(self, seconds: float) -> Iterator[None]:
-        """After that, attempts raise Cancelled, and the workbench is of no more use."""
+        """After that, attempts raise Cancelled, and this is of no more use."""
         timer = threading.Timer(seconds, self._executor.cancelled.set)
         timer.start()
         try:
@@ -75,7 +75,7 @@ class Workbench:
         self._executor.close()
 
 
-def workbench(options: Options, header: Header) -> contextlib.closing[Workbench]:
+def runner_for(options: Options, header: Header) -> contextlib.closing[ScriptRunner]:
     chosen = options.environments_given
     if chosen > 1:
         raise UsageError("this runs in one environment; give one of --python, --torch and --env")
@@ -83,7 +83,7 @@ def workbench(options: Options, header: Header) -> contextlib.closing[Workbench]
     found = target.prepare([header], threading.Event(), say, temporary=False)
     if isinstance(found, BrokenEnvironment):
         raise found if chosen else UsageError(f"no environment was given, and {found}")
-    return contextlib.closing(Workbench(target.name, found))
+    return contextlib.closing(ScriptRunner(target.name, found))
 
 
 def command_line(options: Options, *words: str) -> str:

@@ -40,9 +40,10 @@ def repeat(runner: ScriptRunner, repro: Repro) -> list[list[Attempt]]:
         else [False] * _WARM_RUNS + [True] * _FRESH_RUNS
     )
     runs = [runner.reproduce(job, header, fresh=first)]
-    if tally(runs[0]).outcome in ("skipped", "error"):
+    outcome = tally(runs[0]).outcome
+    if outcome in ("skipped", "error"):
         return runs
-    if tally(runs[0]).outcome == "differs":  # Each may take the whole timeout.
+    if outcome == "differs":  # Each run may take the whole timeout.
         rest = rest[-1:]
     return runs + runner.map(lambda fresh: runner.reproduce(job, header, fresh=fresh), rest[::-1])
 
@@ -78,9 +79,8 @@ def repeatability(
     cure = [f"If it is a race, set attempts = {enough}, or make it certain with a gate or a loop."]
     if 0 in hits.values():
         cure.insert(0, "Warm and fresh ranks disagree. Fresh ones are real: set fresh = true.")
-    return Finding(
-        "problem", f"{score}, so a run can miss it", [f"a miss: {miss.reason}", *cure], miss
-    )
+    details = [f"a miss: {miss.reason}", *cure]
+    return Finding("problem", f"{score}, so a run can miss it", details, miss)
 
 
 def remedy_finding(runner: ScriptRunner, repro: Repro, remedy: Remedy) -> Finding:
@@ -98,29 +98,24 @@ def remedy_finding(runner: ScriptRunner, repro: Repro, remedy: Remedy) -> Findin
     return Finding("ok", score)
 
 
-def against_generic_failures(repro: Repro) -> Iterator[Finding]:
+def against_generic_failures(repro: Repro) -> list[Finding]:
+    cure = "Narrow it with words of the message, or with 'at' and the name of a function."
     matches = [
         Finding(
             "problem",
             f"the symptom is too wide: it holds for {match}",
-            [
-                describe_symptom(symptom),
-                "Narrow it with words of the message, or with 'at' and the name of a function.",
-            ],
+            [describe_symptom(symptom), cure],
         )
         for symptom in repro.header.symptom
         if (match := generic_match(symptom, repro.shown_path, repro.header.ranks))
     ]
-    yield from matches or [Finding("ok", "the symptom holds for no peer error, timeout or wait")]
+    return matches or [Finding("ok", "the symptom holds for no peer error, timeout or wait")]
 
 
 def against_other_repros(found: Overlap) -> Iterator[Finding]:
     for name, reason in sorted(found.overlapping.items()):
-        yield Finding(
-            "problem",
-            f"the symptom also holds for the failure of {name}",
-            [reason, "Narrow it or, if the two are one failure, keep one repro."],
-        )
+        details = [reason, "Narrow it or, if the two are one failure, keep one repro."]
+        yield Finding("problem", f"the symptom also holds for the failure of {name}", details)
     for name in sorted(set(found.claiming) - set(found.overlapping)):
         yield Finding("note", f"the symptom of {name} holds for this failure, and may be too wide")
     if found.distinct:

@@ -54,20 +54,17 @@ def _failures(symptom: Symptom, stack: Stack) -> Iterator[tuple[str, Rank]]:
     for text in _MESSAGES:
         rank = Rank(0, "hung", phase, stack=stack, output=text, stderr=text)
         saying = f'that says "{text}"' if text else "at all"
+        failed = replace(rank, failed_at=0)
         if symptom.raises:
             chain = (Raised((symptom.raises,), text, stack),)
-            background_errors = (
-                BackgroundError(chain, phase),
-            )  # How an exception after the last line is seen.
-            raised = replace(
-                rank, end="raised", failed_at=0, chain=chain, background_errors=background_errors
-            )
+            late = (BackgroundError(chain, phase),)  # For an exception after the last line.
+            raised = replace(failed, end="raised", chain=chain, background_errors=late)
             yield f"any {symptom.raises} {saying}", raised
         elif symptom.signal:
-            signalled = replace(rank, end="signalled", failed_at=0, signal=symptom.signal)
+            signalled = replace(failed, end="signalled", signal=symptom.signal)
             yield f"any {symptom.signal} {saying}", signalled
         elif symptom.exits is not None:
-            exited = replace(rank, end="exited", failed_at=0, status=symptom.exits)
+            exited = replace(failed, end="exited", status=symptom.exits)
             yield f"any exit with status {symptom.exits} {saying}", exited
         else:
             yield "any rank that waits" if symptom.hangs else f"any output {saying}", rank

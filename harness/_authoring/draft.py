@@ -153,10 +153,9 @@ def _toml(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + "}"
     if isinstance(value, str):
-        text = printable(value)
-        if "\\" in text and not {"'", "\n"} & set(text):
-            return f"'{text}'"
-        return json.dumps(text, ensure_ascii=False)
+        value = printable(value)
+        if "\\" in value and not {"'", "\n"} & set(value):
+            return f"'{value}'"
     return json.dumps(value, ensure_ascii=False)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 from harness._authoring.draft import Body, Draft
@@ -51,16 +51,16 @@ def draft_from_report(report: Report, redactor: Redactor) -> Draft:
     env = _portable(report.env, redactor)
     on_torch = f" on torch {without_label(report.torch)}" if report.torch else ""
     with_ranks = f" with {report.world_size} ranks" if report.world_size else ""
+    prose = [_EXPLAIN, f"Reported{on_torch}{with_ranks}{':' if report.cause else '.'}"]
+    if report.cause:
+        prose.append(_excerpt(report.cause, redactor))
+    if names := ", ".join(sorted(set(report.env) - set(env))):
+        prose.append(f"The report also sets {_quoted(names, redactor)}, left out of the header.")
     return Draft(
         title=_title(report.cause, redactor),
         symptom=symptom_of(report.cause, body.source, redactor, spawns=spawns),
         ranks=ranks_for(body, report.world_size or _fewest_ranks(report)),
-        prose=[
-            _EXPLAIN,
-            f"Reported{on_torch}{with_ranks}{':' if report.cause else '.'}",
-            *_excerpt(report.cause, redactor),
-            *_left_out(sorted(set(report.env) - set(env)), redactor),
-        ],
+        prose=prose,
         body=body,
         env=env,
     )
@@ -71,7 +71,7 @@ def draft_from_run(cause: Cause, torch: str, ranks: int, body: Body, redactor: R
         title=_title(cause, redactor),
         symptom=symptom_of(cause, body.source, redactor, spawns=False),  # We saw the wrapper.
         ranks=ranks,
-        prose=[_EXPLAIN, f"Seen on torch {without_label(torch)}:", *_excerpt(cause, redactor)],
+        prose=[_EXPLAIN, f"Seen on torch {without_label(torch)}:", _excerpt(cause, redactor)],
         body=body,
     )
 
@@ -98,11 +98,6 @@ def _portable(env: Mapping[str, str], redactor: Redactor) -> dict[str, str]:
     }
 
 
-def _left_out(names: Sequence[str], redactor: Redactor) -> Iterator[str]:
-    if names:
-        yield f"The report also sets {_quoted(', '.join(names), redactor)}, left out of the header."
-
-
 def _title(cause: Cause | None, redactor: Redactor) -> str:
     is_known = cause and not cause.secondhand and (cause.type or cause.signal)
     what = _what(cause, redactor) if cause and is_known else ""
@@ -111,12 +106,11 @@ def _title(cause: Cause | None, redactor: Redactor) -> str:
     return title or f"{TODO}: say in one line what goes wrong"
 
 
-def _excerpt(cause: Cause | None, redactor: Redactor) -> Iterator[str]:
-    if cause:
-        lines = [_frame(frame, redactor) for frame in cause.stack[-_MAX_FRAMES:]]
-        victim = "As a victim saw it: " * cause.secondhand
-        lines += textwrap.wrap(victim + _what(cause, redactor), _QUOTE_WIDTH)
-        yield "\n".join(f"    {line}" for line in lines)
+def _excerpt(cause: Cause, redactor: Redactor) -> str:
+    lines = [_frame(frame, redactor) for frame in cause.stack[-_MAX_FRAMES:]]
+    victim = "As a victim saw it: " * cause.secondhand
+    lines += textwrap.wrap(victim + _what(cause, redactor), _QUOTE_WIDTH)
+    return "\n".join(f"    {line}" for line in lines)
 
 
 def _what(cause: Cause, redactor: Redactor) -> str:

@@ -4,7 +4,7 @@ import ast
 import builtins
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from harness._authoring.runner import ScriptRunner
@@ -60,9 +60,9 @@ def compare(
 
     def run(file: ReproFile) -> None:
         repro = candidates[file]
-        job, fresh = job_for(file.path, repro.header), repro.needs_fresh
+        job = job_for(file.path, repro.header)
         try:
-            last = runner.reproduce(job, repro.header, fresh=fresh)[-1]
+            last = runner.reproduce(job, repro.header, fresh=repro.needs_fresh)[-1]
         except Cancelled:
             found.out_of_time.append(file.name)
             return
@@ -104,10 +104,9 @@ def _could_be(ours: Symptom, theirs: Symptom, other: Repro) -> bool:
     if _are_unrelated(ours.raises, theirs.raises):
         return False
     # What torch will say cannot be read from a script. What the script's own assert says can.
-    is_own_assert = theirs.raises == "AssertionError" and any(
-        theirs.match and re.search(theirs.match, text) for text in _texts(other)
-    )
-    return not (is_own_assert and ours.match) or _is_in_code(ours.match or "", other)
+    if theirs.raises == "AssertionError" and theirs.match and _is_in_code(theirs.match, other):
+        return not ours.match or _is_in_code(ours.match, other)
+    return True
 
 
 def _are_unrelated(ours: str, theirs: str) -> bool:
@@ -119,13 +118,8 @@ def _are_unrelated(ours: str, theirs: str) -> bool:
 
 
 def _is_in_code(pattern: str, repro: Repro) -> bool:
-    return any(re.search(pattern, text) for text in _texts(repro))
-
-
-def _texts(repro: Repro) -> Iterator[str]:
-    for node in ast.walk(repro.tree):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield node.value
+    values = (node.value for node in ast.walk(repro.tree) if isinstance(node, ast.Constant))
+    return any(isinstance(value, str) and re.search(pattern, value) for value in values)
 
 
 def _words(header: Header) -> set[str]:

@@ -104,10 +104,9 @@ class Redactor:
         """In order, and none overlapping."""
         found = list(_by_shape(text))
         for name, kind in self._names.items():
-            word = rf"(?:(?<![^\W_])|(?<=\\[nt])){re.escape(name)}(?![^\W_])"
-            found += (
-                [Span(*m.span(), kind) for m in re.finditer(word, text)] if name in text else []
-            )
+            if name in text:
+                word = rf"(?:(?<![^\W_])|(?<=\\[nt])){re.escape(name)}(?![^\W_])"
+                found += [Span(*m.span(), kind) for m in re.finditer(word, text)]
         kept: list[Span] = []
         for span in sorted(found, key=lambda span: (span.start, -span.end)):
             if kept and span.start < kept[-1].end:

@@ -14,6 +14,20 @@ _GPU = re.compile(r"(?i)(cpu:gloo,)?(cuda(:\w*)?|nccl)")
 _MACHINE_PATH = re.compile(r"(~|/(?!proc/|dev/|sys/)[\w.-]+)/[^\s]*")
 _COMPARISONS = {"equal", "allclose", "isclose", "eq"}
 _SPAWNERS = {"spawn", "start_processes", "Process", "elastic_launch"}
+_ON_PORT = (
+    "a hard-coded port clashes when repros run side by side; "
+    "MASTER_ADDR and MASTER_PORT are already set"
+)
+_ON_PATH = "a path of one machine; make what is needed in the scratch working folder"
+_ON_GPU = (
+    "nccl or cuda may not be needed, and a repro sees no GPU; "
+    "try gloo on the CPU, or else add needs = {gpus = N}"
+)
+_ON_SPAWN = (
+    "it spawns its own ranks, so it needs ranks = 1 and hides them from the harness; "
+    "unless spawning is the point, call the worker directly with RANK and WORLD_SIZE"
+)
+_ON_PRINT = "a print where an assert belongs; a wrong result that is only printed passes"
 
 
 class Advice(NamedTuple):
@@ -59,33 +73,13 @@ def _unfinished(source: str) -> Iterator[Advice]:
 def _about_code(tree: ast.Module, header: Header) -> Iterator[Advice]:
     for node in ast.walk(tree):
         if isinstance(node, ast.expr | ast.stmt | ast.keyword) and _fixes_a_port(node):
-            yield Advice(
-                node.lineno,
-                "a hard-coded port clashes when repros run side by side; "
-                "MASTER_ADDR and MASTER_PORT are already set",
-            )
+            yield Advice(node.lineno, _ON_PORT)
         if isinstance(node, ast.Constant) and _MACHINE_PATH.fullmatch(_text(node)):
-            yield Advice(
-                node.lineno,
-                "a path of one machine; make what is needed in the scratch working folder",
-            )
-    for node in [] if header.needs.gpus else gpu_uses(tree):
-        yield Advice(
-            node.lineno,
-            "nccl or cuda may not be needed, and a repro sees no GPU; "
-            "try gloo on the CPU, or else add needs = {gpus = N}",
-        )
-    for node in starts_ranks(tree):
-        yield Advice(
-            node.lineno,
-            "it spawns its own ranks, so it needs ranks = 1 and hides them from the harness; "
-            "unless spawning is the point, call the worker directly with RANK and WORLD_SIZE",
-        )
-    for node in _prints_in_place_of_asserts(tree):
-        yield Advice(
-            node.lineno,
-            "a print where an assert belongs; a wrong result that is only printed passes",
-        )
+            yield Advice(node.lineno, _ON_PATH)
+    if not header.needs.gpus:
+        yield from (Advice(node.lineno, _ON_GPU) for node in gpu_uses(tree))
+    yield from (Advice(node.lineno, _ON_SPAWN) for node in starts_ranks(tree))
+    yield from (Advice(node.lineno, _ON_PRINT) for node in _prints_in_place_of_asserts(tree))
 
 
 def _fixes_a_port(node: ast.AST) -> bool:
@@ -94,10 +88,8 @@ def _fixes_a_port(node: ast.AST) -> bool:
             return bool(_PORT_IN_ADDRESS.search(_text(node)))
         case ast.Assign(targets=[ast.Subscript(slice=key)], value=value):
             return _text(key) == "MASTER_PORT" and _is_number(value)
-        case ast.Assign(targets=[ast.Name(id=name)], value=value):
-            return name.lower().split("_")[-1] == "port" and _is_number(value)
-        case ast.keyword(arg=str(name), value=value):
-            return name.lower().split("_")[-1] == "port" and _is_number(value)
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.keyword(arg=str(name)):
+            return name.lower().split("_")[-1] == "port" and _is_number(node.value)
         case ast.Dict(keys=keys, values=values):
             pairs = zip(keys, values, strict=True)
             return any(_text(key) == "MASTER_PORT" and _is_number(value) for key, value in pairs)

@@ -18,9 +18,8 @@ _LABELS: dict[Outcome, str] = {
 
 
 def describe_case(space: Space, case: Case) -> str:
-    return " on ".join(
-        filter(None, [" ".join(space.arguments(case)), counted(space.ranks_of(case), "rank")])
-    )
+    arguments, ranks = " ".join(space.arguments(case)), counted(space.ranks_of(case), "rank")
+    return f"{arguments} on {ranks}" if arguments else ranks
 
 
 def describe_misses(search: Search) -> Iterator[str]:

@@ -51,9 +51,8 @@ def symptom_of(cause: Cause | None, script: str, redactor: Redactor, *, spawns: 
     if cause.signal in signal.Signals.__members__:
         if spawns:
             return Symptom(raises="ProcessExitedException", match=f"with signal {cause.signal}")
-        return Symptom(
-            signal=cause.signal, match=match if cause.signal == "SIGABRT" else None, at=place
-        )
+        match = match if cause.signal == "SIGABRT" else None
+        return Symptom(signal=cause.signal, match=match, at=place)
     if cause.status is not None and 0 <= cause.status < 256 and cause.status != SKIP_STATUS:
         return Symptom(exits=cause.status, match=match)
     return _unknown("assert the right result, and put words of the message here")

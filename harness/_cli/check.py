@@ -62,29 +62,28 @@ def command(
     header = repro.header
     with runner_for(options, header) as runner:
         say(f"Checking {repro.name} on {runner}.")
-        records = (
-            RecordStore(ledger).records_for(repro).valid_on(runner.interpreter.platform_for(header))
-        )
+        platform = runner.interpreter.platform_for(header)
+        records = RecordStore(ledger).records_for(repro).valid_on(platform)
         unmet = runner.unmet_requirement(header)
         runs = [] if unmet else checks.repeat(runner, repro)
-        total = tally(attempt for run in runs for attempt in run)
-        if total.outcome in ("skipped", "error"):
-            silent = (a.reason for run in runs for a in run if a.outcome == total.outcome)
-            say(f"No answer here: {unmet or next(silent)}", "yellow", bold=True)
+        outcome = tally(attempt for run in runs for attempt in run).outcome
+        if outcome in ("skipped", "error"):
+            reasons = (a.reason for run in runs for a in run if a.outcome == outcome)
+            say(f"No answer here: {unmet or next(reasons)}", "yellow", bold=True)
             say(f"Next, edit {repro.shown_path} or choose another environment, then:")
             say(f"  {command_line(options, *again)}")
             return NO_ANSWER
         problems = _print(_findings(runner, repro, runs, others, run_all=run_all), repro.name)
     if not problems:
         say("\nIt is a good repro.", "green", bold=True)
-        say(_after_success(repro.file, options, records.get(runner.name), total.outcome))
+        say(_after_success(repro.file, options, records.get(runner.name), outcome))
         return FINE
     say(f"\n{counted(problems, 'problem')}.", "red", bold=True)
     failing = [r.build.torch for r in records.values() if r.outcome == "reproduces"]
-    if total.outcome == "passes" and failing:
+    if outcome == "passes" and failing:
         say("Next, check it on a torch where it has reproduced:")
         options = Options(torches=[without_label(failing[-1])], matrix=matrix, ledger=ledger)
-    elif total.outcome == "passes":
+    elif outcome == "passes":
         say(f"Next, choose a torch that has the failure, or edit {repro.shown_path}, then:")
     else:
         say(f"Next, edit {repro.shown_path}, then:")

@@ -102,9 +102,8 @@ def _from_report(
         else "The report holds no whole script, so the body is a skeleton.",
         *_removals(redactor),
     ]
-    return _write_and_advise(
-        path, str(replace(draft, ranks=ranks or draft.ranks)), options, remarks
-    )
+    text = str(replace(draft, ranks=ranks or draft.ranks))
+    return _write_and_advise(path, text, options, remarks)
 
 
 def _from_script(

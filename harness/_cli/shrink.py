@@ -102,22 +102,18 @@ class _Shrinker:
         if case is None:
             runs = counted(len(search.answers), "case")
             say(f"{runs} ran, and none showed the symptom.", "red", bold=True)
-            lines = list(describe_misses(search))
+            for line in describe_misses(search):
+                say(line)
             answered = any(a.outcome in ("passes", "differs") for a in search.answers.values())
             status = PROBLEM if answered and not search.was_cut_short else NO_ANSWER
         else:
             status = self._report_smallest(case)
-            lines = [
-                *describe_surroundings(search, case),
-                f"\nRun it by hand\n  {self._by_hand(case)}",
-            ]
-        for line in lines:
-            say(line)
+            for line in describe_surroundings(search, case):
+                say(line)
+            say(f"\nRun it by hand\n  {self._by_hand(case)}")
         if search.was_cut_short:
-            say(
-                "\nIt stopped before it had run every case that it wanted; raise --budget.",
-                "yellow",
-            )
+            advice = "It stopped before it had run every case that it wanted; raise --budget."
+            say(f"\n{advice}", "yellow")
         return status
 
     def _report_smallest(self, case: Case) -> int:

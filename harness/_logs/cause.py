@@ -4,7 +4,6 @@ torchrun's "Root Cause" is the first rank that it noticed, which is often a vict
 decide: a rank that timed out or lost a peer is never the cause.
 """
 
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -52,8 +51,7 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Bla
         interrupted = bool(stuck[0].chain)
         stack = stuck[0].chain[0].stack if interrupted else stuck[0].stack
         hang = says_hang or not interrupted or None
-        cause = Cause(signal=None if hang else "SIGINT", hang=hang, stack=stack)
-        return Blame(cause, stuck)
+        return Blame(Cause(signal=None if hang else "SIGINT", hang=hang, stack=stack), stuck)
     elif by_role["nonfatal"] and not says_hang and (exits or not deaths):
         cause, shown = _raised(by_role["nonfatal"], exits, victims, ranks)
     elif exits:
@@ -112,8 +110,8 @@ def _crashes(deaths: list[Event], timeouts: list[Event]) -> list[Event]:
 
 def _fatal(own: list[Event], crashes: list[Event], timeouts: list[Event]) -> list[Event]:
     """Without the exceptions that were logged and survived. The likeliest cause comes first."""
-    last_failure = {event.file: event.steps_before for event in _in_order(own, crashes)}
-    last_of_any = {event.file: event.steps_before for event in _in_order(own, crashes, timeouts)}
+    last_failure = _last_step_by_file([*own, *crashes])
+    last_of_any = _last_step_by_file([*own, *crashes, *timeouts])
     last_of_rank = {(event.file, event.origin.rank): event.steps_before for event in own}
 
     def survived(event: Event) -> bool:
@@ -133,8 +131,8 @@ def _fatal(own: list[Event], crashes: list[Event], timeouts: list[Event]) -> lis
     return sorted((event for event in own if failure_key(event) in fatal), key=weakness)
 
 
-def _in_order(*groups: list[Event]) -> list[Event]:
-    return sorted(itertools.chain(*groups), key=lambda event: event.steps_before)
+def _last_step_by_file(events: list[Event]) -> dict[int, int]:
+    return dict(sorted((event.file, event.steps_before) for event in events))
 
 
 def _is_uncaught(event: Event) -> bool:
@@ -152,14 +150,16 @@ def _raised(
     if failed is None and all(ranks.of_one(event) is not None for event in others):
         # No line says whose it is, but no other failure can account for those exits.
         failed = tuple(sorted(set(ranks.of(exits) or ()) - set(ranks.of(others) or ()))) or None
-    raised = first.chain[0]
+    return replace(_exception_of(first), signal=first.signal, ranks=failed), same
+
+
+def _exception_of(event: Event) -> Cause:
+    raised = event.chain[0]
     return Cause(
         type=raised.types[0] if raised.types else None,
-        signal=first.signal,
         message=raised.message or None,
-        ranks=failed,
-        stack=() if first.mixed_stack else raised.stack,
-    ), same
+        stack=() if event.mixed_stack else raised.stack,
+    )
 
 
 def _died(deaths: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
@@ -174,14 +174,7 @@ def _died(deaths: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
 
 def _waited(victims: list[Event], exits: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
     first = victims[0]
-    raised = first.chain[0]
-    cause = Cause(
-        type=raised.types[0] if raised.types else None,
-        hang=first.role == "timeout" or None,
-        message=raised.message or None,
-        stack=() if first.mixed_stack else raised.stack,
-        secondhand=True,
-    )
+    cause = replace(_exception_of(first), hang=first.role == "timeout" or None, secondhand=True)
     all_known = all(ranks.of_one(victim) is not None for victim in victims)
     if silent := [death for death in exits if all_known or death.status != 1]:
         return Cause(status=silent[0].status, ranks=ranks.of(silent)), silent

@@ -115,6 +115,7 @@ class Launchers:
         number = int(said.get("number", 0)) or (-code if code < 0 else code - 128)
         name = said.get("name") or _SIGNAL_WORDS.get(said.get("words", ""))
         name = name or _SIGNAL_NAMES.get(number)
+        status = None if name else code
         numbers = {key: int(said[key]) for key in ("rank", "local", "pid") if key in said}
         origin = line.origin
         if numbers:  # The line is about that process, whoever wrote it.
@@ -126,8 +127,7 @@ class Launchers:
         tasks = list(itertools.islice(_tasks(said.get("tasks", "")), self._tasks_left))
         self._tasks_left -= len(tasks)
         for each in [Origin(task=task) for task in tasks] or [origin]:
-            event = Event("death", each, line.text.strip(), signal=name)
-            event.status = None if name else code
+            event = Event("death", each, line.text.strip(), signal=name, status=status)
             self._emit(event)
         if "Fatal Python error" in line.text:
             tracebacks.crash = event

@@ -63,7 +63,10 @@ class Tracebacks:
         elif self._box_width and self._unfinished and bare[0] in BOX_EDGES:
             self._frames.take_boxed(bare)
         elif bare == _STOPPED or _DUMP.match(bare):
-            self._begin_dump(bare)
+            self.end_dump()
+            self._reset()
+            self._end_message()
+            self._dump = Event("stuck", self.origin, bare)
         elif self._frames.take(text):
             self._other_lines = 0
             self._end_message()
@@ -88,8 +91,7 @@ class Tracebacks:
         elif _NONFATAL.match(text):
             self._next = "nonfatal"
         elif self._nameless and text.lstrip().startswith(": "):
-            event = self._nameless.pop(0)
-            self._set_message(event, text.lstrip(": "))
+            self._set_message(self._nameless.pop(0), text.lstrip(": "))
             return True
         elif self._message_lines and self._last and self._last.message.endswith(":"):
             return self._continue(text)  # "backend='inductor' raised:", then another exception.
@@ -210,12 +212,6 @@ class Tracebacks:
         if event.role == "own":
             event.role = role_of(name, message)
         event.chain[0] = replace(event.chain[0], message=message)
-
-    def _begin_dump(self, title: str) -> None:
-        self.end_dump()
-        self._reset()
-        self._end_message()
-        self._dump = Event("stuck", self.origin, title)
 
     def end_dump(self) -> None:
         if self._dump is None:

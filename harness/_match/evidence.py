@@ -2,7 +2,7 @@
 
 import builtins
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -48,33 +48,32 @@ class Clue(NamedTuple):
 def evidence_for(header: Header, report: Report) -> Clue | None:
     shown = [found for symptom in header.symptom if (found := _symptom(symptom, report))]
     messages = {each.words for each in shown if each.confidence is Confidence.MEDIUM} - {""}
-    if len(messages) > 1 and any(each.of_cause for each in shown):
-        best = max(shown, key=_strength)
+    if len(messages) > 1 and any(each.of_cause for each in shown) and (best := _strongest(shown)):
         return best._replace(confidence=Confidence.HIGH, why="several of its messages are there")
     aliases = (_reported_as(pattern, report) for pattern in header.reported_as)
-    return max(filter(None, [*shown, *aliases]), key=_strength, default=None)
+    return _strongest([*shown, *aliases])
 
 
-def _strength(evidence: Clue) -> tuple[Confidence, bool]:
-    return evidence.confidence, evidence.of_cause
+def _strongest(clues: Iterable[Clue | None]) -> Clue | None:
+    return max(filter(None, clues), key=lambda clue: (clue.confidence, clue.of_cause), default=None)
 
 
 def _symptom(symptom: Symptom, report: Report) -> Clue | None:
-    parts = [max(_part(part, report), key=_strength, default=None) for part in symptom.parts]
-    best = max(filter(None, parts), key=_strength, default=None)
+    parts = [_strongest(_part(part, report)) for part in symptom.parts]
+    best = _strongest(parts)
     if best and None in parts:
         return best._replace(confidence=best.confidence.less, why="part of its symptom is there")
     return best
 
 
-def _part(part: Symptom, report: Report) -> Iterator[Clue]:
+def _part(part: Symptom, report: Report) -> Iterator[Clue | None]:
     for failure in report.failures:
         for found in _in_failure(part, failure):
             yield found if failure.is_cause else _not_the_cause(found)
     pattern = part.prints or part.match
     match = _search(pattern, report.text) if pattern else None
-    if match and _is_distinctive(match[0]) and (in_text := _in_text(part, match, report)):
-        yield in_text
+    if match and _is_distinctive(match[0]):
+        yield _in_text(part, match, report)
 
 
 def _in_text(part: Symptom, match: re.Match[str], report: Report) -> Clue | None:

@@ -50,7 +50,10 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
             if evidence:
                 repro = file.read()
                 known = Known.of(ReproState(repro, store.records_for(repro)))
-                matches.found.append(_placed(file, header, evidence, known, report.torch))
+                reproduces = known.reproduces_on(report.torch)
+                if reproduces is False and evidence.confidence is Confidence.HIGH:
+                    evidence = evidence._replace(confidence=Confidence.MEDIUM)
+                matches.found.append(Match(file, header, evidence, known, reproduces))
         except HeaderError as error:
             matches.not_compared.append(str(error))
         except _TooSlow:
@@ -59,15 +62,6 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
     context = _context(report)
     matches.found.sort(key=lambda match: _sort_key(match, report, context), reverse=True)
     return matches
-
-
-def _placed(
-    file: ReproFile, header: Header, evidence: Clue, known: Known, torch: str | None
-) -> Match:
-    reproduces = known.reproduces_on(torch)
-    if reproduces is False:
-        evidence = evidence._replace(confidence=min(evidence.confidence, Confidence.MEDIUM))
-    return Match(file, header, evidence, known, reproduces)
 
 
 def _sort_key(match: Match, report: Report, context: set[str]) -> tuple[int, ...]:
@@ -87,10 +81,8 @@ def _sort_key(match: Match, report: Report, context: set[str]) -> tuple[int, ...
 
 def _context(report: Report) -> set[str]:
     """The words of the text, but not those in paths: a script's name is no evidence."""
-    words = (
-        word for word in report.text[:_CONTEXT].split() if "/" not in word and ".py" not in word
-    )
-    return _words(" ".join(words))
+    words = report.text[:_CONTEXT].split()
+    return _words(" ".join(word for word in words if "/" not in word and ".py" not in word))
 
 
 def _words(text: str) -> set[str]:

@@ -29,11 +29,10 @@ class Known(NamedTuple):
 
     def releases(self, outcome: Outcome) -> list[str]:
         """A pass on one platform does not count where another reproduces."""
-        affected = {r.release for r in self.records if r.outcome == "reproduces"}
-        found = {record.release for record in self.records if record.outcome == outcome}
-        return [
-            str(each) for each in sorted(found if outcome == "reproduces" else found - affected)
-        ]
+        found = {r.release for r in self.records if r.outcome == outcome}
+        if outcome != "reproduces":
+            found -= {r.release for r in self.records if r.outcome == "reproduces"}
+        return [str(release) for release in sorted(found)]
 
     def remedy_passes_on(self, key: str) -> list[str]:
         passed = {r.release for r in self.records if r.remedies.get(key) == "passes"}

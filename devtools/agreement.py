@@ -17,7 +17,7 @@ SHARDS = 2
 
 
 def answers(path: Path) -> dict[tuple[str, str], object]:
-    """Not the hits and attempts, which vary for a race."""
+    """Return what must agree: not the hits and attempts, which vary for a race."""
     return {
         (r.repro, r.environment): (r.outcome, r.verdict, r.change, [x.outcome for x in r.remedies])
         for r in Results.model_validate_json(path.read_bytes()).results

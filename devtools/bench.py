@@ -33,7 +33,7 @@ class Timing(NamedTuple):
     peak_mb: float
 
     def per_repro(self, first: int = 0, last: int = -1) -> float:
-        """Once the run is under way."""
+        """Return the mean seconds between results, which leaves out start-up."""
         span = self.arrivals[first:last]
         return (span[-1] - span[0]) / (len(span) - 1)
 
@@ -64,12 +64,12 @@ def ours(python: str, folder: Path, *flags: str, outcome: str = "passes") -> Tim
 
 
 def megabytes_of(controller: psutil.Process) -> float:
-    """All that is ours and not a rank. The libraries that the parents map count once."""
+    """Return the harness's memory without the ranks'. Shared libraries count once."""
     keepers = [child for child in controller.children() if "keeper" in child.cmdline()]
     parents = [p for keeper in keepers for p in keeper.children() if "parent" in p.cmdline()]
     whole = [process.memory_info() for process in (controller, *keepers, *parents)]
     forked = [keeper for parent in parents for keeper in parent.children()]
-    # A forked keeper shares all but a little with its parent. That is slow to read, and alike.
+    # A forked keeper has little private memory. It is slow to read, so one stands for all.
     own = len(forked) * forked[0].memory_full_info().uss if len(forked) > 8 else 0
     return float(sum(m.rss - m.shared for m in whole) + max(m.shared for m in whole) + own) / 1e6
 

@@ -11,9 +11,8 @@ PROJECT = Path(__file__).parent.parent
 
 
 def built(name: str | None = None, dependencies: Iterable[str] = ()) -> Interpreter:
-    """An environment of matrix.yaml, by default `current`, shared with `nox -s repro`."""
+    """Build an environment of matrix.yaml, by default `current`. `nox -s repro` shares it."""
     matrix = load_matrix(PROJECT / MATRIX_FILE)
     wanted = name or str(matrix.current)
     environment = matrix.find(wanted) or Environment(torch=wanted)
-    builder = Builder(environment)
-    return builder.provide(dependencies)
+    return Builder(environment).provide(dependencies)

@@ -46,7 +46,7 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "distinct warnings": lambda n: f"Warning: no sample {str(n).translate(_LETTERS)} for torch\n",
     "regex bait": lambda n: f"Error {n} {BAIT[n % len(BAIT)]}\n",
 }
-# No reader can keep every line of these, so their failure is where a failure usually is.
+# No reader can keep every line of these, so their failure goes at the end, as is usual.
 AT_THE_END = {"distinct warnings"}
 
 

@@ -27,7 +27,7 @@ def matches_of(text: str, files: list[ReproFile]) -> list[Match]:
 
 
 def is_loud(file: ReproFile, text: str) -> bool:
-    """A hang shows nothing of itself, whatever else the ranks have printed."""
+    """Tell whether the log can show the failure. A hang leaves no trace in it."""
     parts = file.read_header().symptom_parts
     return bool(text.strip()) and not all(part.hangs for part in parts)
 

@@ -53,7 +53,7 @@ def make_catalogue() -> list[Repro]:
 
 
 def make_ledger(repros: list[Repro], chance: random.Random) -> Outcomes:
-    """Each failure comes in one release and goes in another."""
+    """Record each failure as appearing in one release and being fixed in a later one."""
     spans = [range(*sorted(chance.sample(range(-3, 24), 2))) for _ in repros]
     outcomes: Outcomes = {}
     for index, release in enumerate(RELEASES):
@@ -129,7 +129,7 @@ def build(page: str) -> float:
 
 
 def seconds_to_open(page: str, executable: str) -> float:
-    """Until the frame after the one that holds the grid."""
+    """Time the page until the browser has painted its grid."""
     painted = """() => new Promise((done) => requestAnimationFrame(
         () => requestAnimationFrame(() => done(performance.now()))))"""
     with sync_playwright() as playwright:

@@ -48,7 +48,7 @@ PartitionName=closed Nodes=node State=DOWN
 
 @contextlib.contextmanager
 def cluster() -> Iterator[dict[str, str]]:
-    """Yields the environment in which Slurm's commands reach it."""
+    """Start a cluster, and yield the variables by which Slurm's commands reach it."""
     munged, slurmctld, slurmd = map(_program, ("munged", "slurmctld", "slurmd"))
     host = socket.gethostname().partition(".")[0]
     address = socket.gethostbyname(host)  # Slurm listens there, whatever NodeAddr says.
@@ -76,7 +76,7 @@ def cluster() -> Iterator[dict[str, str]]:
 
         def start(*command: str) -> None:
             with (folder / "log").open("a") as log:
-                # In its own session, so that Ctrl-C leaves it to cancel the jobs.
+                # In its own session, so that it survives Ctrl-C and can cancel the jobs.
                 daemon = subprocess.Popen(
                     command, env=env, stdout=log, stderr=log, cwd=folder, start_new_session=True
                 )

@@ -1,4 +1,4 @@
-"""The floor: fork ranks from a warm parent, and watch nothing. Prints the seconds of a run."""
+"""Fork ranks from a warm parent and watch nothing, to print the least time that a run takes."""
 
 import gc
 import os

@@ -17,7 +17,7 @@ from harness._rules.attempts import Attempt
 from harness._rules.proof import attempts_to_catch
 from harness._rules.records import Build, BuildOutcome
 
-# A run is what `repro run` would make: up to `attempts` attempts.
+# A run is up to `attempts` attempts, as in `repro run`.
 _WARM_RUNS = 10
 _FRESH_RUNS = 2
 _RUNS_IF_ONLY_FRESH = 4
@@ -86,7 +86,7 @@ def repeatability(
 def remedy_finding(runner: ScriptRunner, repro: Repro, remedy: Remedy) -> Finding:
     header, job = repro.header, job_for(repro.file.path, repro.header, remedy)
     only_fresh = repro.needs_fresh
-    # A race that the remedy has not cured gets the chances that the repro itself has.
+    # An uncured race needs as many attempts to show as in the repro itself.
     count = max(header.attempts, 1 if only_fresh else _WARM_ATTEMPTS_OF_A_REMEDY)
     attempts = runner.map(
         lambda fresh: runner.attempt(job, header, fresh=fresh), [True, *[only_fresh] * count]

@@ -38,7 +38,7 @@ _C10D = "/env/lib/python3.11/site-packages/torch/distributed/distributed_c10d.py
 
 
 def generic_match(symptom: Symptom, script: str, ranks: int) -> str | None:
-    """In words, a failure for which the symptom holds though it says nothing of the cause."""
+    """Describe a generic failure for which the symptom holds, if there is one."""
     for call, source in _CALLS.items():
         stack = (Frame(script, 20, "<module>", source), Frame(_C10D, 900, call, "work.wait()"))
         for words, rank in _failures(symptom, stack):
@@ -49,7 +49,7 @@ def generic_match(symptom: Symptom, script: str, ranks: int) -> str | None:
 
 
 def _failures(symptom: Symptom, stack: Stack) -> Iterator[tuple[str, Rank]]:
-    """They fail in the symptom's own way, so that only its regexes can tell them apart."""
+    """Yield failures of the symptom's kind, so that only its regexes can reject them."""
     phase: Phase = "exit" if symptom.phase == "exit" else "run"
     for text in _MESSAGES:
         rank = Rank(0, "hung", phase, stack=stack, output=text, stderr=text)

@@ -1,4 +1,4 @@
-"""The text of a new repro file. Whatever a report says stays text in it, except its script."""
+"""The text of a new repro file. Of a report, only the script becomes code."""
 
 import ast
 import json
@@ -73,7 +73,7 @@ class Body:
 
     @classmethod
     def of(cls, script: str | None, redactor: Redactor) -> "Body":
-        """The script made fit to follow our header, else a skeleton to fill in."""
+        """Adapt the script to follow our header, or else return a skeleton."""
         script = re.sub(r"\r\n?", "\n", script or "").strip("\ufeff\n") + "\n"
         tree = _parsed(script)
         if tree and tree.body:
@@ -94,12 +94,12 @@ class Body:
 
     @property
     def modules(self) -> list[str]:
-        """Never installed: what a stranger imports is not a name to ask an index for."""
+        """List the other imports. They are never installed, since a report is untrusted."""
         return [package for package in self._packages if package != "numpy"]
 
     @property
     def _packages(self) -> list[str]:
-        """What it cannot run without, besides torch and the standard library."""
+        """List top-level imports besides torch and the standard library."""
         names = set()
         for node in self.tree.body:
             if isinstance(node, ast.Import):
@@ -160,7 +160,7 @@ def _toml(value: object) -> str:
 
 
 def _adapted(script: str, tree: ast.Module, redactor: Redactor) -> str:
-    """Its docstring becomes a comment: after ours, it would stand before a __future__ import."""
+    """Redact it, and comment out its docstring: a second one breaks a __future__ import."""
     lines = script.split("\n")
     if ast.get_docstring(tree) is not None:
         first = tree.body[0]
@@ -173,14 +173,14 @@ def _parsed(source: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
-        _shape(tree)  # What is nested too deeply for this is too deep for a fingerprint.
+        _shape(tree)  # Code too deep to dump is too deep to fingerprint.
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return tree
 
 
 def _shape(tree: ast.Module) -> str:
-    """The code, without its docstring and what its strings say."""
+    """Dump the code without its docstring and its strings' contents."""
     statements = tree.body[ast.get_docstring(tree) is not None :]
     dump = ast.dump(ast.Module(statements, []))
     return re.sub(r"""(Constant\(value=)b?('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", r"\1", dump)

@@ -1,4 +1,4 @@
-"""A draft of a repro, from a report of the failure or from seeing a script fail."""
+"""Drafting a repro from a report, or from a script's failed run."""
 
 import re
 import textwrap
@@ -69,7 +69,8 @@ def draft_from_report(report: Report, redactor: Redactor) -> Draft:
 def draft_from_run(cause: Cause, torch: str, ranks: int, body: Body, redactor: Redactor) -> Draft:
     return Draft(
         title=_title(cause, redactor),
-        symptom=symptom_of(cause, body.source, redactor, spawns=False),  # We saw the wrapper.
+        # If the script spawns, `cause` is already mp.spawn's own exception.
+        symptom=symptom_of(cause, body.source, redactor, spawns=False),
         ranks=ranks,
         prose=[_EXPLAIN, f"Seen on torch {without_label(torch)}:", _excerpt(cause, redactor)],
         body=body,
@@ -125,6 +126,6 @@ def _frame(frame: Frame, redactor: Redactor) -> str:
 
 
 def _quoted(text: str, redactor: Redactor) -> str:
-    """Folders go too: their names are often those of people and projects."""
+    """Redact and shorten text. Drop folders, which often name people and projects."""
     plain = _FOLDERS.sub(".../", redactor.text(text[: 4 * _MAX_QUOTED]))
     return textwrap.shorten(plain, _MAX_QUOTED, placeholder="...")

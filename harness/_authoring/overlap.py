@@ -1,4 +1,4 @@
-"""Whether a symptom holds for another repro's failure, which only running that repro can show."""
+"""Running other repros, to see whether a symptom holds for their failures too."""
 
 import ast
 import builtins
@@ -40,7 +40,7 @@ def compare(
     *,
     seconds: float | None,
 ) -> Overlap:
-    """With no limit of `seconds`, every other repro runs, however unlike this one."""
+    """Run the repros that could overlap, or all of them if `seconds` is None."""
     found = Overlap()
     candidates: dict[ReproFile, Repro] = {}
     for file in others:
@@ -85,7 +85,7 @@ def compare(
 
 
 def could_overlap(header: Header, other: Repro) -> bool:
-    """False where its header and code say that the other repro fails in another way."""
+    """Return False if the other's header and code show that it fails differently."""
     return any(
         _could_be(ours, theirs, other)
         for ours in header.symptom
@@ -103,7 +103,7 @@ def _could_be(ours: Symptom, theirs: Symptom, other: Repro) -> bool:
         )
     if _are_unrelated(ours.raises, theirs.raises):
         return False
-    # What torch will say cannot be read from a script. What the script's own assert says can.
+    # Unlike torch's messages, that of a script's own assert is in its code.
     if theirs.raises == "AssertionError" and theirs.match and _is_in_code(theirs.match, other):
         return not ours.match or _is_in_code(ours.match, other)
     return True

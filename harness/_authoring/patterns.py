@@ -10,7 +10,7 @@ GAP = ".*"
 MAX_PATTERN = 140
 _MAX_LINE = 1000
 _MAX_GAPS = 3  # Each multiplies what a search can cost.
-_ENOUGH_CHARACTERS = 50  # Then the end of a sentence ends the regex.
+_ENOUGH_CHARACTERS = 50  # After these, stop at a sentence's end.
 _INNER_EXCEPTION = re.compile(r"(?m)\n *[A-Za-z_][\w.]*(?:Error|Exception|Failed): +(\S.*)$")
 _VARYING = re.compile(
     r"""(?P<gap>
@@ -42,7 +42,7 @@ class _Piece(NamedTuple):
 
 
 def main_line(message: str) -> str:
-    """The line that says what happened, with the next if it only leads up to that."""
+    """Return the line that says what happened, and the next if it ends in a colon."""
     if inner := _INNER_EXCEPTION.findall(message):  # It wraps another process's exception.
         return str(inner[-1])[:_MAX_LINE].rstrip()
     found = re.match(r".*:[ \t]*\n\s*.*|.*", message.strip()[:_MAX_LINE])
@@ -50,7 +50,7 @@ def main_line(message: str) -> str:
 
 
 def message_pattern(message: str, redactor: Redactor) -> str | None:
-    """None if the message has no word that is the same in every run."""
+    """Return a regex, or None if no word is the same in every run."""
     kept: list[_Piece] = []
     for piece in _pieces(main_line(message), redactor):
         if piece.regex == GAP:  # It takes in the punctuation and numbers on both sides.
@@ -63,13 +63,13 @@ def message_pattern(message: str, redactor: Redactor) -> str | None:
             kept.append(piece)
     if not any(piece.is_word for piece in kept):
         return None
-    if kept[-1].regex not in "'\"":  # Which are all that a KeyError has around its key.
+    if kept[-1].regex not in "'\"":  # Keep the quotes around a KeyError's key.
         _drop_to_last_word(kept)
     return "".join(piece.regex for piece in kept)
 
 
 def escaped(text: str) -> str:
-    """`re.escape` also escapes spaces and dashes, which a person then has to read."""
+    """Escape like `re.escape`, but leave spaces and dashes readable."""
     return re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", text)
 
 
@@ -90,7 +90,7 @@ def _drop_to_last_word(pieces: list[_Piece]) -> None:
 
 def _pieces(line: str, redactor: Redactor) -> Iterator[_Piece]:
     for start, end, _ in reversed(redactor.spans(line)):
-        line = f"{line[:start]}\0{line[end:]}"  # Which is a gap.
+        line = f"{line[:start]}\0{line[end:]}"  # \0 becomes a gap.
     position = 0
     for found in _VARYING.finditer(line):
         yield from _literal(line[position : found.start()])

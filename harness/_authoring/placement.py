@@ -38,7 +38,7 @@ def path_for(name: str) -> Path:
 
 
 def write_new(path: Path, text: str) -> bool:
-    """Whether that started a catalogue."""
+    """Write the file, and tell whether that started a catalogue."""
     is_first = not CATALOGUE.exists()
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -46,7 +46,7 @@ def write_new(path: Path, text: str) -> bool:
             file.write(text)
     except FileExistsError:
         raise _exists(path) from None
-    # ledger/ marks the root, and so fixes every name. One further up already does.
+    # Repros are named from the folder with ledger/, which may be further up.
     root = root_of(CATALOGUE.absolute(), CATALOGUE.absolute())
     ((CATALOGUE if is_first else root) / LEDGER_FOLDER).mkdir(exist_ok=True)
     return is_first

@@ -66,7 +66,7 @@ _PUBLIC = re.compile(
     r"(?i)localhost|REDACTED|user|none|0\.0\.0\.0|127\.[\d.]+"
     r"|([a-z]+\.)?(pytorch\.org|github\.com|huggingface\.co|python\.org|nvidia\.com)"
 )
-# Also ordinary words, so they go only where they stand as a name.
+# These are also ordinary words, so they are removed only where a pattern finds them.
 _EVERYDAY = re.compile(
     r"(?i)root|admin|ubuntu|runner|test|data|models?|train|work(er|space)?|master|main|host|node"
     r"|server|shared|tmp|torch|python|gloo|nccl|cuda|cpu|gpu|env|rank|dev|git|app|.{0,2}|[\d.]+"
@@ -81,7 +81,7 @@ class Span(NamedTuple):
 
 
 class Redactor:
-    """A name that `log` or `script` gives away, say in a home folder, goes wherever it stands."""
+    """Learns names from `log` and `script`, as in a home folder, and removes them everywhere."""
 
     def __init__(self, log: str = "", script: str = "", *, user: str = "", host: str = "") -> None:
         self.removed: set[Private] = set()
@@ -101,7 +101,7 @@ class Redactor:
         }
 
     def spans(self, text: str) -> list[Span]:
-        """In order, and none overlapping."""
+        """Return what to remove, in order and without overlaps."""
         found = list(_by_shape(text))
         for name, kind in self._names.items():
             if name in text:
@@ -119,7 +119,7 @@ class Redactor:
         return self._replaced(text, self.spans(text))
 
     def code(self, source: str) -> str:
-        """Only in strings and comments, so that `self.net` or `token = read()` still run."""
+        """Redact only strings and comments, so that `self.net` or `token = read()` runs."""
         return self._replaced(source, _outside_code(source, self.spans(source)))
 
     def _replaced(self, text: str, spans: Iterable[Span]) -> str:
@@ -158,7 +158,7 @@ def _outside_code(source: str, spans: Iterable[Span]) -> list[Span]:
 
 
 def _where_text_is(source: str) -> bytearray:
-    """For each character of valid Python, whether it is in a comment or a string's own text."""
+    """Mark each character of valid Python that is in a comment or a string's text."""
     starts = [0, *itertools.accumulate(len(line) + 1 for line in source.split("\n"))]
     is_text = bytearray(len(source))
     for token in tokenize.generate_tokens(io.StringIO(source).readline):

@@ -1,4 +1,4 @@
-"""What in a script needs a person, found by reading it."""
+"""Advice on a script, found without running it."""
 
 import ast
 import re
@@ -39,7 +39,7 @@ class Advice(NamedTuple):
 
 
 def review(repro: Repro) -> list[Advice]:
-    """Each kind of advice once, at the first line that calls for it."""
+    """Give each kind of advice once, at the first line that needs it."""
     first_lines: dict[str, int] = {}
     for line, text in sorted([*_unfinished(repro.source), *_about_code(repro.tree, repro.header)]):
         first_lines.setdefault(text, line)
@@ -51,7 +51,7 @@ def _calls(tree: ast.AST, *names: str) -> list[ast.Call]:
 
 
 def starts_ranks(tree: ast.AST) -> list[ast.Call]:
-    """The calls by which a distributed script launches itself, and so needs no torchrun."""
+    """Return the calls by which a script starts its ranks without torchrun."""
     return _calls(tree, *_SPAWNERS) if _calls(tree, "init_process_group") else []
 
 
@@ -116,7 +116,7 @@ def _prints_in_place_of_asserts(tree: ast.Module) -> list[ast.Call]:
 
 
 def _is_number(node: ast.expr) -> bool:
-    """A port other than 0, also inside str()."""
+    """Recognise a port other than 0, also inside str()."""
     if isinstance(node, ast.Call) and _name(node.func) == "str" and node.args:
         node = node.args[0]
     return isinstance(node, ast.Constant) and bool(re.fullmatch(r"[1-9]\d+", str(node.value)))

@@ -13,13 +13,13 @@ Outcomes = Mapping[int, Outcome]
 
 
 def values_to_run(values: range, seen: Outcomes) -> list[int]:
-    """Ask until there are none: first a spread, then those that could overturn its rule."""
+    """Return the next values, if any: a spread, then those that could refute its rule."""
     spread = [value for value in _spread(values) if value not in seen]
     return spread or sorted({v for v in _could_refute(seen) if v in values and v not in seen})
 
 
 def rule(seen: Outcomes) -> str | None:
-    """True of every value in `seen`, and silent about any other."""
+    """State a rule that holds for every value in `seen`. It says nothing of others."""
     failing, passing = _sides(seen)
     if len(failing) + len(passing) < len(seen) or not failing or not passing:
         return None
@@ -63,13 +63,13 @@ def _could_refute(seen: Outcomes) -> list[int]:
 
 
 def _step(these: Collection[int], rest: Collection[int]) -> int | None:
-    """The number whose multiples are exactly `these`."""
+    """Return a number that divides all of `these` and none of `rest`."""
     step = math.gcd(*these)
     return step if step > 1 and all(value % step for value in rest) else None
 
 
 def _has_a_row(step: int, these: Collection[int], rest: Collection[int]) -> bool:
-    """Several multiples in a row were run, and a value in each gap between them."""
+    """Tell whether several multiples in a row ran, and a value in each gap."""
     gaps = {value // step * step for value in rest}
     bounded = {start for start in gaps if start in these and start + step in these}
     return any(

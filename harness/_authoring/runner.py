@@ -1,4 +1,4 @@
-"""One environment in which to try scripts, with nothing judged against the ledger or recorded."""
+"""Running scripts in one environment, without reading or writing the ledger."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ from harness._launch.job import Job
 from harness._rules.attempts import Attempt, Tally
 from harness._runner.executor import Executor
 
-_MAX_JOBS = 4  # One script, several times over: more would starve its ranks.
+_MAX_JOBS = 4  # More copies of one script would starve its ranks.
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -46,7 +46,7 @@ class ScriptRunner:
         return self._executor.attempt(self.interpreter.executable, job, header.symptom, fresh=fresh)
 
     def reproduce(self, job: Job, header: Header, *, fresh: bool) -> list[Attempt]:
-        """Attempts until the symptom shows, as many as the header allows a race."""
+        """Make attempts until the symptom shows, at most the header's `attempts`."""
         made: list[Attempt] = []
         while len(made) < header.attempts:
             made.append(self.attempt(job, header, fresh=fresh))
@@ -56,12 +56,12 @@ class ScriptRunner:
         return made
 
     def map(self, work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-        """Side by side, begun in the order given."""
+        """Do the work on several items at once, starting them in order."""
         return list(self._pool.map(work, items))
 
     @contextlib.contextmanager
     def for_at_most(self, seconds: float) -> Iterator[None]:
-        """After that, attempts raise Cancelled, and this is of no more use."""
+        """Cancel after `seconds`. From then on, every attempt raises Cancelled."""
         timer = threading.Timer(seconds, self._executor.cancelled.set)
         timer.start()
         try:
@@ -87,7 +87,7 @@ def runner_for(options: Options, header: Header) -> contextlib.closing[ScriptRun
 
 
 def command_line(options: Options, *words: str) -> str:
-    """A `repro` command for the environment that the user chose."""
+    """Return a `repro` command for the user's chosen environment."""
     flags = {
         "--python": options.pythons,
         "--torch": options.torches,

@@ -22,7 +22,7 @@ from harness._rules.outcome import Outcome
 _CASES_TO_FIND_ONE = 200
 _CASES_ON_FEWER_RANKS = 30
 
-# A position on each axis, the ranks first. The order of tuples is then the order of size.
+# A position on each axis, the ranks first. So smaller cases sort first.
 Case = tuple[int, ...]
 
 
@@ -83,8 +83,8 @@ class Search:
         return min(failing, default=None)
 
     def shrink(self, deadline: float) -> None:
-        """With Hypothesis. No case starts after `deadline`, a `time.monotonic`."""
-        # It caches what it reads of our source, and would do so in the user's folder.
+        """Find the smallest case. None starts after `deadline`, a `time.monotonic`."""
+        # Hypothesis would otherwise write its cache to the user's folder.
         with tempfile.TemporaryDirectory(prefix="repro-") as home:
             set_hypothesis_home_dir(home)
             try:
@@ -108,7 +108,7 @@ class Search:
             self._map_cases(self._answer, cases)
 
     def along(self, centre: Case, axis: int) -> dict[int, CaseResult]:
-        """By position, the cases run that differ from `centre` on this axis alone."""
+        """Return by position the results that differ from `centre` only on this axis."""
         return {
             case[axis]: answer
             for case, answer in sorted(self.answers.items())

@@ -23,7 +23,7 @@ def describe_case(space: Space, case: Case) -> str:
 
 
 def describe_misses(search: Search) -> Iterator[str]:
-    """When no case showed the symptom."""
+    """Say what happened, if no case showed the symptom."""
     for outcome, label in _LABELS.items():
         if cases := [case for case, a in sorted(search.answers.items()) if a.outcome == outcome]:
             example = f"{describe_case(search.space, cases[0])}: {search.answers[cases[0]].reason}"
@@ -64,7 +64,7 @@ def _table(values: Sequence[int | str], answers: Mapping[int, CaseResult]) -> It
 
 
 def _listed(values: Sequence[int | str], positions: Sequence[int]) -> str:
-    """A span stands only for values that were all run."""
+    """List values, with a..b only where all between were run."""
     spans: list[list[str]] = []
     for previous, position in zip([None, *positions], positions, strict=False):
         if previous != position - 1 or not isinstance(values, range):

@@ -1,4 +1,4 @@
-"""A symptom from one sighting of a failure, in a report or in a run."""
+"""Deriving a symptom from one failure in a report or a run."""
 
 import re
 import signal
@@ -17,7 +17,7 @@ _LIBRARY = re.compile(r"(?:site|dist)-packages[/\\]|/lib/python3[.\d]*/")
 
 
 def cause_of(observation: Observation) -> Cause:
-    """What a report of this attempt would say."""
+    """Describe an attempt's failure as a report would."""
     first = (observation.failures or [r for r in observation.ranks if r.phase == "run"])[0]
     raised = first.chain[0] if first.chain else None
     return Cause(
@@ -32,7 +32,7 @@ def cause_of(observation: Observation) -> Cause:
 
 
 def symptom_of(cause: Cause | None, script: str, redactor: Redactor, *, spawns: bool) -> Symptom:
-    """Where too little is known, one that says what is missing and cannot hold."""
+    """Derive a symptom or, if too little is known, a TODO that cannot hold."""
     cause = cause or Cause()
     match = message_pattern(cause.message or "", redactor)
     place = _place(cause.stack, script, redactor)
@@ -41,7 +41,7 @@ def symptom_of(cause: Cause | None, script: str, redactor: Redactor, *, spawns: 
         return Symptom(hangs=waits_at or f"{TODO}: name the call in which a rank waits")
     if cause.secondhand:
         return _unknown("the report shows only a victim, so describe the failure that came first")
-    # mp.spawn hands its child's failure on as the message of an exception of its own.
+    # mp.spawn wraps its child's failure in an exception of its own.
     if cause.type and _NAME.fullmatch(cause.type):
         if spawns and not cause.type.startswith("Process"):
             return Symptom(raises="ProcessRaisedException", match=cause.type + GAP + (match or ""))
@@ -59,13 +59,13 @@ def symptom_of(cause: Cause | None, script: str, redactor: Redactor, *, spawns: 
 
 
 def library_path(file: str) -> str | None:
-    """The part of an installed file's path that is the same on every machine."""
+    """Return the machine-independent end of an installed file's path."""
     *before, within = _LIBRARY.split(file)
     return within if before else None
 
 
 def _place(stack: Stack, script: str, redactor: Redactor) -> str | None:
-    """The script's innermost line, else the innermost function if the repro will have it too."""
+    """Match the script's innermost line, else the innermost function if the repro has it."""
     for frame in reversed(stack):
         source = frame.source.strip()
         text = f"in {frame.function}: {source}"

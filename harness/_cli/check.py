@@ -140,7 +140,7 @@ def _print(findings: Iterator[Finding], name: str) -> int:
 
 
 def _others(file: ReproFile, paths: Sequence[Path], *, named_as_file: bool) -> list[ReproFile]:
-    # They will be run, and what merely lies beside a downloaded file is not a catalogue.
+    # These will be run, so files beside a downloaded repro do not count as a catalogue.
     is_catalogue = not named_as_file or (file.root / LEDGER_FOLDER).is_dir()
     where = paths or [file.root] * is_catalogue
     return [other for other in find_repros(where) if other.path != file.path] if where else []

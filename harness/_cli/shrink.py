@@ -73,7 +73,7 @@ def command(
             shrinker.search.was_cut_short = True
         except KeyboardInterrupt:
             shrinker.search.was_cut_short = True
-            runner.close()  # So that no answer arrives while they are being read.
+            runner.close()  # So that no result arrives during the report.
             shrinker.report()
             return INTERRUPTED
     return shrinker.report()

@@ -1,7 +1,7 @@
-"""Which of the events is the cause, and which are collateral.
+"""Which event is the cause, and which are collateral.
 
-torchrun's "Root Cause" is the first rank that it noticed, which is often a victim. So the words
-decide: a rank that timed out or lost a peer is never the cause.
+A victim, a rank that timed out or lost a peer, is never the cause. So messages decide, and not
+torchrun's "Root Cause", which is only the first failure that it noticed.
 """
 
 import re
@@ -30,6 +30,7 @@ class Blame(NamedTuple):
 
 
 def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Blame:
+    """Choose the cause, in the order that docs/match.md gives."""
     events = [event for event in events if not event.in_reply]
     by_role = defaultdict(list)
     for event in events:
@@ -68,7 +69,7 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Bla
         return Blame()
 
     waiting = set(ranks.of([*victims, *by_role["stuck"]]) or ()) - set(cause.ranks or ())
-    # Where no line says whose it is, a victim may have gone unrecognised.
+    # Without rank labels, a victim may have gone unrecognised.
     none_unseen = len(cause.ranks or ()) == ranks.world_size or (
         not victims and ranks.are_labelled(shown)
     )
@@ -76,13 +77,13 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Bla
 
 
 def failure_key(event: Event) -> tuple[object, ...]:
-    """Equal for the same failure on different ranks."""
+    """Return a key that one failure has on every rank."""
     types = event.chain[0].types if event.chain else ()
     return types, _NUMBERS.sub("", event.message[:200].partition("\n")[0])[:60]
 
 
 def _unexplained(deaths: list[Event], victims: list[Event], ranks: Ranks) -> list[Event]:
-    """Without the ranks that a launcher stopped, or that ended because they were victims."""
+    """Drop the deaths of victims, and of ranks that a launcher stopped."""
     known = set(ranks.of(victim for victim in victims if victim.role != "alarm") or ())
     # A C++ thread that times out or loses a peer aborts its process.
     aborts = any(not victim.chain[0].types for victim in victims)
@@ -96,7 +97,7 @@ def _unexplained(deaths: list[Event], victims: list[Event], ranks: Ranks) -> lis
 
 
 def _crashes(deaths: list[Event], timeouts: list[Event]) -> list[Event]:
-    """The deaths by signal that are not the clearing up after something else."""
+    """Return the deaths by signal, except cleanup after another failure."""
 
     def is_crash(death: Event) -> bool:
         if death.signal in _ASKED_TO_STOP:
@@ -109,7 +110,7 @@ def _crashes(deaths: list[Event], timeouts: list[Event]) -> list[Event]:
 
 
 def _fatal(own: list[Event], crashes: list[Event], timeouts: list[Event]) -> list[Event]:
-    """Without the exceptions that were logged and survived. The likeliest cause comes first."""
+    """Drop exceptions that training survived, and put the likeliest cause first."""
     last_failure = _last_step_by_file([*own, *crashes])
     last_of_any = _last_step_by_file([*own, *crashes, *timeouts])
     last_of_rank = {(event.file, event.origin.rank): event.steps_before for event in own}
@@ -148,7 +149,7 @@ def _raised(
     failed = ranks.of(same)
     others = [event for event in (*own, *victims) if failure_key(event) != wanted]
     if failed is None and all(ranks.of_one(event) is not None for event in others):
-        # No line says whose it is, but no other failure can account for those exits.
+        # The exception has no rank label, but nothing else explains those exits.
         failed = tuple(sorted(set(ranks.of(exits) or ()) - set(ranks.of(others) or ()))) or None
     return replace(_exception_of(first), signal=first.signal, ranks=failed), same
 
@@ -186,7 +187,7 @@ def _waited(victims: list[Event], exits: list[Event], ranks: Ranks) -> tuple[Cau
 
 
 def _out_of_step(timeouts: list[Event], ranks: Ranks) -> tuple[int, ...] | None:
-    """The few ranks that timed out in another collective than all the rest."""
+    """Return the few ranks that timed out in another collective than the rest."""
     first_wait: dict[int, str] = {}
     for event in timeouts:
         if (rank := ranks.of_one(event)) is not None and (found := _SEQUENCE.search(event.message)):

@@ -1,4 +1,4 @@
-"""One thing that went wrong in a log, and whose fault its words say it is."""
+"""One thing that went wrong in a log, and its role in the failure."""
 
 import re
 from dataclasses import dataclass, field
@@ -11,10 +11,10 @@ from harness._rules.peer_errors import PeerError, peer_error
 Role = Literal[
     "own",  # The rank itself went wrong.
     "timeout",  # It waited in vain.
-    "alarm",  # It heard of a timeout. Every rank does, the one that the others wait for too.
+    "alarm",  # It heard of a timeout, as every rank does, even the one at fault.
     "peer",  # It lost a peer.
     "stuck",  # A dump or Ctrl-C shows where it stood.
-    "death",  # A signal or an exit status, as a launcher or a shell tells it.
+    "death",  # A signal or an exit status, reported by a launcher or a shell.
     "nonfatal",  # An exception that ended no rank, or one that prose mentions.
     "wrapper",  # A launcher's exception, which says only that a rank failed.
 ]
@@ -41,10 +41,10 @@ class Event:
     signal: str | None = None
     status: int | None = None
     stack: Stack = ()
-    mixed_stack: bool = False  # The stack is a mixture of several ranks'.
+    mixed_stack: bool = False  # It mixes several ranks' frames.
     position: int = 0  # Among the events.
     file: int = 0
-    steps_before: int = 0  # How many lines of training progress came before it.
+    steps_before: int = 0  # Lines of training progress before it.
     in_reply: bool = False  # Somebody other than the reporter posted it.
 
     @property

@@ -86,7 +86,9 @@ class Facts:
         self.env: dict[str, str] = {}
         self.says_hang = False
         self.nodes: int | None = 1  # None if there may be several.
-        self._versions: dict[int, str] = {}  # By the strength of the source, 0 first.
+        # By source, the most reliable first: 0 stated, 1 listed, 2 upgraded to, 3 mentioned.
+        self._versions: dict[int, str] = {}
+        # Likewise: 0 stated, 1 a launch command, 2 a group's size, 3 a setting, 4 GPUs in prose.
         self._sizes: dict[int, int] = {}
         self._per_node: int | None = None
         self._devices_each = self._version_is_next = False
@@ -108,7 +110,7 @@ class Facts:
         return next((size for _, size in sorted(sizes.items()) if size > highest_rank), None)
 
     def feed(self, text: str, *, is_prose: bool) -> None:
-        """`is_prose` is false for code and for the message of an exception."""
+        """Read one line. Code and exception messages are not prose."""
         lowered = text.lower()
         if self._version_is_next and (found := _ALONE.match(text)):
             self._versions.setdefault(1, found[1])

@@ -28,7 +28,7 @@ class Frames:
         self._wrapped = ""
 
     def take(self, text: str) -> bool:
-        """False if the line is no frame."""
+        """Add the line's frames, and tell whether it is part of a stack."""
         if 'File "' in text:
             found = [Frame(f, int(n), name, "") for f, n, name in _PYTHON.findall(text)]
         elif ".py:" in text and (
@@ -47,7 +47,7 @@ class Frames:
         self.awaits_source = False
 
     def take_boxed(self, text: str) -> None:
-        """A line of rich's box, where a long path goes on in the next line."""
+        """Read a line of rich's box, which wraps long paths."""
         inside = text.strip(BOX_EDGES + " ")
         if numbered := _RICH_SOURCE.match(inside):
             if numbered[1]:
@@ -62,7 +62,7 @@ class Frames:
                 self._wrapped = ""
 
     def stack_of(self, writers: int) -> tuple[Stack, bool]:
-        """The stack, and whether it mixes frames that not all the writers had."""
+        """Return the stack, and whether the writers' frames differed."""
         if writers < 2:
             return tuple(self.frames), False
         counts = Counter(frame[:3] for frame in self.frames)

@@ -49,7 +49,7 @@ _DEATHS = [
         rf"(?:^|line \d+: +\d+ |^\[\d\]\+? +\d* *|Reason: +){_WORDS}(?: \(core dumped\)|$| {{3}})",
     )
 ]
-# Most lines have none of these, and are spared the regexes.
+# For speed, lines with none of these skip the regexes.
 _KEYWORDS = (
     *("rank", "exit", "ignal", "termina", "Process ", "what()", "pid=", "imeout", "imed out"),
     *("====", "atchdog", "Rank", *_SIGNAL_WORDS),
@@ -75,7 +75,7 @@ class Launchers:
         self._tasks_left = _MAX_TASKS
 
     def feed(self, line: LogLine, tracebacks: Tracebacks) -> bool:
-        """Whether the line is a launcher's or C++'s, and so no part of a Python exception."""
+        """Read a line, and tell whether a launcher or C++ wrote it, not Python."""
         text = line.text
         if not any(word in text for word in _KEYWORDS):
             return False
@@ -142,7 +142,7 @@ class Launchers:
             role = role_of("", found[1])
         elif found := _LOGGED.search(line.text):
             if (role := role_of("", found[1])) == "own":
-                return True  # Only a remark. What ends the process is thrown.
+                return True  # Only logged: a fatal error would be thrown.
         elif "Watchdog caught" in line.text and "Error: " not in line.text:
             found, role = re.search(r"((?:\[Rank \d+\] )?Watchdog caught.*)", line.text), "timeout"
         if found is None:
@@ -153,6 +153,6 @@ class Launchers:
 
 
 def _tasks(text: str) -> Iterator[int]:
-    """srun's "0-3,7"."""
+    """Expand a list such as srun's "0-3,7"."""
     for first, last in re.findall(r"(\d{1,6})(?:-(\d{1,6}))?", text):
         yield from range(int(first), int(last or first) + 1)

@@ -1,4 +1,4 @@
-"""Lines without their colour, and without what launchers and log collectors put before them."""
+"""Removing colour, and the prefixes of launchers and log collectors."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -78,7 +78,7 @@ def lines_of(blocks: Iterable[str]) -> Iterator[LogLine]:
 
 
 class _Prefixes:
-    """Knows the usual prefixes, and learns any other from what stands before a traceback."""
+    """Removes the usual prefixes, and learns others from the text before a traceback."""
 
     def __init__(self) -> None:
         self._shapes: set[str] = set()

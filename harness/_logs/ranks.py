@@ -45,11 +45,11 @@ class Ranks:
         return tuple(sorted({r for r in map(self.of_one, events) if r is not None})) or None
 
     def are_labelled(self, events: Iterable[Event]) -> bool:
-        """Whether the log itself, and not a message or a pid, says whose these lines are."""
+        """Tell whether a label, not a message or a pid, gives any event's rank."""
         return any(self.of_one(event) in {*event.origin[:3]} - {None} for event in events)
 
     def absent_from(self, victims: Sequence[Event]) -> tuple[int, ...] | None:
-        """The ranks that the victims waited for, if most of the job is seen to wait."""
+        """Return the ranks that the victims waited for, if most ranks are seen to wait."""
         waiting = self.of(victims)
         if not waiting or self._abridged or not self.share_one_group:
             return None

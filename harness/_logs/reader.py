@@ -31,11 +31,11 @@ _POST = re.compile(
 
 
 def read_report(sources: Sequence[Path]) -> Report:
-    """Files, folders of logs, or `-` for stdin. Raises UsageError if one cannot be read."""
+    """Read files, folders or `-` for stdin. Raise UsageError if one is unreadable."""
     files = find_sources(sources)
     abridger, reading = Abridger(len(files)), _Reading()
     for file in files:
-        reading.read(lines_of(abridger.blocks(file)), file.origin)
+        reading.read(lines_of(abridger.blocks(file)), file.origin_in_name)
     return reading.report(abridged=abridger.abridged)
 
 
@@ -66,7 +66,7 @@ class _Reading:
                     self._facts.feed(line.text, is_prose=False)
                 continue
             if (stream := streams.get(line.origin)) is None:
-                if len(streams) >= _MAX_ORIGINS:  # Those numbers were hardly ranks.
+                if len(streams) >= _MAX_ORIGINS:  # Too many to be real ranks.
                     streams.clear()
                 stream = streams[line.origin] = Tracebacks(line.origin, self._add)
             self._read_line(line, stream)
@@ -130,7 +130,7 @@ def _failures(events: Iterable[Event], blame: Blame) -> Iterator[Failure]:
         alike[key := failure_key(event)] += 1
         if alike[key] <= _MAX_ALIKE:
             is_cause = id(event) in of_cause
-            # A launcher tells of a crash once more, without the dump.
+            # A launcher reports the crash again, without its stack.
             dump = blame.cause.stack if blame.cause and is_cause and not event.chain else ()
             stack = event.stack or dump
             yield Failure(event.line, tuple(event.chain), event.signal, stack, is_cause)

@@ -22,7 +22,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Failure:
-    """One exception, death or stuck stack in the text, be it the cause or not."""
+    """An exception, death or stuck stack, whether or not it is the cause."""
 
     line: str  # The line that shows it.
     chain: tuple[Raised, ...] = ()  # The uncaught exception first. A log gives no base classes.
@@ -42,4 +42,4 @@ class Report:
     failures: tuple[Failure, ...] = ()  # Without collateral. The cause comes first.
     text: str = ""  # The distinct lines, without prefixes, stacks, the script and replies.
     several_ranks: bool = False  # The text shows that the job had more than one.
-    abridged: bool = False  # The log was so long that lines about errors were passed over.
+    abridged: bool = False  # Lines about errors were skipped in a long log.

@@ -26,10 +26,10 @@ class Script(NamedTuple):
 
 
 def find_script(lines: Sequence[LogLine]) -> Script | None:
-    """Code that parses, imports torch and does something. A fragment is no script."""
+    """Find code that parses, imports torch and calls something, unlike a fragment."""
     found = []
     for _, (span, fenced) in zip(range(_MAX_CANDIDATES), _candidates(lines), strict=False):
-        # Code can look like a prefix, so only the opening line tells how wide that is.
+        # Code can look like a prefix, so measure the prefix on the opening line.
         opening = lines[span.start - fenced]
         width = len(opening.raw.rstrip()) - len(opening.text)
         code = [line.raw[width:] for line in lines[span.start : span.stop]]
@@ -53,7 +53,7 @@ def _candidates(lines: Sequence[LogLine]) -> Iterator[tuple[range, bool]]:
 
 
 def _script(lines: list[str], start: int, *, may_cut: bool) -> Script | None:
-    """With no fence to end it, code goes on for as long as it parses."""
+    """Parse a script. With `may_cut`, it ends where it stops parsing."""
     margin = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
     given = lines
     for _ in range(_MAX_CUTS if may_cut else 1):

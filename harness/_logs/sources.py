@@ -35,8 +35,7 @@ class Source(NamedTuple):
     in_folder: bool = False
 
     @property
-    def origin(self) -> Origin:
-        """The rank that the file is named after."""
+    def origin_in_name(self) -> Origin:
         if (found := _RANK_IN_PATH.search(f"/{self.path}")) is None:
             return Origin()
         number = int(found[found.lastindex or 0])
@@ -70,8 +69,8 @@ def _logs_below(given: Path) -> Iterator[Path]:
 class Abridger:
     """Bounds the text that is parsed, whatever the size of the logs.
 
-    It passes their start; then blocks with a sign of trouble; once there have been too many of
-    those, only blocks where such a line is new but for its digits; and the end of each file.
+    It spends four budgets: on the first blocks, then on those with a sign of trouble, then on those
+    where such a line is new apart from its digits, and on the end of each file.
     """
 
     def __init__(self, files: int) -> None:
@@ -144,7 +143,7 @@ def _has_sign(lowered: bytes) -> bool:
 
 
 def _blocks(file: TextIO, source: Source) -> Iterator[str]:
-    """They end with a line, unless the line is longer than a block."""
+    """Yield blocks of whole lines. A line longer than a block is split."""
     block = file.read(_BLOCK)
     if "\0" in block[:256].strip("\0"):
         if source.in_folder:  # A checkpoint, say.

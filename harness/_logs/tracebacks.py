@@ -44,15 +44,18 @@ class Tracebacks:
         self.in_exception = False  # Whether the last line fed was part of one.
         self._emit = emit
         self._frames = Frames()
-        self._writers = self._unfinished = self._other_lines = self._message_lines = 0
+        self._writers = 0  # Ranks whose tracebacks are interleaved here.
+        self._unfinished = 0  # Those of them whose exception is still to come.
+        self._other_lines = 0  # Since the last frame.
+        self._message_lines = 0  # How many more the last message may have.
         self._last: Event | None = None
         self._dump: Event | None = None
-        self._nameless: list[Event] = []  # Their class has been printed, and their message not.
+        self._no_message: list[Event] = []  # Only their class is printed so far.
         self._next = ""  # What the next traceback is: "link", "nested" or "nonfatal".
         self._box_width = self._line_length = 0
 
     def feed(self, text: str) -> bool:
-        """Whether the line is words, and not part of a stack."""
+        """Read a line, and tell whether it is text, not part of a stack."""
         bare, self.in_exception = text.strip(), False
         if not bare:
             self.end_dump()
@@ -75,7 +78,7 @@ class Tracebacks:
         return False
 
     def skip(self, text: str) -> None:
-        """A line that has been understood elsewhere. It may be the end of a traceback."""
+        """Note a line that was parsed elsewhere, since it may end a traceback."""
         self._end_message()
         self.end_dump()
         if _EXCEPTION.match(text):
@@ -90,8 +93,8 @@ class Tracebacks:
             self._next = "link"
         elif _NONFATAL.match(text):
             self._next = "nonfatal"
-        elif self._nameless and text.lstrip().startswith(": "):
-            self._set_message(self._nameless.pop(0), text.lstrip(": "))
+        elif self._no_message and text.lstrip().startswith(": "):
+            self._set_message(self._no_message.pop(0), text.lstrip(": "))
             return True
         elif self._message_lines and self._last and self._last.message.endswith(":"):
             return self._continue(text)  # "backend='inductor' raised:", then another exception.
@@ -154,7 +157,7 @@ class Tracebacks:
         stack, mixed_stack = self._frames.stack_of(self._writers)
         self._box_width *= bool(self._unfinished)
         self._line_length = len(text)
-        self._nameless = self._nameless[-64:] if self._writers > 1 else []
+        self._no_message = self._no_message[-64:] if self._writers > 1 else []
         for name, words in zip(names, _split(message, len(names)), strict=True):
             raised = Raised((name,), words, stack)
             event = Event(
@@ -162,7 +165,7 @@ class Tracebacks:
             )
             self._record(event)
             if not words:
-                self._nameless.append(event)
+                self._no_message.append(event)
         self._message_lines = _MAX_MESSAGE_LINES * (names[-1] != "KeyError" and self._writers < 2)
         self.in_exception = self._next != "nonfatal" or bool(stack)
         self._next = ""
@@ -231,7 +234,7 @@ class Tracebacks:
 
 
 def _split(message: str, writers: int) -> list[str]:
-    """The messages of ranks that wrote into one line. Those that are not there are empty."""
+    """Split a line that several ranks wrote into one message each, "" if missing."""
     opening = message[: min(24, len(message) // writers)]
     parts = [message]
     if writers > 1 and len(opening) > 2:

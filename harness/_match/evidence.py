@@ -1,4 +1,4 @@
-"""How well a report fits one repro's header. A wrong confident answer is the worst one."""
+"""How well a report fits one repro's header. A confident wrong answer is worse than none."""
 
 import builtins
 import re
@@ -41,7 +41,7 @@ class Clue(NamedTuple):
     confidence: Confidence
     line: str
     why: str
-    of_cause: bool = True  # It is about the cause, and not something else in the text.
+    of_cause: bool = True  # False if it is about another failure in the text.
     words: str = ""  # What the regex matched.
 
 
@@ -81,7 +81,7 @@ def _in_text(part: Symptom, match: re.Match[str], report: Report) -> Clue | None
         return _victims_words(match, report)
     cause = report.cause or Cause()
     if part.raises:
-        # A blank line hides the rest of a message, but a library's own class vouches for it.
+        # A blank line cuts a message short, but a library's own class ties the rest to it.
         own_class = cause.type == part.raises and not (part.at or hasattr(builtins, part.raises))
         complete = own_class
     else:
@@ -154,8 +154,8 @@ def _reported_as(pattern: str, report: Report) -> Clue | None:
         return _victims_words(match, report)
     confidence = Confidence.MEDIUM if _is_distinctive(match[0]) else Confidence.LOW
     found = Clue(confidence, _line_of(match), "it has been reported in these words")
-    # The user's own assert is how a silent bug shows. And errors that are only quoted, with no
-    # traceback, are in no order.
+    # It may yet be the cause: a silent bug shows as the user's own assert, and errors quoted
+    # with no traceback are in no order.
     first = [link for failure in report.failures if failure.is_cause for link in failure.chain[:1]]
     open_to_doubt = all(
         link.types == ("AssertionError",) or (link.types and not link.stack) for link in first
@@ -165,7 +165,7 @@ def _reported_as(pattern: str, report: Report) -> Clue | None:
 
 
 def _victims_words(match: re.Match[str], report: Report) -> Clue | None:
-    """They count only where the text shows nothing but victims."""
+    """Count a timeout or a lost peer only if the text shows no other cause."""
     if report.cause and not (report.cause.secondhand or report.cause.hang):
         return None
     return Clue(Confidence.LOW, _line_of(match), _ONLY_A_VICTIM)
@@ -177,7 +177,7 @@ def _not_the_cause(found: Clue) -> Clue:
 
 
 def _may_be_the_cause(words: str, report: Report) -> bool:
-    """Only a rank's own exception can say that the cause is something else."""
+    """Return True unless the cause is a rank's own exception without these words."""
     cause = report.cause
     if cause is None or cause.secondhand or not cause.message:
         return True
@@ -191,7 +191,7 @@ def _may_be_the_cause(words: str, report: Report) -> bool:
 
 
 def _is_instance(link: Raised, declared: str) -> bool | None:
-    """None if the log cannot tell, since it does not show a class's bases."""
+    """Tell whether the class fits. None is unknown: a log shows no base classes."""
     if declared in link.types:
         return True
     seen = getattr(builtins, link.types[0], None) if link.types else None
@@ -201,7 +201,7 @@ def _is_instance(link: Raised, declared: str) -> bool | None:
 
 
 def _is_elsewhere(pattern: str, stack: Stack) -> bool:
-    """A crash dump has no source lines, so only the names of functions can be compared."""
+    """Tell whether the stack lacks the pattern's functions. A dump has no source lines."""
     functions = set(re.findall(r"\bin (\w+)", pattern))
     return bool(stack and functions) and not functions & {frame.function for frame in stack}
 

@@ -65,7 +65,7 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
 
 
 def _sort_key(match: Match, report: Report, context: set[str]) -> tuple[int, ...]:
-    """After the evidence itself, what little sets apart repros with the same symptom."""
+    """Order by evidence, then by weaker hints for repros with one symptom."""
     header = match.header
     subject = _words(f"{match.file.name.rpartition('/')[0]} {' '.join(header.tags)}")
     return (
@@ -80,7 +80,7 @@ def _sort_key(match: Match, report: Report, context: set[str]) -> tuple[int, ...
 
 
 def _context(report: Report) -> set[str]:
-    """The words of the text, but not those in paths: a script's name is no evidence."""
+    """Return the words outside paths: a script's name is no evidence."""
     words = report.text[:_CONTEXT].split()
     return _words(" ".join(word for word in words if "/" not in word and ".py" not in word))
 
@@ -91,7 +91,7 @@ def _words(text: str) -> set[str]:
 
 @contextlib.contextmanager
 def _cpu_limit() -> Iterator[None]:
-    """Anybody's regex meets anybody's text here. `re` lets a signal handler stop it."""
+    """Stop a repro's regex that runs too long. `re` lets a signal handler do so."""
 
     def stop(*_: object) -> None:
         raise _TooSlow

@@ -14,7 +14,7 @@ from harness._rules.state import ReproState
 
 
 class Known(NamedTuple):
-    records: list[Record]  # Of every platform, oldest first. None is stale or an unproven fix.
+    records: list[Record]  # Of every platform, oldest first. No stale ones or unproven fixes.
 
     @classmethod
     def of(cls, state: ReproState) -> "Known":
@@ -28,7 +28,7 @@ class Known(NamedTuple):
         return cls(sorted(records, key=lambda record: record.release))
 
     def releases(self, outcome: Outcome) -> list[str]:
-        """A pass on one platform does not count where another reproduces."""
+        """List releases with this outcome. Reproducing on any platform overrides a pass."""
         found = {r.release for r in self.records if r.outcome == outcome}
         if outcome != "reproduces":
             found -= {r.release for r in self.records if r.outcome == "reproduces"}
@@ -39,7 +39,7 @@ class Known(NamedTuple):
         return [str(release) for release in sorted(passed)]
 
     def reproduces_on(self, torch: str | None) -> bool | None:
-        """None unless that very release is recorded. "2.4" means any 2.4.x."""
+        """Return None unless that release is recorded. "2.4" means any 2.4.x."""
         try:
             wanted = release_of(torch or "")
         except InvalidVersion:

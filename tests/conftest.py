@@ -1,11 +1,13 @@
 import contextlib
 import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from devtools.environments import built
+from devtools.local_index import add_torch, add_wheel
 from harness._runner.executor import Executor
 from tests.support import Project, attempt, attempt_in
 
@@ -46,3 +48,14 @@ def on_python(tmp_path):
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def local_index(tmp_path, torch_python, monkeypatch):
+    """Make uv install from a folder that offers the real torch and the package `extra`."""
+    release = add_torch(tmp_path / "index", torch_python)
+    add_torch(tmp_path / "index", torch_python, "99.0.0.dev1")
+    add_wheel(tmp_path / "index", "extra", "1.0", {"extra.py": ""})
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "index").as_uri())
+    return SimpleNamespace(index=tmp_path / "index", release=release, python=torch_python)

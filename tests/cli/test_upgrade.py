@@ -7,7 +7,6 @@ import pytest
 
 from harness._agent.store import bound_socket
 from harness._rules.records import Build
-from tests.environments.test_builder import local  # noqa: F401
 from tests.support import WRONG_RESULT, Project, site_packages, venv_beside
 
 SIDE = "import os, sys\nfrom stack import side\n"
@@ -201,10 +200,12 @@ def test_each_catalogue_answers_from_its_own_ledger(project):
     assert "gloo/gather_strided" in summary["fixes"]
 
 
-def test_a_stack_that_conflicts_with_the_new_torch_is_a_finding(local, project):  # noqa: F811
+def test_a_stack_that_conflicts_with_the_new_torch_is_a_finding(local_index, project):
     (project.folder / "requirements.txt").write_text("torch==1.0  # ours today\nextra>5\n")
     project.add("a", ONE, "pass")
-    ran, summary = upgrade(project, local.python, local.release, "-r", "requirements.txt")
+    ran, summary = upgrade(
+        project, local_index.python, local_index.release, "-r", "requirements.txt"
+    )
     assert ran.status == 1, ran.output
     assert "extra>5" in summary["conflicts"][summary["to"]]
     assert "Your packages do not install beside" in ran.output.partition("Breaks (1)")[2]
@@ -224,13 +225,13 @@ def test_a_stack_that_conflicts_with_the_new_torch_is_a_finding(local, project):
         (["2.1", "2.2", "--markdown=repros"], "cannot write there"),
     ],
 )
-def test_a_mistake_gets_one_message_and_no_verdict(local, recorded, arguments, expected):  # noqa: F811
+def test_a_mistake_gets_one_message_and_no_verdict(local_index, recorded, arguments, expected):
     ran, summary = upgrade(recorded, *arguments)
     assert (ran.status, summary) == (2, None)
     assert expected in ran.output.splitlines()[-1] and len(ran.output.splitlines()) <= 2
 
 
-def test_an_unreachable_index_is_no_conflict(local, recorded, monkeypatch):  # noqa: F811
+def test_an_unreachable_index_is_no_conflict(local_index, recorded, monkeypatch):
     with bound_socket(0) as closed:
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{closed.getsockname()[1]}")
         monkeypatch.setenv("UV_HTTP_RETRIES", "0")

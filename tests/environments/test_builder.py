@@ -8,69 +8,60 @@ from types import SimpleNamespace
 import pytest
 
 from devtools.environments import PROJECT
-from devtools.local_index import add_torch, add_wheel
 from harness._base.errors import BrokenEnvironment
 from harness._environments.builder import Builder, built_environments
 from harness._environments.matrix import Environment
-
-
-@pytest.fixture
-def local(tmp_path, torch_python, monkeypatch):
-    release = add_torch(tmp_path / "index", torch_python)
-    add_torch(tmp_path / "index", torch_python, "99.0.0.dev1")
-    add_wheel(tmp_path / "index", "extra", "1.0", {"extra.py": ""})
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "index").as_uri())
-    return SimpleNamespace(index=tmp_path / "index", release=release, python=torch_python)
 
 
 def builder(said, **fields):
     return Builder(Environment(**fields), cancelled=threading.Event(), announce=said.append)
 
 
-def test_an_environment_is_reused_and_survives_an_impossible_dependency(local):
+def test_an_environment_is_reused_and_survives_an_impossible_dependency(local_index):
     said = []
     for dependencies in (["torch>=99"], ["extra", "extra>5"]):
-        built = builder(said, torch=local.release, python=local.python).provide(dependencies)
+        built = builder(said, torch=local_index.release, python=local_index.python).provide(
+            dependencies
+        )
     assert built.packages["extra"] == "1.0"
     assert [line.split()[0] for line in said] == ["installing", "extra>5"]
 
 
-def test_the_torch_that_is_imported_is_checked(local):
-    with pytest.raises(BrokenEnvironment, match=f"it imports torch {local.release}"):
-        builder([], torch="99.0.0.dev1", python=local.python).provide([])
+def test_the_torch_that_is_imported_is_checked(local_index):
+    with pytest.raises(BrokenEnvironment, match=f"it imports torch {local_index.release}"):
+        builder([], torch="99.0.0.dev1", python=local_index.python).provide([])
 
 
-def test_a_named_index_with_prereleases(local, monkeypatch):
-    monkeypatch.setenv("UV_DEFAULT_INDEX", (local.index / "extra").as_uri())
-    fields = {"torch": "latest", "index": local.index.as_uri(), "prerelease": True}
-    built = builder([], name="nightly", python=local.python, **fields).provide([])
+def test_a_named_index_with_prereleases(local_index, monkeypatch):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", (local_index.index / "extra").as_uri())
+    fields = {"torch": "latest", "index": local_index.index.as_uri(), "prerelease": True}
+    built = builder([], name="nightly", python=local_index.python, **fields).provide([])
     assert built.packages["torch"] == "99.0.0.dev1"
 
 
-def test_a_full_disk_is_refused_before_the_download(local, monkeypatch):
+def test_a_full_disk_is_refused_before_the_download(local_index, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=10**9))
     with pytest.raises(BrokenEnvironment, match=r"needs \d GB .* 1.0 GB are free"):
-        builder([], torch=local.release).provide([])
+        builder([], torch=local_index.release).provide([])
 
 
-def test_one_that_will_not_install_leaves_the_others_to_run_and_all_are_freed(local, project):
+def test_one_that_will_not_install_leaves_the_others_to_run_and_all_are_freed(local_index, project):
     (project.folder / "matrix.yaml").write_text(
-        f"environments:\n- {{torch: 0.9}}\n- {{torch: {local.release}, python: {local.python}}}"
+        f"environments:\n- {{torch: 0.9}}\n- {{torch: {local_index.release}, python: {local_index.python}}}"
     )
     project.add("a", "", "pass")
     project.add("b", "", "pass")
     ran = project.run("--group=default", "--free")
     assert (ran.status, ran["a", "0.9.0"]["outcome"]) == (3, "error")
-    assert ran["a", local.release]["outcome"] == "passes"
+    assert ran["a", local_index.release]["outcome"] == "passes"
     assert ran.output.count("environment 0.9.0 will not install") == 1
     assert not built_environments()
 
 
-def test_envs_lists_and_removes(local, project):
-    builder([], torch=local.release, python=local.python).provide([])
-    assert project.call("envs").output.startswith(local.release)
-    assert project.call("envs", "--remove", local.release).status == 0
+def test_envs_lists_and_removes(local_index, project):
+    builder([], torch=local_index.release, python=local_index.python).provide([])
+    assert project.call("envs").output.startswith(local_index.release)
+    assert project.call("envs", "--remove", local_index.release).status == 0
     assert not built_environments()
 
 

@@ -3,7 +3,6 @@
 import gzip
 import io
 import textwrap
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -13,9 +12,8 @@ from rich.console import Console
 from harness._base.errors import UsageError
 from harness._logs.reader import read_report
 from harness._logs.report import Report
+from tests.logs.support import LOGS, PEER, traceback, watchdog
 
-LOGS = Path(__file__).parent / "samples"
-PEER = "RuntimeError: [pair.cc:534] Connection closed by peer [192.0.2.1]:5"
 SCRIPT = """\
 import torch.distributed as dist
 
@@ -36,18 +34,6 @@ def read(tmp_path_factory):
         return read_report([log])
 
     return read
-
-
-def traceback(last, prefix="", function="<module>"):
-    lines = ["Traceback (most recent call last):", f'  File "a.py", line 3, in {function}']
-    return "\n".join(prefix + line for line in [*lines, "    step()", last])
-
-
-def watchdog(rank, sequence=7, group=""):
-    return (
-        f"[rank{rank}]:[E105 10:00:00.1 ProcessGroupNCCL.cpp:616] [{group}Rank {rank}] Watchdog "
-        f"caught collective operation timeout: WorkNCCL(SeqNum={sequence}, OpType=ALLREDUCE)"
-    )
 
 
 def gist(report):

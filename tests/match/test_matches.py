@@ -6,7 +6,7 @@ import pytest
 from harness._catalogue.discovery import bundled_catalogue, find_repros
 from harness._logs.reader import read_report
 from harness._match.matches import find_matches
-from tests.logs.test_reader import LOGS, PEER, traceback, watchdog
+from tests.logs.support import LOGS, PEER, traceback, watchdog
 from tests.support import PLAIN, REPRO
 
 WORDS = "the shards do not add up"

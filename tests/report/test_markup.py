@@ -3,12 +3,11 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from harness._base.terminal import printable
 from harness._report.markup import markdown_code, markdown_text
+from tests.report.support import PARSER
 
-PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"\\`*_[]()<>|&~$#!@:-+=.1a \n\x1b\u202e", "&amp;", "<b>", "://", "www", "1. ", "---"]
 TEXTS = st.lists(st.sampled_from(PIECES)).map("".join) | st.text()
 

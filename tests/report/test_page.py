@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from harness._rules.records import Build
 from harness._store.run_folder import RunFolder
 from tests.made_up import finish, nights, save
-from tests.report.test_markup import PARSER
+from tests.report.support import PARSER
 from tests.support import PLAIN, PLATFORM, WRONG_RESULT, Project
 
 MARKUP = "</script><img src=x onerror=alert(1)> <!-- ]]> {{7*7}} | `a` **b** [c](d) @team &lt;"

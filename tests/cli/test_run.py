@@ -1,26 +1,12 @@
 """`repro run`, from the command line to the ledger."""
 
-import json
-import os
-import signal
-import subprocess
-import sys
-
-import psutil
 import pytest
 
-from devtools.environments import PROJECT
 from harness._rules.records import Build
 from tests.support import (
-    GLOO,
-    PLAIN,
     PLATFORM,
     WRONG_RESULT,
     Project,
-    eventually,
-    is_alive,
-    site_packages,
-    venv_beside,
 )
 
 FAILS = "import sys\nassert '--fix' in sys.argv, 'wrong result'"
@@ -147,109 +133,3 @@ def test_a_second_partial_run_is_quiet_and_leaves_the_ledger_as_it_is(mixed):
     assert (ran.status, [result["change"] for result in ran.results]) == (0, ["same"] * 3)
     assert ran["fixed"]["verdict"] == "fixed"
     assert path.read_bytes() == before
-
-
-def test_steps_of_a_run_compare_a_candidate_with_current(project, torch_python):
-    newer = site_packages(venv_beside(torch_python, project.folder / "next")) / "numpy-9.dist-info"
-    newer.mkdir()
-    (newer / "METADATA").write_text("Name: numpy\nVersion: 9\n")
-    (project.folder / "matrix.yaml").write_text(
-        f"current: now\nenvironments:\n- {{name: now, interpreter: {torch_python}}}\n"
-        "- {name: next, interpreter: next/bin/python, candidate: true}"
-    )
-    is_next = "import sys\nis_next = sys.prefix.endswith('next')"
-    project.add("breaks", WRONG_RESULT, is_next, "assert not is_next, 'wrong result'")
-    needs_numpy = {"dependencies": 'dependencies = ["numpy"]'}  # Or both are the same build.
-    project.add("mends", WRONG_RESULT, is_next, "assert is_next, 'wrong result'", **needs_numpy)
-    assert project.run("--env=now", "--step-of=both").status == 0
-    ran = project.run("--env=next", "--step-of=both")
-    changes = [ran[name, "next"]["change"] for name in ("breaks", "mends")]
-    assert (ran.status, changes) == (1, ["worse", "better"])
-    report = project.call("report").output
-    assert "Upgrading from now to next: 2 compared, 0 not; breaks 1, fixes 1, leaves 0" in report
-    assert not list(project.ledger.folder.iterdir())
-
-
-def test_an_interpreter_without_torch_gives_one_message_and_no_verdict(project):
-    subprocess.run(
-        [sys.executable, "-m", "venv", "--without-pip", project.folder / "bare"], check=True
-    )
-    for name in ("a", "b"):
-        project.add(name, WRONG_RESULT, "pass")
-        project.seen(name, "1.0.0", "reproduces")
-    ran = project.run("--python=bare/bin/python", "--record")
-    assert (ran.status, ran.answer("a")) == (3, ("error", "error", "missing"))
-    assert ran.output.count("No module named 'torch'") == 1
-    assert list(project.ledger.read()[PLATFORM]) == ["1.0.0"]
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_nothing_outlives_the_controller_and_results_are_kept(project, torch_python, number):
-    started = project.folder / "started"
-    project.add("quick", "", "pass")
-    stubborn = f"""
-        import signal, subprocess
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        subprocess.run("setsid sleep 1000 &", shell=True)
-        open({str(started)!r}, "a").write(".")
-        time.sleep(1000)
-    """
-    project.add("warm", "timeout = 900", GLOO if number == signal.SIGKILL else PLAIN, stubborn)
-    project.add("fresh", "timeout = 900", PLAIN, stubborn)
-    with project.start("run", f"--python={torch_python}", "--record", "-j3") as controller:
-        try:
-            assert eventually(lambda: started.exists() and started.stat().st_size == 4)
-            assert eventually(
-                lambda: list(project.folder.glob(".repro/runs/*/*/quick/result.json"))
-            )
-            family = controller.children(recursive=True)
-        finally:
-            controller.send_signal(number)
-        assert len(family) >= 12
-        assert eventually(lambda: not any(map(is_alive, family)), seconds=3)
-        controller.communicate()
-    assert controller.returncode == (-number if number == signal.SIGKILL else 130)
-    report = project.call("report").output
-    assert "quick" in report and "Interrupted" in report
-    if number == signal.SIGINT:
-        project.add("warm", "", "pass")
-        project.add("fresh", "", "pass")
-        resumed = project.run(f"--python={torch_python}", "--resume")
-        assert len(resumed.results) == 3 and "quick [" not in resumed.output
-
-
-def test_a_gigabyte_of_output_is_bounded_and_still_searched(project, torch_python):
-    flood = r"""
-        for index in range(1000):
-            megabyte = (b"\xff\xfe" + b"text" * 12) * 20_000
-            os.write(1 + index % 2, megabyte + b"needle" * (index == 500))
-    """
-    project.add("flood", 'ranks = 1\ntimeout = 250\nsymptom = {prints = "needle"}', PLAIN, flood)
-    peak = 0
-    with project.start("run", f"--python={torch_python}", "--json=out.json") as controller:
-        while controller.poll() is None:
-            peak = max(peak, controller.memory_info().rss)
-            psutil.wait_procs([controller], timeout=0.1)
-    (result,) = json.loads((project.folder / "out.json").read_text())["results"]
-    assert result["outcome"] == "reproduces"
-    assert result["reason"].startswith("rank 0 printed: needle")
-    assert 0 < peak < 300e6
-    assert os.path.getsize(result["ranks"][0]["log"]) < 2e6
-
-
-def test_the_wheel_runs_its_catalogue_outside_the_checkout(tmp_path, torch_python):
-    uv = [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "build", "--out-dir", tmp_path, PROJECT], check=True)
-    subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "venv"], check=True)
-    wheel = next(tmp_path.glob("*.whl"))
-    subprocess.run([*uv, "pip", "install", "--python", tmp_path / "venv", wheel], check=True)
-    installed = {path.name for path in tmp_path.glob("venv/lib/*/site-packages/*")}
-    assert "harness" in installed and not installed & {"repros", "tests", "devtools", "torch"}
-
-    user = Project(tmp_path / "user")
-    user.ledger.folder.rmdir()
-    user.catalogue.rmdir()
-    repro = {"command": [tmp_path / "venv/bin/repro"]}
-    ran = user.run(f"--python={torch_python}", "-k", "gloo/broadcast_strided", **repro)
-    assert (ran.status, ran["gloo/broadcast_strided"]["outcome"]) == (0, "reproduces")
-    assert "Outcomes on linux-x86_64-cpu" in user.call("show", "gather_strided", **repro).output

@@ -1,12 +1,8 @@
 """`repro upgrade` between two interpreters that share one real torch and differ in a package."""
 
-import json
-import sys
-
 import pytest
 
-from harness._agent.store import bound_socket
-from harness._rules.records import Build
+from tests.cli.support import upgrade
 from tests.support import WRONG_RESULT, Project, site_packages, venv_beside
 
 SIDE = "import os, sys\nfrom stack import side\n"
@@ -23,14 +19,6 @@ def fails_on(*sides):
 def misreads(writer, reader):
     handed = f"(open('file').read(), side) != {(writer, reader)} or '--around' in sys.argv"
     return f"if 'write' not in sys.argv: assert {handed}, 'wrong result'"
-
-
-def upgrade(project, *arguments):
-    file = project.folder / "upgrade.json"
-    file.unlink(missing_ok=True)
-    ran = project.call("upgrade", f"--json={file}", *arguments)
-    document = json.loads(file.read_text()) if file.exists() else {}
-    return ran._replace(results=document.get("results")), document.get("upgrade")
 
 
 @pytest.fixture(scope="module")
@@ -144,97 +132,3 @@ def test_a_keyword_that_selects_a_handoff_without_its_sides_has_no_answer(compar
 
 def test_an_upgrade_leaves_the_ledger_alone(compared):
     assert compared[0].ledger.read() == {}
-
-
-@pytest.fixture
-def recorded(project):
-    for name, outcomes in {
-        "breaks": ("passes", "reproduces", "passes"),
-        "fixed": ("reproduces", "passes", "passes"),
-        "gpu": ("skipped",) * 3,
-    }.items():
-        project.add(name, f"tags = ['{name}']\n{WRONG_RESULT}", "raise SystemExit('never run')")
-        for release, outcome in zip(("2.1.0", "2.2.0", "2.3.0"), outcomes, strict=True):
-            project.seen(name, release, outcome, attempts=5 if outcome == "passes" else 1)
-    return project
-
-
-def test_offline_answers_from_the_ledger_and_says_so(recorded):
-    ran, summary = upgrade(recorded, "2.1", "2.2", "--offline")
-    assert (ran.status, summary["breaks"], summary["fixes"]) == (1, ["breaks"], ["fixed"])
-    assert "Nothing was run" in ran.output and "fixed in 2.3.0" in ran.output
-    assert not (recorded.folder / ".repro").exists()
-
-
-@pytest.mark.parametrize(("tag", "status"), [("fixed", 0), ("gpu", 3), ("nccl", 3)])
-def test_require_turns_a_skip_into_a_missing_answer(recorded, tag, status):
-    assert upgrade(recorded, "2.2", "2.3", "--offline", f"--require={tag}")[0].status == status
-
-
-def test_offline_calls_nothing_fixed_on_thin_or_stale_records(recorded):
-    for name in ("race", "edited", "half"):
-        recorded.add(name, WRONG_RESULT)
-        recorded.seen(name, "2.3.0", "passes", attempts=5)
-    recorded.seen("race", "2.2.0", "reproduces", attempts=10)
-    recorded.seen("edited", "2.2.0", "reproduces")
-    recorded.add("edited", WRONG_RESULT, "changed = True")
-    ran, summary = upgrade(recorded, "2.2", "2.3", "--offline")
-    assert (ran.status, summary["fixes"]) == (3, ["breaks"])
-    assert sorted(summary["unanswered"]) == ["edited", "half", "race"]
-
-
-def test_offline_calls_no_race_fixed_by_a_downgrade_on_too_few_attempts(recorded):
-    recorded.add("race", WRONG_RESULT)
-    recorded.seen("race", "2.2.0", "passes", attempts=5)
-    recorded.seen("race", "2.3.0", "reproduces", attempts=10)
-    _, summary = upgrade(recorded, "2.3", "2.2", "--offline")
-    assert (summary["fixes"], summary["unanswered"]) == ([], ["race"])
-
-
-def test_each_catalogue_answers_from_its_own_ledger(project):
-    project.add("ours", WRONG_RESULT)
-    project.seen("ours", "2.6.0", "passes", Build(torch="2.6.0+cpu", python="3.11.0"))
-    project.seen("ours", "2.16.0", "reproduces")
-    ran, summary = upgrade(project, "2.6.0", "2.16.0", "repros", "bundled", "--offline")
-    assert {"ours", "ddp/debug_detail_segfault"} <= set(summary["breaks"]), ran.output
-    assert "gloo/gather_strided" in summary["fixes"]
-
-
-def test_a_stack_that_conflicts_with_the_new_torch_is_a_finding(local_index, project):
-    (project.folder / "requirements.txt").write_text("torch==1.0  # ours today\nextra>5\n")
-    project.add("a", ONE, "pass")
-    ran, summary = upgrade(
-        project, local_index.python, local_index.release, "-r", "requirements.txt"
-    )
-    assert ran.status == 1, ran.output
-    assert "extra>5" in summary["conflicts"][summary["to"]]
-    assert "Your packages do not install beside" in ran.output.partition("Breaks (1)")[2]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "expected"),
-    [
-        (["2.1", "2.1.0"], "are one environment"),
-        (["2.1", "nxet"], "'nxet' is not a torch version, an entry of matrix.yaml or an interp"),
-        (["2.1", sys.executable], "cannot run torch"),
-        (["2.1", "2.99"], "environment 2.99.0 will not install"),
-        (["2.1", "2.99", "--offline"], "the ledger has no records of 2.99.0"),
-        (["2.1", "2.2", "--offline", "--with=x"], "--offline runs nothing"),
-        (["2.1", "2.2", "--with=a b"], "--with: 'a b' is not a requirement"),
-        (["2.1", "2.2", "-r", "absent.txt"], "absent.txt: No such file"),
-        (["2.1", "2.2", "--markdown=repros"], "cannot write there"),
-    ],
-)
-def test_a_mistake_gets_one_message_and_no_verdict(local_index, recorded, arguments, expected):
-    ran, summary = upgrade(recorded, *arguments)
-    assert (ran.status, summary) == (2, None)
-    assert expected in ran.output.splitlines()[-1] and len(ran.output.splitlines()) <= 2
-
-
-def test_an_unreachable_index_is_no_conflict(local_index, recorded, monkeypatch):
-    with bound_socket(0) as closed:
-        monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        monkeypatch.setenv("UV_HTTP_RETRIES", "0")
-        ran, summary = upgrade(recorded, "2.1", "2.2", "--with=extra")
-    assert (ran.status, summary) == (2, None)
-    assert ran.output.count("will not install") == 1

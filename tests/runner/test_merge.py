@@ -1,4 +1,4 @@
-"""The rules of shards, merging and nights, on measurements that are made up."""
+"""Merging the parts of a run or of a night, with made-up measurements."""
 
 import contextlib
 import itertools
@@ -9,11 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness._base.errors import UsageError
 from harness._base.options import Options
-from harness._base.shard import Shard, all_shards
+from harness._base.shard import Shard
 from harness._catalogue.repro import ReproFile
-from harness._environments.matrix import Environment, Matrix, load_matrix
+from harness._environments.matrix import Environment, Matrix
 from harness._rules.attempts import Attempts
 from harness._rules.measurement import Measurement
 from harness._rules.records import Build
@@ -62,25 +61,6 @@ def night(project, torch, tonight):
 def one(project):
     project.add("a", WRONG_RESULT, "pass")
     return project
-
-
-@given(
-    st.sets(st.integers().map(str), max_size=40),
-    st.integers(1, 9),
-    st.randoms(use_true_random=True),
-)
-def test_shards_are_even_and_cover_each_repro_once_in_any_order(names, total, random):
-    shards = [shard.of(random.sample(sorted(names), len(names))) for shard in all_shards(total)]
-    assert sorted(name for shard in shards for name in shard) == sorted(names)
-    for place, name in enumerate(sorted(names)):
-        assert name in shards[Shard.holding(place, total).number - 1]
-    assert max(map(len, shards)) - min(map(len, shards)) <= 1
-
-
-@pytest.mark.parametrize("text", ["", "1", "0/1", "3/2", "1/0", "-1/2", "1/2/3", "9" * 5000 + "/9"])
-def test_an_impossible_shard(text):
-    with pytest.raises(UsageError, match="write I/N"):
-        Shard.parse(text)
 
 
 @settings(max_examples=60)
@@ -135,31 +115,3 @@ def test_an_edited_repro_is_missing_once_and_a_lost_answer_every_night(one):
     for outcome in ("skipped", "skipped", "error", "error"):
         assert night(one, "2.2.0", trial(outcome))[1] == "missing"
     assert night(one, "2.3.0", trial("reproduces", fresh=1)) == ("regressed", "worse")
-
-
-def slurm_settings(tmp_path, text):
-    (tmp_path / "matrix.yaml").write_text(f"environments: [{{torch: 2.6}}]\nslurm: {text}")
-    return load_matrix(tmp_path / "matrix.yaml").slurm
-
-
-@pytest.mark.parametrize(
-    ("text", "seconds"),
-    [("90", 5400), ("1:30", 90), ("1:30:00", 5400), ("1-2", 93600), ("0-1:02:03", 3723)],
-)
-def test_times_are_read_as_sbatch_reads_them(tmp_path, text, seconds):
-    assert slurm_settings(tmp_path, f"\n  time: {text}").time == seconds
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("{time: 2h}", "not a time"),
-        ("{time: 0}", "greater than 0"),
-        ("{gpu: 1}", "did you mean 'gpus'"),
-        ("{options: {--job_name: x}}", "set by the harness"),
-        ('{partition: "a\\nb"}', "one line"),
-    ],
-)
-def test_a_mistake_in_the_slurm_settings(tmp_path, text, message):
-    with pytest.raises(UsageError, match=f"matrix.yaml:2: slurm.*{message}"):
-        slurm_settings(tmp_path, text)

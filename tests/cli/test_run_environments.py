@@ -1,0 +1,59 @@
+"""`repro run` over several environments, and with ones that are broken or freed."""
+
+import subprocess
+import sys
+
+from harness._environments.builder import built_environments
+from tests.support import (
+    PLATFORM,
+    WRONG_RESULT,
+    site_packages,
+    venv_beside,
+)
+
+
+def test_one_that_will_not_install_leaves_the_others_to_run_and_all_are_freed(local_index, project):
+    (project.folder / "matrix.yaml").write_text(
+        f"environments:\n- {{torch: 0.9}}\n- {{torch: {local_index.release}, python: {local_index.python}}}"
+    )
+    project.add("a", "", "pass")
+    project.add("b", "", "pass")
+    ran = project.run("--group=default", "--free")
+    assert (ran.status, ran["a", "0.9.0"]["outcome"]) == (3, "error")
+    assert ran["a", local_index.release]["outcome"] == "passes"
+    assert ran.output.count("environment 0.9.0 will not install") == 1
+    assert not built_environments()
+
+
+def test_steps_of_a_run_compare_a_candidate_with_current(project, torch_python):
+    newer = site_packages(venv_beside(torch_python, project.folder / "next")) / "numpy-9.dist-info"
+    newer.mkdir()
+    (newer / "METADATA").write_text("Name: numpy\nVersion: 9\n")
+    (project.folder / "matrix.yaml").write_text(
+        f"current: now\nenvironments:\n- {{name: now, interpreter: {torch_python}}}\n"
+        "- {name: next, interpreter: next/bin/python, candidate: true}"
+    )
+    is_next = "import sys\nis_next = sys.prefix.endswith('next')"
+    project.add("breaks", WRONG_RESULT, is_next, "assert not is_next, 'wrong result'")
+    needs_numpy = {"dependencies": 'dependencies = ["numpy"]'}  # Or both are the same build.
+    project.add("mends", WRONG_RESULT, is_next, "assert is_next, 'wrong result'", **needs_numpy)
+    assert project.run("--env=now", "--step-of=both").status == 0
+    ran = project.run("--env=next", "--step-of=both")
+    changes = [ran[name, "next"]["change"] for name in ("breaks", "mends")]
+    assert (ran.status, changes) == (1, ["worse", "better"])
+    report = project.call("report").output
+    assert "Upgrading from now to next: 2 compared, 0 not; breaks 1, fixes 1, leaves 0" in report
+    assert not list(project.ledger.folder.iterdir())
+
+
+def test_an_interpreter_without_torch_gives_one_message_and_no_verdict(project):
+    subprocess.run(
+        [sys.executable, "-m", "venv", "--without-pip", project.folder / "bare"], check=True
+    )
+    for name in ("a", "b"):
+        project.add(name, WRONG_RESULT, "pass")
+        project.seen(name, "1.0.0", "reproduces")
+    ran = project.run("--python=bare/bin/python", "--record")
+    assert (ran.status, ran.answer("a")) == (3, ("error", "error", "missing"))
+    assert ran.output.count("No module named 'torch'") == 1
+    assert list(project.ledger.read()[PLATFORM]) == ["1.0.0"]

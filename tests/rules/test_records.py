@@ -1,0 +1,38 @@
+"""How a new record is merged with the one in the ledger."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness._rules.records import Build, Record, merged
+from tests.strategies import OBSERVED, records
+
+RECORD = Record(
+    outcome="reproduces",
+    build=Build(torch="2.6.0", python="3.11.0"),
+    hits=3,
+    attempts=9,
+    fingerprint="f",
+)
+
+
+@given(records(OBSERVED), records(st.sampled_from(["skipped", "error"])))
+def test_no_answer_never_overwrites_an_observation(old, new):
+    assert merged(old, new) == old
+
+
+@given(st.none() | records(), records())
+def test_recording_twice_changes_nothing_more(old, new):
+    once = merged(old, new)
+    assert merged(once, new) == once
+
+
+def test_the_hits_of_a_race_are_no_news():
+    assert merged(RECORD, RECORD.model_copy(update={"hits": 7})) == RECORD
+
+
+def test_a_moving_environment_remembers_the_build_that_failed():
+    record = RECORD
+    for torch in ("2.7.0.dev1", "2.7.0.dev2"):
+        build = Build(torch=torch, python="3.11.0")
+        record = merged(record, RECORD.model_copy(update={"outcome": "passes", "build": build}))
+    assert [(s.outcome, s.build.torch) for s in record.earlier] == [("reproduces", "2.6.0")]

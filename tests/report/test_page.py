@@ -6,38 +6,40 @@ import pytest
 
 from tests.made_up import finish, nights, save
 from tests.report.support import rows
-from tests.support import PLATFORM, WRONG_RESULT, Project
+from tests.support import PLATFORM, WRONG_RESULT
 
 RUN = "20260601-120000-ffff"
 
 
-@pytest.fixture(scope="module")
-def varied(tmp_path_factory):
-    """From 2.9.0 to 2.10.0, one repro for each way in which a failure can seem to end."""
-    project = Project(tmp_path_factory.mktemp("varied"))
-    for name in ("fixed", "lucky", "skipped", "error", "flaky", "unrun", "stale", "altered"):
-        project.add(f"end/{name}", WRONG_RESULT)
-        project.seen(f"end/{name}", "2.9.0", "reproduces")
-    project.seen("end/fixed", "2.10.0", "passes", attempts=5)
-    project.seen("end/lucky", "2.10.0", "passes")
-    project.seen("end/skipped", "2.10.0", "skipped")
-    project.seen("end/stale", "2.10.0", "passes", attempts=5, fingerprint="old")
-    project.seen("end/altered", "2.10.0", "differs")
-    project.add("start/broken", f'{WRONG_RESULT}\ntags = ["needle"]')
-    project.seen("start/broken", "2.9.0", "passes", attempts=5)
-    gpu = project.ledger.read()[PLATFORM]["2.10.0"]["end/fixed"]
-    project.ledger.record("linux-x86_64-h100", "2.10.0", {"end/fixed": gpu})
-    for index in range(110):
-        project.add(f"zz/{index}")
-    nights(project, "2.10.0", **{"end/flaky": "rprp", "start/broken": "pppr"})
-    save(project, RUN, "end/error", "2.10.0", "error")
-    project.seen("end/flaky", "2.10.0", "reproduces")
-    save(project, RUN, "end/flaky", "2.10.0", "passes", verdict="flaky")
-    save(project, RUN, "start/broken", "2.10.0", "reproduces", was="passes", log="its log")
-    save(project, RUN, "end/unrun", "2.9.0-to-2.10.0", "passes", torch="2.10.0")
-    finish(project, RUN)
-    assert project.call("report", "--html=report.html").status == 0
+def with_page(project):
+    ran = project.call("report", "--html=report.html")
+    assert ran.status == 0, ran.output
     return project
+
+
+def add_old_failure(project, name):
+    """Add a repro that the ledger has as reproducing on 2.9.0."""
+    project.add(name, WRONG_RESULT)
+    project.seen(name, "2.9.0", "reproduces")
+
+
+def add_fixed(project, name):
+    add_old_failure(project, name)
+    project.seen(name, "2.10.0", "passes", attempts=5)
+
+
+def add_flaky(project, name):
+    """Add a repro that passes in RUN on a 2.10.0 where it has reproduced."""
+    add_old_failure(project, name)
+    project.seen(name, "2.10.0", "reproduces")
+    save(project, RUN, name, "2.10.0", "passes", verdict="flaky")
+
+
+def add_regressed(project, name, keys=""):
+    """Add a repro that passed on 2.9.0, and reproduces on 2.10.0 in RUN."""
+    project.add(name, f"{WRONG_RESULT}\n{keys}")
+    project.seen(name, "2.9.0", "passes", attempts=5)
+    save(project, RUN, name, "2.10.0", "reproduces", was="passes", log="its log")
 
 
 def groups(page):
@@ -47,56 +49,105 @@ def groups(page):
     }
 
 
+def groups_of_the_downgrade(page):
+    page.select_option("#from", "2.10.0")
+    page.select_option("#to", "2.9.0")
+    return groups(page)
+
+
+def plotted(page):
+    return page.locator("#plot b").all_text_contents()
+
+
 def style(locator, name):
     return locator.evaluate("(element, name) => getComputedStyle(element)[name]", name)
 
 
-def test_the_policy_refuses_a_script_that_is_not_ours(browser, varied, tmp_path):
-    html = (varied.folder / "report.html").read_text()
-    added = html.replace("<main>", "<script>window.ran = true</script><main>")
-    (tmp_path / "added.html").write_text(added)
+def test_the_content_security_policy_blocks_an_added_script(browser, project):
+    add_fixed(project, "fixed")
+    html = (with_page(project).folder / "report.html").read_text()
+    added = project.folder / "added.html"
+    added.write_text(html.replace("<main>", "<script>window.ran = true</script><main>"))
     with browser.new_page() as page:
-        page.goto((tmp_path / "added.html").as_uri())
+        page.goto(added.as_uri())
         assert rows(page) and page.evaluate("window.ran") is None
 
 
 def test_a_catalogue_that_was_never_run_has_a_page(show, project):
     project.add("one")
-    assert project.call("report", "--html=report.html").status == 0
-    page = show(project)
+    page = show(with_page(project))
     assert rows(page) == ["one"] and page.inner_text("h1").startswith("No run")
     assert not groups(page)
 
 
-def test_only_a_confirmed_pass_is_a_fix(show, varied):
-    page = show(varied)
+def test_only_a_confirmed_pass_is_a_fix(show, project):
+    add_fixed(project, "fixed")
+    add_old_failure(project, "lucky")
+    project.seen("lucky", "2.10.0", "passes")
+    add_old_failure(project, "stale")
+    project.seen("stale", "2.10.0", "passes", attempts=5, fingerprint="old")
+    page = show(with_page(project))
+
+    assert groups(page) == {"Breaks": [], "Fixes": ["fixed"], "Not compared": ["lucky", "stale"]}
+    back = groups_of_the_downgrade(page)
+    assert (back["Breaks"], back["Fixes"]) == (["fixed", "lucky"], [])
+    assert plotted(page) == ["3", "0"]
+
+
+def test_a_repro_with_no_answer_on_one_release_is_not_compared(show, project):
+    for name in ("error", "skipped", "unrun"):
+        add_old_failure(project, name)
+    save(project, RUN, "error", "2.10.0", "error")
+    project.seen("skipped", "2.10.0", "skipped")
+    save(project, RUN, "unrun", "2.9.0-to-2.10.0", "passes", torch="2.10.0")  # Only its handoff.
+    finish(project, RUN)
+    page = show(with_page(project))
+
     assert page.locator("#to option").all_text_contents() == ["2.9.0", "2.10.0"]
-    found = groups(page)
-    assert found.pop("Not compared")[:5] == [
-        f"end/{name}" for name in ("error", "lucky", "skipped", "stale", "unrun")
-    ]
-    assert found == {
-        "Breaks": ["end/altered", "start/broken"],
-        "Fixes": ["end/fixed"],
-        "Remains": ["end/flaky"],
+    assert groups(page) == {
+        "Breaks": [],
+        "Fixes": [],
+        "Not compared": ["error", "skipped", "unrun"],
     }
-    page.select_option("#from", "2.10.0")
-    page.select_option("#to", "2.9.0")
-    back = groups(page)
-    assert (back["Breaks"], back["Fixes"]) == (
-        ["end/altered", "end/fixed", "end/lucky"],
-        ["start/broken"],
-    )
-    assert page.locator("#plot b").all_text_contents() == ["8", "1"]
+    back = groups_of_the_downgrade(page)
+    assert (back["Breaks"], back["Fixes"]) == ([], [])
+    assert plotted(page) == ["3", "\N{EN DASH}"]
 
 
-def test_filters_and_platforms(show, varied):
-    page = show(varied)
+def test_a_new_or_different_failure_breaks_and_a_flaky_one_remains(show, project):
+    add_old_failure(project, "altered")
+    project.seen("altered", "2.10.0", "differs")
+    add_regressed(project, "broken")
+    add_flaky(project, "flaky")
+    finish(project, RUN)
+    page = show(with_page(project))
+
+    assert groups(page) == {"Breaks": ["altered", "broken"], "Fixes": [], "Remains": ["flaky"]}
+    back = groups_of_the_downgrade(page)
+    assert (back["Breaks"], back["Fixes"]) == (["altered"], ["broken"])
+    assert plotted(page) == ["2", "1"]
+
+
+def test_a_long_grid_grows_on_scrolling_and_on_request(show, project):
+    for index in range(119):
+        add_old_failure(project, f"area/{index}")
+    page = show(with_page(project))
+
     assert len(rows(page)) == 50
     page.locator("tbody tr").last.scroll_into_view_if_needed()
     page.locator("tbody tr").nth(99).wait_for()
     page.click("#more")
     assert len(rows(page)) == 119 and page.is_hidden("#more")
+
+
+def test_rows_are_filtered_by_text_verdict_and_area(show, project):
+    add_fixed(project, "end/fixed")
+    add_flaky(project, "end/flaky")
+    add_regressed(project, "start/broken", 'tags = ["needle"]')
+    nights(project, "2.10.0", **{"end/flaky": "rprp", "start/broken": "pppr"})
+    finish(project, RUN)
+    page = show(with_page(project))
+
     page.fill("#text", " NEEDLE start")
     assert rows(page) == ["start/broken"]
     page.fill("#text", "")
@@ -106,16 +157,31 @@ def test_filters_and_platforms(show, varied):
     label = page.get_attribute("tbody .strip", "aria-label")
     assert label == "2.10.0, last 4 nights: 2 reproduces, 2 passes"
     page.select_option("#area", "start")
-    assert rows(page) == [] and page.inner_text("#count") == "0 of 119"
+    assert rows(page) == [] and page.inner_text("#count") == "0 of 3"
+
+
+def test_each_platform_has_its_own_grid_and_verdicts(show, project):
+    add_fixed(project, "fixed")
+    add_old_failure(project, "cpu_only")
+    passing = project.ledger.read()[PLATFORM]["2.10.0"]["fixed"]
+    project.ledger.record("linux-x86_64-h100", "2.10.0", {"fixed": passing})
+    page = show(with_page(project))
+
     page.select_option("#platform", "linux-x86_64-h100")
     labels = page.locator("tbody button").evaluate_all("all => all.map(each => each.ariaLabel)")
-    assert labels == ["end/fixed in 2.10.0: unproven, from the ledger"]
+    assert labels == ["fixed in 2.10.0: unproven, from the ledger"]
 
 
-def test_the_keyboard_alone_opens_a_cell(show, varied):
-    page = show(varied)
+def test_the_keyboard_alone_opens_a_cell(show, project):
+    add_fixed(project, "end/fixed")
+    add_old_failure(project, "end/unrun")
+    save(project, RUN, "end/unrun", "2.9.0-to-2.10.0", "passes", torch="2.10.0")
+    add_regressed(project, "start/broken")
+    finish(project, RUN)
+    page = show(with_page(project))
+
     page.focus("#verdict")
-    for key in ("Tab", *["ArrowDown"] * 8, "End", "ArrowLeft", "Enter"):
+    for key in ("Tab", "ArrowDown", "ArrowDown", "End", "ArrowLeft", "Enter"):
         page.keyboard.press(key)
     assert page.inner_text("dialog h2") == "start/broken" and page.inner_text(".log") == "its log"
     page.keyboard.press("Escape")
@@ -128,8 +194,16 @@ def test_the_keyboard_alone_opens_a_cell(show, varied):
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
-def test_it_is_legible_without_colour_in_both_themes(show, varied, theme):
-    page = show(varied)
+def test_it_is_legible_without_colour_in_both_themes(show, project, theme):
+    add_fixed(project, "fixed")
+    add_flaky(project, "flaky")
+    add_regressed(project, "broken")
+    add_old_failure(project, "error")
+    save(project, RUN, "error", "2.10.0", "error")
+    nights(project, "2.10.0", flaky="rprp", broken="pppr")
+    finish(project, RUN)
+    page = show(with_page(project))
+
     page.emulate_media(color_scheme=theme)
     glyphs = page.locator("#legend .mark").all_text_contents()[:-2]
     assert len(set(glyphs)) == len(glyphs) == 11

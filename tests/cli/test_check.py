@@ -1,6 +1,7 @@
 """`repro check`, with real runs."""
 
 import importlib.util
+import shutil
 
 import pytest
 
@@ -57,6 +58,16 @@ def test_a_repro_that_passes_is_sent_to_a_torch_where_it_has_failed(project, tor
     ran = project.call("check", "one", f"--python={torch_python}")
     assert ran.status == 1 and "it passes here" in ran.output
     assert ran.output.endswith("repro check one --torch 2.3.1\n")
+
+
+def test_the_ledger_option_replaces_the_catalogues_ledger(project, torch_python):
+    project.add("area/one", WRONG_RESULT, PLAIN)
+    project.seen("area/one", "2.3.1", "reproduces")
+    shutil.move(project.ledger.folder, project.folder / "other")
+    project.seen("area/one", "2.4.1", "reproduces")
+    ran = project.call("check", "one", f"--python={torch_python}", "--ledger=other")
+    assert ran.status == 1, ran.output
+    assert ran.output.endswith("repro check one --torch 2.3.1 --ledger other\n")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`repro match`, as a user runs it."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -40,6 +41,15 @@ def test_the_answer_holds_releases_and_remedy(project, torch, reproduces, confid
     }.items() <= match.items()
     assert "reproduces on: 2.4.1" in output
     assert "remedy: Pad them" in output
+
+
+def test_the_ledger_option_replaces_the_catalogues_ledger(project):
+    project.add("known", RAISES)
+    project.seen("known", "2.3.1", "reproduces")
+    shutil.move(project.ledger.folder, project.folder / "other")
+    project.seen("known", "2.4.1", "reproduces")
+    _, document = answer(project, FAILURE, "--ledger=other")
+    assert [match["reproduces_on"] for match in document["matches"]] == [["2.3.1"]]
 
 
 def test_our_catalogue_counts_beside_the_teams_unless_one_is_given(project):

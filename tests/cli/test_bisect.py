@@ -1,36 +1,21 @@
+"""`repro bisect`, over releases from a local index."""
+
 import json
 
 import pytest
 
-from devtools.local_index import add_wheel
 from harness._environments.builder import built_environments
-from tests.support import WRONG_RESULT, site_packages
+from tests.cli.support import offer_releases
+from tests.released.support import fields, stored
+from tests.support import WRONG_RESULT
 
-RELABEL = """\
-import importlib.util, sys
-spec = importlib.util.spec_from_file_location("torch.version", "{real}/torch/version.py")
-sys.modules[spec.name] = version = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(version)
-version.__version__ = "{release}"
-state = "{state}"
-"""
 RELEASES = {"2.0.0": "good", "2.0.1": "bad", "2.1.0": "odd", "2.2.0": "good"}
 
 
 @pytest.fixture
 def came_and_went(tmp_path, project, torch_python, monkeypatch):
-    """An index of releases that are all the one real torch, each under another number."""
-    real = site_packages(torch_python)
-    for release, state in RELEASES.items():
-        files = {
-            "real.pth": f"{real}\nimport relabel",
-            "relabel.py": RELABEL.format(real=real, release=release, state=state),
-        }
-        add_wheel(tmp_path / "index", "torch", release, files)
-    for name in ("numpy", "packaging"):
-        add_wheel(tmp_path / "index", name, "1.0", {})
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("UV_DEFAULT_INDEX", (tmp_path / "index").as_uri())
+    """A bug that starts in 2.0.1, fails in another way in 2.1.0 and is gone in 2.2.0."""
+    offer_releases(tmp_path, torch_python, monkeypatch, RELEASES)
     code = (
         "from relabel import state\nassert state != 'odd'\nassert state == 'good', 'wrong result'"
     )
@@ -48,6 +33,7 @@ def test_it_steps_over_differs_and_frees_what_it_built(came_and_went):
     document = json.loads((came_and_went.folder / "b.json").read_text())
     assert [edge["doubtful"] for edge in document["edges"]] == [[], ["2.1.0"]]
     assert document["results"][-1]["fresh_attempts"] >= 5
+    assert fields(stored("outputs/bisect.json")) - fields(document) == set()
     assert not built_environments()
 
 

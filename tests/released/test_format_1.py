@@ -20,33 +20,15 @@ from harness._store.history import PastRun
 from harness._store.ledger import Ledger
 from harness._store.night import Night
 from harness._store.run_folder import RunFolder
+from tests.released.support import RELEASED, fields, stored, values
 from tests.support import Project
 
-RELEASED = Path(__file__).parent / "format_1"
 SURFACE = json.loads((RELEASED / "surface.json").read_text())
 RUN = "20261226-083229-1b98"
+# This repro's result fills every field. With an empty ledger there is no flip to confirm.
+ONE_FAILURE = ("-k", "wrong_shape", "--ledger=empty")
 MODELS = (Header, Symptom, Remedy, Needs, Handoff, Parameter)
 MODELS += (Matrix, Environment, Acceptance, SlurmSettings)
-
-
-def stored(path):
-    return json.loads((RELEASED / path).read_text())
-
-
-def values(document, path=""):
-    """Return every value of a JSON document, by its path."""
-    if not isinstance(document, dict | list):
-        return {path: document}
-    children = document.items() if isinstance(document, dict) else enumerate(document)
-    return {k: v for key, child in children for k, v in values(child, f"{path}/{key}").items()}
-
-
-def fields(document):
-    """Return the paths of a JSON document's fields, whatever their place in a list."""
-    if isinstance(document, list):
-        return {path for item in document for path in fields(item)}
-    items = document.items() if isinstance(document, dict) else ()
-    return {path for key, child in items for path in (key, *(f"{key}/{p}" for p in fields(child)))}
 
 
 def assert_nothing_lost(old, model):
@@ -126,10 +108,12 @@ def test_a_ledger_is_read_whole_and_written_alike(folder, tmp_path):
 def test_run_folders_are_read_whole():
     files = sorted(RELEASED.glob("state/runs/*/*/team/*/result.json"))
     read = [
-        saved for run in sorted(RELEASED.glob("state/runs/*")) for saved in RunFolder(run).saved()
+        (run / result.environment / result.repro / "result.json", result, measurement)
+        for run in RELEASED.glob("state/runs/*")
+        for result, measurement in RunFolder(run).saved()
     ]
-    assert len(files) == 13
-    for file, (result, measurement) in zip(files, read, strict=True):
+    assert len(files) == 13 and sorted(file for file, _, _ in read) == files
+    for file, result, measurement in read:
         assert_nothing_lost(stored(file)["result"], result)
         assert_nothing_lost(stored(file)["measurement"], measurement)
 
@@ -176,9 +160,9 @@ def test_a_part_is_read_and_then_refused_as_another_versions(team):
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [
-        ("run", ["run", "--group=default"]),
-        ("shard", ["run", "--env=prod", "--shard=1/2"]),
-        ("upgrade", ["upgrade", "prod", "next", "-k", "checkpoint or export"]),
+        ("run", ["run", "--env=prod", *ONE_FAILURE]),
+        ("shard", ["run", "--env=prod", "--shard=1/2", *ONE_FAILURE]),
+        ("upgrade", ["upgrade", "prod", "next", *ONE_FAILURE]),
         ("match", ["match", f".repro/runs/{RUN}/prod/team/wrong_shape/reproduces"]),
         ("diagnose", ["diagnose", "repros/team/wrong_shape.py"]),
     ],

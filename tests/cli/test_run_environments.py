@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from harness._environments.builder import built_environments
+from tests.cli.support import offer_releases
 from tests.support import (
     PLATFORM,
     WRONG_RESULT,
@@ -14,7 +15,8 @@ from tests.support import (
 
 def test_one_that_will_not_install_leaves_the_others_to_run_and_all_are_freed(local_index, project):
     (project.folder / "matrix.yaml").write_text(
-        f"environments:\n- {{torch: 0.9}}\n- {{torch: {local_index.release}, python: {local_index.python}}}"
+        "environments:\n- {torch: 0.9}\n"
+        f"- {{torch: {local_index.release}, python: {local_index.python}}}"
     )
     project.add("a", "", "pass")
     project.add("b", "", "pass")
@@ -57,3 +59,28 @@ def test_an_interpreter_without_torch_gives_one_message_and_no_verdict(project):
     assert (ran.status, ran.answer("a")) == (3, ("error", "error", "missing"))
     assert ran.output.count("No module named 'torch'") == 1
     assert list(project.ledger.read()[PLATFORM]) == ["1.0.0"]
+
+
+def test_a_flip_whose_older_side_has_been_freed_is_missing(project, torch_python, monkeypatch):
+    states = {"2.0.0": "bad", "2.0.1": "skipped", "2.1.0": "good"}
+    offer_releases(project.folder, torch_python, monkeypatch, states)
+    # Only an assignment precedes `import torch`, so 2.0.0 runs it on warm ranks alone before it is
+    # freed. The early exit saves importing torch in the fresh attempts of 2.1.0.
+    code = """
+        import sys
+        _ = sys.modules["relabel"].state == "good" and sys.exit()
+        import torch
+        assert False, "wrong result"
+    """
+    needs = 'dependencies = ["torch!=2.0.1"]'
+    project.add("bug", f"ranks = 1\n{WRONG_RESULT}", code, dependencies=needs)
+    ran = project.run(*(f"--torch={release}" for release in states), "--free", "--record")
+
+    assert ran.status == 3, ran.output
+    assert ran.answer(("bug", "2.0.0")) == ("error", "error", "missing")
+    assert "could not be confirmed" in ran["bug", "2.0.0"]["reason"]
+    assert ran["bug", "2.0.1"]["outcome"] == "skipped"
+    assert ran.answer(("bug", "2.1.0")) == ("passes", "unproven", "new")
+    assert not built_environments()
+    # With both sides in the ledger, the next report would call the unconfirmed flip a fix.
+    assert not {"2.0.0", "2.1.0"} <= project.ledger.read()[PLATFORM].keys()

@@ -1,4 +1,4 @@
-"""Run folders with chosen outcomes, for what no real run gives quickly: months, or a GPU."""
+"""Made-up states and run folders, for cases that a real run cannot give quickly."""
 
 import os
 import time
@@ -61,7 +61,7 @@ def measured_as_asked(state, outcome_of_step, environments=None):
 
 
 def save(project, run, repro, environment, outcome, *, was=None, log="", torch=None, **fields):
-    """One result, where the reference is an earlier build that gave `was`."""
+    """Save one result in a run folder. `was` is the outcome of its reference, an earlier build."""
     folder = folder_of(project, run)
     file = ReproFile(project.catalogue / f"{repro}.py", project.catalogue)
     script = file.read()
@@ -94,7 +94,7 @@ def finish(project, run, *, interrupted=False):
 
 
 def nights(project, environment, **strips):
-    """A night for each letter of the repros' strips."""
+    """Save nightly runs. Each repro has a letter of OUTCOMES for each night, or - if not run."""
     for day, letters in enumerate(zip(*strips.values(), strict=True), start=1):
         run = f"nightly-202601{day:02}-030000"
         for repro, letter in zip(strips, letters, strict=True):

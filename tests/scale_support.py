@@ -8,7 +8,7 @@ FRESH = WRONG_RESULT + "\nranks = 1\nfresh = true"  # No rank imports torch, so 
 
 
 def two_environments(project, python, settings=""):
-    """`new` is a candidate that breaks one repro and mends another."""
+    """Set up `old` and a candidate, `new`, which breaks one repro and fixes another."""
     old, new = (venv_beside(python, project.folder / "envs" / name) for name in ("old", "new"))
     (project.folder / "matrix.yaml").write_text(
         f"current: old\nenvironments:\n- {{name: old, interpreter: {old}}}\n"
@@ -23,14 +23,14 @@ def two_environments(project, python, settings=""):
 
 
 def install_extra(python, version):
-    """Another build of the environment, with the same torch."""
+    """Set the version of the package `extra`, which changes the build but not its torch."""
     info = site_packages(python) / "extra-0.dist-info"
     info.mkdir(exist_ok=True)
     (info / "METADATA").write_text(f"Name: extra\nVersion: {version}\n")
 
 
 def add_flips(project):
-    """From version 1 of the package `extra` to any other."""
+    """Add a repro that fails only with version 1 of `extra`, and one that passes only with it."""
     for name, comparison in (("flips_to_failing", "=="), ("flips_back", "!=")):
         check = f"assert version('extra') {comparison} '1', 'wrong result'"
         project.add(

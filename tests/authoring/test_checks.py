@@ -65,7 +65,7 @@ def test_which_other_repros_are_worth_running(project, ours, theirs, expected):
     assert could_overlap(header, ReproFile(other, project.catalogue).read()) is expected
 
 
-def test_another_failure_comes_with_the_symptom_that_would_hold(on_python):
+def test_an_undeclared_failure_gets_a_suggested_symptom(on_python):
     code = "raise ValueError('there are 3 labels too few')"
     runs = [[on_python(WRONG_RESULT, code)]]
     header, build = parse_header(source(WRONG_RESULT)), Build(torch="2.6.0", python="3.11.0")

@@ -1,4 +1,4 @@
-"""What `repro new` makes of a report's text: redaction, symptoms, advice, and text staying text."""
+"""How `repro new` drafts a repro from a report: escaping, redaction, symptoms and advice."""
 
 import ast
 import re
@@ -180,7 +180,7 @@ def test_only_torchs_own_variables_reach_the_header():
         ),
     ],
 )
-def test_a_pattern_survives_another_run_but_not_another_failure(reported, again, another):
+def test_a_pattern_matches_another_run_but_not_another_failure(reported, again, another):
     pattern = message_pattern(reported, Redactor())
     assert [bool(re.search(pattern, m)) for m in (reported, again, another)] == [True, True, False]
 
@@ -229,7 +229,7 @@ def test_the_symptom_of_a_report(cause, script, expected):
         ("load('/mnt/data/x.pt')", "a path of one machine"),
     ],
 )
-def test_what_needs_a_person_is_pointed_out(code, expected):
+def test_what_the_author_must_review_is_pointed_out(code, expected):
     advice = review(replace(repro_with(parse_header(source())), source=code))
     assert [(a.line, expected in a.text) for a in advice] == (
         [(len(code.splitlines()), True)] if expected else []

@@ -20,7 +20,7 @@ def test_names_start_at_the_folder_that_holds_the_ledger(project):
     assert (names(path), names(project.catalogue)) == (["one"], ["area/one"])
 
 
-def test_helpers_are_passed_over_but_broken_headers_are_not(project):
+def test_helper_modules_are_ignored_but_broken_headers_are_not(project):
     project.add("build/good")
     (project.catalogue / "helper.py").write_text(f"TEXT = '''\n{source()}'''\n")
     (project.catalogue / "typo.py").write_text("# /// script\n# [tool.repo]\n# ///\n")

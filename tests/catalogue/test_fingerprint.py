@@ -23,7 +23,7 @@ def test_it_is_the_same_in_every_release_and_on_every_python():
     assert of() == "1d3f8f1db61fbc2b"
 
 
-def test_prose_layout_and_other_keys_leave_it_alone():
+def test_docstrings_layout_and_other_keys_do_not_change_it():
     reworded = CODE.replace("Prose", "Other").replace("(self, ", "(  # why\n self,") + "\n\n# end"
     assert of(WRONG_RESULT + '\ntimeout = 5\ntags = ["x"]\nranks = 2', reworded) == of()
 

@@ -23,7 +23,7 @@ def came_and_went(tmp_path, project, torch_python, monkeypatch):
     return project
 
 
-def test_it_steps_over_differs_and_frees_what_it_built(came_and_went):
+def test_it_goes_past_a_release_that_differs_and_removes_what_it_built(came_and_went):
     came_and_went.seen("bug", "2.0.0", "passes", attempts=5)
     ran = came_and_went.call("bisect", "bug", "--first=2.0.1", "--json=b.json")
     assert ran.status == 3, ran.output
@@ -37,7 +37,7 @@ def test_it_steps_over_differs_and_frees_what_it_built(came_and_went):
     assert not built_environments()
 
 
-def test_what_the_ledger_knows_is_not_installed(came_and_went):
+def test_releases_in_the_ledger_are_not_installed(came_and_went):
     for release, state in RELEASES.items():
         outcome = "passes" if state == "good" else "reproduces"
         came_and_went.seen("bug", release, outcome, attempts=5 if state == "good" else 1)
@@ -47,7 +47,7 @@ def test_what_the_ledger_knows_is_not_installed(came_and_went):
 
 
 @pytest.mark.parametrize("attempts", [1, 5], ids=["one pass", "five for a race"])
-def test_a_pass_with_too_few_attempts_is_not_an_end(came_and_went, attempts):
+def test_a_pass_with_too_few_attempts_does_not_bound_the_range(came_and_went, attempts):
     for release, state in RELEASES.items():
         outcome = "passes" if state == "good" else "reproduces"
         came_and_went.seen("bug", release, outcome, attempts=attempts)

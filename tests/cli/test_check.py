@@ -10,7 +10,9 @@ from tests.support import PLAIN, WRONG_RESULT
 FIX = 'remedy = {summary = "Fix it", args = ["--fix"]}'
 
 
-def test_every_problem_is_named_with_what_was_not_compared(project, torch_python, tmp_path):
+def test_it_names_every_problem_and_the_repros_that_it_did_not_compare(
+    project, torch_python, tmp_path
+):
     counter = f"""
         with open({str(tmp_path / "count")!r}, "a") as file:
             is_first = not file.tell()
@@ -36,7 +38,9 @@ def test_every_problem_is_named_with_what_was_not_compared(project, torch_python
     assert ran.output.endswith(f"then:\n  repro check race --python {torch_python}\n")
 
 
-def test_a_race_is_judged_by_its_attempts_and_all_runs_the_rest(project, torch_python, tmp_path):
+def test_a_race_with_enough_attempts_is_good_and_the_all_option_runs_every_repro(
+    project, torch_python, tmp_path
+):
     code = f"""
         with open({str(tmp_path / "count")!r}, "a") as file:
             is_first = not file.tell()
@@ -52,7 +56,7 @@ def test_a_race_is_judged_by_its_attempts_and_all_runs_the_rest(project, torch_p
     assert ran.output.endswith(f"repro run repros/area/race.py --record --python {torch_python}\n")
 
 
-def test_a_repro_that_passes_is_sent_to_a_torch_where_it_has_failed(project, torch_python):
+def test_if_the_repro_passes_it_suggests_a_torch_where_it_has_failed(project, torch_python):
     project.add("area/one", WRONG_RESULT, PLAIN)
     project.seen("area/one", "2.3.1", "reproduces")
     ran = project.call("check", "one", f"--python={torch_python}")

@@ -52,7 +52,7 @@ def test_the_ledger_option_replaces_the_catalogues_ledger(project):
     assert [match["reproduces_on"] for match in document["matches"]] == [["2.3.1"]]
 
 
-def test_our_catalogue_counts_beside_the_teams_unless_one_is_given(project):
+def test_the_bundled_catalogue_is_searched_too_unless_one_is_given(project):
     project.add("known", RAISES)
     text = traceback("RuntimeError: expect_autograd_hooks_ INTERNAL ASSERT FAILED \x07")
     output, _ = answer(project, text)
@@ -75,7 +75,7 @@ def test_a_bad_header_or_a_runaway_regex_spoils_only_its_own_repro(project):
     ]
 
 
-def test_the_harnesss_own_logs(project, torch_python):
+def test_it_reads_the_logs_of_a_run_folder(project, torch_python):
     project.add("known", RAISES)
     script = project.folder / "train.py"
     script.write_text(f"{PLAIN}if rank: raise RuntimeError('{WORDS}')\ntime.sleep(100)")

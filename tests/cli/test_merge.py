@@ -16,7 +16,7 @@ ALL = ("flips_back", "flips_to_failing", "steady")
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory, torch_python):
-    """With an empty ledger: a plain run, and three parts that know nothing of each other."""
+    """One plain run, and the same work as three separate shards, all with an empty ledger."""
     project = Project(tmp_path_factory.mktemp("parts"))
     two_environments(project, torch_python)
     plain = project.run("--group=default")
@@ -30,7 +30,7 @@ def made(tmp_path_factory, torch_python):
 
 @pytest.fixture
 def parts(made, project):
-    """The checkout and the parts, as on another machine."""
+    """A copy of the project and its shards' results, as the machine that merges has them."""
     shutil.copytree(made[0].folder, project.folder, dirs_exist_ok=True, ignore=lambda *_: ["envs"])
     return project
 
@@ -78,7 +78,7 @@ def test_two_runs_of_a_part_that_disagree_give_no_pass(parts, monkeypatch):
     assert ran["flips_back"]["outcome"] == "passes"
 
 
-def test_a_killed_part_keeps_what_it_had_and_misses_the_rest(project, torch_python):
+def test_a_killed_part_keeps_its_results_and_the_rest_are_missing(project, torch_python):
     project.add("a", FRESH, "pass")
     project.add("b", FRESH, "import time\ntime.sleep(100)")
     with project.start("run", f"--python={torch_python}", "--shard=1/1", "-j2") as process:
@@ -106,7 +106,7 @@ def test_parts_of_other_code_or_another_catalogue_are_refused(parts):
     assert "another catalogue, where steady" in refusal("parts")
 
 
-def test_an_empty_shard_is_a_part_too(parts):
+def test_an_empty_shard_can_be_merged(parts):
     ran = parts.run("--env=old", "--shard=2/2", "-k", "steady")
     assert (ran.status, ran.results) == (0, [])
     assert [r["repro"] for r in merge(parts, ".repro").results] == ["steady"]

@@ -114,7 +114,7 @@ def test_a_symptom_written_from_a_run_tells_it_from_another_failure(on_python, c
     assert [outcome_of(each, symptoms) for each in (again, another)] == ["reproduces", "differs"]
 
 
-def test_a_script_that_passes_leaves_nothing(newcomer, torch_python):
+def test_a_script_that_passes_creates_no_repro(newcomer, torch_python):
     (newcomer.folder / "mine.py").write_text("print(1)\n")
     ran = newcomer.call("new", "area/mine", "--from-script=mine.py", f"--python={torch_python}")
     assert (ran.status, "there was no failure" in ran.output) == (1, True)

@@ -1,4 +1,4 @@
-"""`repro nightly`, night after night."""
+"""`repro nightly`, run several times in a row."""
 
 import signal
 
@@ -8,7 +8,9 @@ from tests.scale_support import FRESH, add_flips, install_extra, read
 from tests.support import eventually, venv_beside
 
 
-def test_news_is_told_once_and_a_broken_environment_every_night(project, torch_python, monkeypatch):
+def test_a_change_is_reported_once_and_a_broken_environment_every_night(
+    project, torch_python, monkeypatch
+):
     index = project.folder / "index"
     release = add_torch(index, torch_python)
     add_wheel(index, "extra", "1", {})
@@ -41,7 +43,9 @@ def test_news_is_told_once_and_a_broken_environment_every_night(project, torch_p
     assert len(list(project.folder.glob(".repro/runs/nightly-*"))) == 4
 
 
-def test_a_night_resumes_with_its_news_but_not_with_another_builds_answers(project, torch_python):
+def test_a_resumed_night_reports_earlier_changes_and_reruns_what_has_a_new_build(
+    project, torch_python
+):
     python = venv_beside(torch_python, project.folder / "prod")
     (project.folder / "matrix.yaml").write_text(
         f"environments: [{{name: prod, interpreter: {python}}}]"

@@ -13,7 +13,7 @@ from tests.support import (
 )
 
 
-def test_one_that_will_not_install_leaves_the_others_to_run_and_all_are_freed(local_index, project):
+def test_a_failed_install_does_not_stop_the_others_and_all_are_freed(local_index, project):
     (project.folder / "matrix.yaml").write_text(
         "environments:\n- {torch: 0.9}\n"
         f"- {{torch: {local_index.release}, python: {local_index.python}}}"

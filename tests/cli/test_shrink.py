@@ -49,7 +49,7 @@ def test_another_failure_is_not_taken_for_the_symptom(project, torch_python):
     assert "torchrun --nproc-per-node 2 repros/area/one.py --size=3 --mode=b" in ran.output
 
 
-def test_the_budget_ends_a_run_that_would_not_end(project, torch_python):
+def test_the_budget_stops_a_case_that_hangs(project, torch_python):
     project.add("area/one", f"timeout = 3600\n{WRONG_RESULT}", PLAIN, "time.sleep(3600)")
     ran = project.call("shrink", "one", f"--python={torch_python}", "--budget=1")
     assert ran.status == 3

@@ -8,7 +8,7 @@ from harness._agent.store import bound_socket
 from tests.cli.support import upgrade
 
 
-def test_a_stack_that_conflicts_with_the_new_torch_is_a_finding(local_index, project):
+def test_packages_that_conflict_with_the_new_torch_break_the_upgrade(local_index, project):
     (project.folder / "requirements.txt").write_text("torch==1.0  # ours today\nextra>5\n")
     project.add("a", "ranks = 1", "pass")
     ran, summary = upgrade(
@@ -41,7 +41,7 @@ def test_a_mistake_gets_one_message_and_no_verdict(local_index, project, argumen
     assert expected in ran.output.splitlines()[-1] and len(ran.output.splitlines()) <= 2
 
 
-def test_an_unreachable_index_is_no_conflict(local_index, project, monkeypatch):
+def test_an_unreachable_index_is_not_reported_as_a_conflict(local_index, project, monkeypatch):
     project.add("a", "", "pass")
     with bound_socket(0) as closed:
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{closed.getsockname()[1]}")

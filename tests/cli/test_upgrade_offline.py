@@ -33,7 +33,7 @@ def test_require_turns_a_skip_into_a_missing_answer(recorded, tag, status):
     assert upgrade(recorded, "2.2", "2.3", "--offline", f"--require={tag}")[0].status == status
 
 
-def test_offline_calls_nothing_fixed_on_thin_or_stale_records(recorded):
+def test_too_few_attempts_or_stale_records_do_not_show_a_fix(recorded):
     for name in ("race", "edited", "half"):
         recorded.add(name, WRONG_RESULT)
         recorded.seen(name, "2.3.0", "passes", attempts=5)
@@ -45,7 +45,7 @@ def test_offline_calls_nothing_fixed_on_thin_or_stale_records(recorded):
     assert sorted(summary["unanswered"]) == ["edited", "half", "race"]
 
 
-def test_offline_calls_no_race_fixed_by_a_downgrade_on_too_few_attempts(recorded):
+def test_too_few_attempts_do_not_show_that_a_downgrade_fixes_a_race(recorded):
     recorded.add("race", WRONG_RESULT)
     recorded.seen("race", "2.2.0", "passes", attempts=5)
     recorded.seen("race", "2.3.0", "reproduces", attempts=10)

@@ -1,4 +1,4 @@
-"""The nightly workflow's own steps, each job in a new checkout. Copies stand in for the actions."""
+"""The nightly workflow's steps, each job in a new checkout. File copies replace the actions."""
 
 import json
 import os
@@ -29,7 +29,7 @@ def copy(source, target):
 
 
 def run_job(name, checkout, store, environment=""):
-    """Its exit status, its outputs and its summary."""
+    """Run a job's steps, and return its exit status, outputs and summary."""
     workflow = WORKFLOWS["nightly"]
     folder = Path(tempfile.mkdtemp(dir=store))
     output, summary = folder / "output", folder / "summary"

@@ -49,7 +49,7 @@ def test_it_is_read(load, tmp_path):
     ],
     ids=["unquoted", "crlf", "bom", "utf-16", "case", "empty key", "merge"],
 )
-def test_how_it_was_typed_makes_no_difference(load, typed):
+def test_quoting_encoding_and_case_make_no_difference(load, typed):
     assert load(typed) == load(CLEAN)
 
 
@@ -76,7 +76,7 @@ def test_how_it_was_typed_makes_no_difference(load, typed):
     ],
     ids=range(17),
 )
-def test_a_mistake_names_the_line_and_the_cure(load, old, new, expected):
+def test_a_mistake_is_reported_with_its_line_and_how_to_fix_it(load, old, new, expected):
     with pytest.raises(UsageError) as caught:
         load(CLEAN.replace(old, new))
     assert expected in str(caught.value)

@@ -19,7 +19,7 @@ numpy<2; python_version < "3.13"  # why
 
 
 @pytest.mark.parametrize("saved", [FILE, "\ufeff" + FILE, FILE.replace("\n", "\r\n")])
-def test_a_requirements_file_gives_all_but_torch(tmp_path, monkeypatch, saved):
+def test_a_requirements_file_gives_every_package_except_torch(tmp_path, monkeypatch, saved):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "sub").mkdir()
     (tmp_path / "sub/main.txt").write_bytes(saved.encode())

@@ -1,4 +1,4 @@
-"""The reader. `logs/` holds the output of real jobs in which rank 1 fails, with new paths."""
+"""Reading logs. `samples/` holds real jobs' output, with paths replaced. Rank 1 fails in it."""
 
 import gzip
 import io
@@ -241,7 +241,7 @@ def test_ranks_that_write_into_one_line(read, ending):
     assert cause.stack == (("a.py", 3, "<module>", "step()"),)
 
 
-def test_richs_box(read):
+def test_a_rich_traceback(read):
     message = "the two ranks disagree about the number of parameters in the model " * 3
     file = io.StringIO()
     try:
@@ -251,7 +251,11 @@ def test_richs_box(read):
     cause = read(file.getvalue()).cause
     assert (cause.type, cause.message) == ("ValueError", message.strip())
     ((path, _, function, source),) = cause.stack
-    assert (path, function, source) == (__file__, "test_richs_box", "raise ValueError(message)")
+    assert (path, function, source) == (
+        __file__,
+        "test_a_rich_traceback",
+        "raise ValueError(message)",
+    )
 
 
 @pytest.mark.parametrize(
@@ -324,7 +328,7 @@ def test_script(read, text, script):
     assert read(text).script == script
 
 
-def test_one_failure_among_more_victims_than_are_read(read):
+def test_the_cause_is_found_among_more_peer_errors_than_are_read(read):
     victims = [traceback(PEER + "0" * 900, f"[rank{rank}]: ") for rank in range(1, 8_000)]
     report = read(*victims, traceback("KeyError: 'x'", "[rank0]: "), *victims[:2_000])
     assert gist(report)[:2] == ("KeyError", (0,))

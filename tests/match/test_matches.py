@@ -55,7 +55,7 @@ def test_confidence(project, keys, text, confidence):
 
 
 @pytest.mark.parametrize("log", sorted(LOGS.glob("*.log")), ids=lambda path: path.stem)
-def test_the_users_own_bugs_are_not_ours(tmp_path, log):
+def test_unrelated_failures_match_bundled_repros_with_low_confidence_at_most(tmp_path, log):
     found = matches(tmp_path, log.read_text(), bundled_catalogue())
     assert {confidence for _, confidence in found} <= {"low"}
 

@@ -1,4 +1,4 @@
-"""What commit c9f1772 stored still opens whole, and what it offered still works."""
+"""Files written by commit c9f1772 are read without loss, and its commands still work."""
 
 import json
 import shutil
@@ -45,7 +45,7 @@ def team(tmp_path):
 
 @pytest.fixture
 def team_with_torch(team, torch_python):
-    """The team's folder, with the one torch of the tests in the place of both of theirs."""
+    """The pinned folder, with both of its interpreters replaced by the tests' own."""
     matrix = team.folder / "matrix.yaml"
     for release in ("2.6.0", "2.13.0"):
         text = matrix.read_text()
@@ -95,7 +95,7 @@ def test_environments_that_were_built_are_found_again(monkeypatch):
 
 
 @pytest.mark.parametrize("folder", ["repros/ledger", "state/nightly/ledger"])
-def test_a_ledger_is_read_whole_and_written_alike(folder, tmp_path):
+def test_a_ledger_that_is_read_and_written_again_is_unchanged(folder, tmp_path):
     for platform, environments in Ledger(RELEASED / folder).read().items():
         for environment, records in environments.items():
             Ledger(tmp_path).record(platform, environment, records)
@@ -149,7 +149,7 @@ def test_an_unfinished_night_is_resumed(team_with_torch):
     assert "team/accelerator_index [next] fixed, better" in ran.output
 
 
-def test_a_part_is_read_and_then_refused_as_another_versions(team):
+def test_an_old_shard_is_refused_because_another_version_made_it(team):
     ran = team.call("merge", "outputs/shard.json")
     assert (ran.status, "made by another version of the harness; use one" in ran.output) == (
         2,

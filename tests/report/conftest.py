@@ -19,7 +19,7 @@ def browser():
 
 @pytest.fixture
 def show(browser):
-    """Open a project's page, which must then ask for nothing and complain of nothing."""
+    """Open a project's page. A request, dialog, console message or error fails the test."""
     page, trouble = browser.new_context(offline=True).new_page(), []
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", trouble.append)

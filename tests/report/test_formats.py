@@ -23,7 +23,7 @@ RUN = "20260601-120000-ffff"
 
 @pytest.fixture
 def write(project, monkeypatch):
-    """The report in one format."""
+    """A function that writes the report in one format and returns its text."""
     monkeypatch.chdir(project.folder)
 
     def written(kind, **options):
@@ -93,7 +93,7 @@ def test_news_comes_first_in_order_and_junit_agrees_with_pytest(project, write):
     assert 'tests="5" failures="1" errors="1" skipped="1"' in xml
 
 
-def test_a_run_without_answers_never_reads_as_good(project, write):
+def test_a_run_without_answers_is_never_reported_as_good(project, write):
     for name in ("a", "b"):
         project.add(name, WRONG_RESULT)
         save(project, RUN, name, "2.6.0", "passes", was="passes")
@@ -109,7 +109,7 @@ def test_a_run_without_answers_never_reads_as_good(project, write):
     assert "| a | **error, missing** |" in text
 
 
-def test_junit_names_stay_unique_once_spelt_out(project, write):
+def test_junit_names_stay_unique_after_escaping(project, write):
     for name in ("a\x01", "a\\x01", "b\ufffe", "b\uffff"):
         project.add(name)
         save(project, RUN, name, "2.6.0", "passes")
@@ -194,7 +194,7 @@ def test_a_mistake_gets_one_message_and_no_file(project, write, options, expecte
     assert not (project.folder / "out").exists()
 
 
-def test_recent_nights_show_what_is_unsteady_whatever_ran_by_day(project, write):
+def test_unsteady_repros_are_found_from_nightly_runs_only(project, write):
     for name in ("race", "broke"):
         project.add(name, WRONG_RESULT)
     nights(project, "next", race="rp-rep", broke="pperrr")

@@ -40,7 +40,7 @@ def test_both_ends_of_a_bug_are_found_exactly(bug):
 
 
 @given(bugs())
-def test_installs_grow_with_the_logarithm_and_what_is_at_hand_costs_none(bug):
+def test_the_number_of_new_installs_is_logarithmic(bug):
     truth, first, _, _, at_hand = bug
     installs = searched(truth, [first], at_hand).keys() - at_hand - {first}
     assert len(installs) <= 2 * (1 + math.ceil(math.log2(len(truth))))

@@ -16,7 +16,7 @@ RECORD = Record(
 
 
 @given(records(OBSERVED), records(st.sampled_from(["skipped", "error"])))
-def test_no_answer_never_overwrites_an_observation(old, new):
+def test_a_skip_or_an_error_never_overwrites_an_observation(old, new):
     assert merged(old, new) == old
 
 
@@ -26,11 +26,11 @@ def test_recording_twice_changes_nothing_more(old, new):
     assert merged(once, new) == once
 
 
-def test_the_hits_of_a_race_are_no_news():
+def test_another_number_of_hits_does_not_change_the_record():
     assert merged(RECORD, RECORD.model_copy(update={"hits": 7})) == RECORD
 
 
-def test_a_moving_environment_remembers_the_build_that_failed():
+def test_a_record_of_a_newer_build_remembers_the_build_that_failed():
     record = RECORD
     for torch in ("2.7.0.dev1", "2.7.0.dev2"):
         build = Build(torch=torch, python="3.11.0")

@@ -34,7 +34,7 @@ def trial(outcome, warm=1, fresh=0, fresh_outcome=None, signal=None):
 
 
 def merged(project, *cells, nightly=False, is_whole=True):
-    """Each cell is a part of its own: an environment, a torch and a trial of the repro `a`."""
+    """Merge one part for each cell, which is (environment, torch, attempts of the repro `a`)."""
     repro = ReproFile(project.catalogue / "a.py", project.catalogue).read()
     options = Options(nightly=nightly)
     environments = dict.fromkeys(Environment(name=name, torch="latest") for name, _, _ in cells)
@@ -69,7 +69,7 @@ def one(project):
         *[st.tuples(st.sampled_from(["passes", "reproduces"]), st.sampled_from([0, 1, 5]))] * 3
     )
 )
-def test_merging_never_tells_or_records_a_flip_that_was_not_confirmed(row):
+def test_merging_never_reports_or_records_a_flip_that_was_not_confirmed(row):
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder))
         project.add("a", WRONG_RESULT, "pass")
@@ -99,7 +99,7 @@ def test_a_night_uses_the_catalogues_ledger_and_leaves_it_alone(one):
     assert one.ledger.read() == before
 
 
-def test_a_flaky_failure_is_news_once(one):
+def test_a_flaky_failure_is_worse_on_its_first_night_only(one):
     night(one, "2.1.0", trial("passes"))
     only_fresh = trial("passes", fresh=1, fresh_outcome="reproduces")
     assert night(one, "2.2.0", only_fresh) == ("flaky", "worse")
@@ -107,7 +107,7 @@ def test_a_flaky_failure_is_news_once(one):
     assert night(one, "2.2.0", trial("passes", fresh=7)) == ("flaky", "same")
 
 
-def test_an_edited_repro_is_missing_once_and_a_lost_answer_every_night(one):
+def test_an_edited_repro_is_missing_once_and_a_skip_or_error_every_night(one):
     night(one, "2.1.0", trial("passes"))
     one.add("a", WRONG_RESULT, "edited = True")
     assert night(one, "2.1.0", trial("passes"))[1] == "missing"

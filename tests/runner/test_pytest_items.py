@@ -40,7 +40,7 @@ def test_pytest_statuses_selection_and_reports(project, torch_python):
     assert selected("repros/known.py::known[prod]") == ["known[prod]"]
 
 
-def test_a_project_without_repros_pays_nothing(tmp_path, project):
+def test_the_plugin_imports_and_writes_nothing_in_a_project_without_repros(tmp_path, project):
     (tmp_path / "matrix.yaml").write_text("not: [ours")
     (tmp_path / "test_theirs.py").write_text(
         f"import sys\nTEXT = '''\n{source()}'''\n"

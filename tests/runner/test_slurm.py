@@ -33,7 +33,7 @@ def configure(project, python, settings):
 
 
 def add_waiting(project, name):
-    """It passes once the file `go` exists. Returns a function that waits for its rank."""
+    """Add a repro that passes once the file `go` exists. Return a function that awaits its rank."""
     mark, go = project.folder / f"{name}.pid", project.folder / "go"
     project.add(
         name,

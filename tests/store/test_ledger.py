@@ -80,7 +80,7 @@ def test_two_writers_at_once_lose_nothing(tmp_path):
     assert len(Ledger(tmp_path).read()["cpu"]["env"]) == 120
 
 
-def test_it_is_whole_while_it_is_written_and_after_a_kill(tmp_path):
+def test_it_can_be_read_during_a_write_and_after_the_writer_is_killed(tmp_path):
     def count():
         return len(Ledger(tmp_path).read().get("cpu", {}).get("env", {}))
 

@@ -10,7 +10,7 @@ from harness._store.part import Part, Plan
 
 
 @pytest.mark.parametrize(("killed", "answers"), [(True, 0), (False, 1)])
-def test_a_whole_part_gives_no_answer_where_its_keeper_was_killed(killed, answers):
+def test_a_finished_part_drops_an_attempt_whose_keeper_was_killed(killed, answers):
     plan = Plan.model_construct(repros={"a": ""}, environments=(Environment(torch="2.6.0"),))
     attempt = Attempt.of(
         Observation((), trouble="no answer", keeper_was_killed=killed), (), fresh=True

@@ -18,7 +18,7 @@ NIGHTS = [f"nightly-202601{day:02}-030000" for day in range(1, KEPT_NIGHTS + 3)]
 
 @pytest.fixture
 def old_runs(project):
-    """As an earlier version left them: with no history."""
+    """More old run folders than are kept, none of them in the history yet, and one new run."""
     project.add("one", WRONG_RESULT)
     for run in (*NIGHTS, *DAYS):
         save(project, run, "one", "2.6.0", "reproduces")
@@ -36,7 +36,7 @@ def history(project):
     return {path.stem: json.loads(path.read_text()) for path in files}
 
 
-def test_old_folders_go_and_their_outcomes_stay(old_runs):
+def test_old_run_folders_are_removed_and_their_outcomes_stay_in_the_history(old_runs):
     finish(old_runs, NOW)
     assert kept(old_runs) == {*NIGHTS[-KEPT_NIGHTS:], *[*DAYS, NOW][-KEPT_OTHER_RUNS:]}
     past = history(old_runs)
@@ -48,7 +48,7 @@ def test_old_folders_go_and_their_outcomes_stay(old_runs):
     assert [each.run for each in recent] == NIGHTS[-5:]
 
 
-def test_what_may_still_be_wanted_is_spared(old_runs, tmp_path):
+def test_folders_that_are_in_use_damaged_renamed_or_linked_are_kept(old_runs, tmp_path):
     going_on, touched, damaged, unwanted = (folder_of(old_runs, run).path for run in DAYS[:4])
     (touched / "2.6.0/one/reproduces/rank-0.log").write_text("a task on another host")
     (damaged / "2.6.0/one/result.json").write_text("")
@@ -72,7 +72,7 @@ def test_what_may_still_be_wanted_is_spared(old_runs, tmp_path):
     assert not going_on.exists()
 
 
-def test_the_run_to_resume_is_spared_and_folders_of_logs_are_not(project):
+def test_the_run_to_resume_is_kept_and_folders_with_only_logs_are_not(project):
     project.add("one", WRONG_RESULT)
     save(project, DAYS[0], "one", "2.6.0", "passes")
     for run in (*DAYS[1:], NOW):

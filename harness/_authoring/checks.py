@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from harness._authoring.decoys import generic_match
+from harness._authoring.generic_failures import generic_match
 from harness._authoring.overlap import Overlap
 from harness._authoring.redaction import Redactor
 from harness._authoring.runner import ScriptRunner, tally

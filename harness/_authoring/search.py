@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample
 
-from harness._authoring.rules import values_to_run
+from harness._authoring.value_patterns import values_to_run
 from harness._base.errors import Cancelled
 from harness._catalogue.header import Header
 from harness._rules.outcome import Outcome

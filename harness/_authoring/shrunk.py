@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from harness._authoring.rules import rule
 from harness._authoring.search import Case, CaseResult, Search, Space
+from harness._authoring.value_patterns import rule
 from harness._base.words import counted
 from harness._rules.outcome import Outcome
 

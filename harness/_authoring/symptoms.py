@@ -3,7 +3,7 @@
 import re
 import signal
 
-from harness._authoring.decoys import generic_match
+from harness._authoring.generic_failures import generic_match
 from harness._authoring.patterns import GAP, MAX_PATTERN, escaped, message_pattern
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO

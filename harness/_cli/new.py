@@ -12,7 +12,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness._authoring.decoys import generic_match
 from harness._authoring.draft import TEMPLATE, Body
 from harness._authoring.drafting import (
     MAX_SCRIPT_CHARACTERS,
@@ -21,6 +20,7 @@ from harness._authoring.drafting import (
     ranks_for,
     redactor_for,
 )
+from harness._authoring.generic_failures import generic_match
 from harness._authoring.placement import CATALOGUE, path_for, write_new
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import gpu_uses, review

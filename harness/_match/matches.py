@@ -13,7 +13,7 @@ from harness._catalogue.header import Header
 from harness._catalogue.repro import ReproFile
 from harness._logs.report import Report
 from harness._match.evidence import Clue, Confidence, evidence_for
-from harness._match.releases import Known
+from harness._match.releases import RecordedReleases
 from harness._rules.state import ReproState
 from harness._store.records import RecordStore
 
@@ -26,7 +26,7 @@ class Match:
     file: ReproFile
     header: Header
     evidence: Clue
-    known: Known
+    known: RecordedReleases
     reproduces_on_torch: bool | None
 
 
@@ -49,7 +49,7 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
                 evidence = evidence_for(header, report)
             if evidence:
                 repro = file.read()
-                known = Known.of(ReproState(repro, store.records_for(repro)))
+                known = RecordedReleases.of(ReproState(repro, store.records_for(repro)))
                 reproduces = known.reproduces_on(report.torch)
                 if reproduces is False and evidence.confidence is Confidence.HIGH:
                     evidence = evidence._replace(confidence=Confidence.MEDIUM)

@@ -13,11 +13,11 @@ from harness._rules.records import Record
 from harness._rules.state import ReproState
 
 
-class Known(NamedTuple):
+class RecordedReleases(NamedTuple):
     records: list[Record]  # Of every platform, oldest first. No stale ones or unproven fixes.
 
     @classmethod
-    def of(cls, state: ReproState) -> "Known":
+    def of(cls, state: ReproState) -> "RecordedReleases":
         records = []
         for platform in state.records.platforms:
             for name, record in state.records.valid_on(platform).items():

@@ -1,12 +1,12 @@
 """Which attempt comes next, and whether a flip has been confirmed on fresh ranks."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from harness._catalogue.header import Header, Remedy
 from harness._rules.attempts import Attempts
-from harness._rules.baseline import Baseline, baseline_of
+from harness._rules.baseline import Baseline, baseline_of, has
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import OBSERVED
 from harness._rules.proof import (
@@ -36,6 +36,21 @@ def next_step(state: ReproState, environments: Iterable[str]) -> Step | None:
     """
     steps = (_steps(state.measurements[name], state) for name in environments)
     return next(itertools.chain.from_iterable(steps), None)
+
+
+def unconfirmed(state: ReproState, baselines: Mapping[str, Baseline]) -> list[str]:
+    """Name the environments whose change is not confirmed, and the passes that would end those."""
+    run, header = state.measurements, state.repro.header
+    names = [name for name, each in run.items() if is_unconfirmed(each, baselines[name], header)]
+    doubted = [state.measured_on(run[name].platform).get(name) for name in names]
+    failures = [record for record in doubted if record and record.outcome != "passes"]
+    return names + [
+        name
+        for name, baseline in baselines.items()
+        if name not in names and run[name].outcome == "passes"
+        if not has("passes", [baseline.own])
+        and any(each in failures for each in (*baseline.before[-1:], baseline.reference))
+    ]
 
 
 def is_unconfirmed(measurement: Measurement, baseline: Baseline, header: Header) -> bool:

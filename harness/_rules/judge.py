@@ -3,7 +3,7 @@
 from harness._catalogue.repro import Repro
 from harness._rules.attempts import Attempts
 from harness._rules.baseline import Baseline, baseline_of
-from harness._rules.confirmation import is_unconfirmed
+from harness._rules.confirmation import unconfirmed
 from harness._rules.effect import Answer, Effect, effect_of, remedies_that_stopped_passing
 from harness._rules.measurement import Measurement
 from harness._rules.policy import Policy
@@ -18,25 +18,21 @@ _CHANGES: dict[Effect, Change] = {"breaks": "worse", "fixes": "better", "missing
 
 def judge(state: ReproState) -> dict[str, Result]:
     """Return the result of each environment. A change that is not confirmed is `missing`."""
-    header = state.repro.header
     # Withdrawing one measurement can make a flip of its two neighbours, so look again.
     while True:
         baselines = {name: baseline_of(each, state) for name, each in state.measurements.items()}
-        unconfirmed = [
-            each.without_answer(
-                f"{state.repro.name} was '{each.outcome}' in {name}, but that flip could not "
-                "be confirmed on the same build; run its environments together"
+        if not (names := unconfirmed(state, baselines)):
+            return {
+                name: result_of(state.repro, each, baselines[name], state.policy)
+                for name, each in state.measurements.items()
+            }
+        for name in names:
+            measurement = state.measurements[name]
+            why = (
+                f"{state.repro.name} was '{measurement.outcome}' in {name}, but that flip could "
+                "not be confirmed on the same build; run its environments together"
             )
-            for name, each in state.measurements.items()
-            if is_unconfirmed(each, baselines[name], header)
-        ]
-        if not unconfirmed:
-            break
-        state = state.plus(*unconfirmed)
-    return {
-        name: result_of(state.repro, each, baselines[name], state.policy)
-        for name, each in state.measurements.items()
-    }
+            state = state.plus(measurement.without_answer(why))
 
 
 def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy: Policy) -> Result:

@@ -3,7 +3,7 @@
 import pytest
 
 from harness._authoring.checks import repeatability
-from harness._authoring.decoys import generic_match
+from harness._authoring.generic_failures import generic_match
 from harness._authoring.overlap import could_overlap
 from harness._catalogue.discovery import bundled_catalogue, find_repros
 from harness._catalogue.header import parse_header

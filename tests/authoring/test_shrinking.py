@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._authoring.rules import rule, values_to_run
 from harness._authoring.search import Axis, CaseResult, Search, Space
+from harness._authoring.value_patterns import rule, values_to_run
 
 OUTCOMES = st.sampled_from(["reproduces", "passes", "differs"])
 

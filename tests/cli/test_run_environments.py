@@ -80,7 +80,7 @@ def test_a_flip_whose_older_side_has_been_freed_is_missing(project, torch_python
     assert ran.answer(("bug", "2.0.0")) == ("error", "error", "missing")
     assert "could not be confirmed" in ran["bug", "2.0.0"]["reason"]
     assert ran["bug", "2.0.1"]["outcome"] == "skipped"
-    assert ran.answer(("bug", "2.1.0")) == ("passes", "unproven", "new")
+    assert ran.answer(("bug", "2.1.0")) == ("error", "error", "missing")
     assert not built_environments()
     # With both sides in the ledger, the next report would call the unconfirmed flip a fix.
     assert not {"2.0.0", "2.1.0"} <= project.ledger.read()[PLATFORM].keys()

@@ -14,7 +14,7 @@ from harness._base.options import Options
 from harness._base.shard import Shard
 from harness._catalogue.header import Header, Remedy, Symptom
 from harness._environments.matrix import Environment, Matrix
-from harness._match.releases import Known
+from harness._match.releases import RecordedReleases
 from harness._report.grid import grids_of
 from harness._report.summary import summary
 from harness._rules.bisect_search import findings_of, recalled_releases
@@ -164,4 +164,4 @@ def test_bisect_and_match_trust_a_pass_exactly_when_an_upgrade_calls_it_a_fix(le
             if abs(failing - passing) == 1:
                 assert ((failing, passing) in ends) == is_fix
             if failing < passing:
-                assert (Known.of(state).reproduces_on(new) is False) == is_fix
+                assert (RecordedReleases.of(state).reproduces_on(new) is False) == is_fix

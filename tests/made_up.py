@@ -7,7 +7,6 @@ from pathlib import Path
 from harness._catalogue.repro import Repro, ReproFile
 from harness._rules.attempts import Attempt, Attempts, Evidence, RankSummary, Tally
 from harness._rules.baseline import Baseline
-from harness._rules.confirmation import next_step
 from harness._rules.judge import result_of
 from harness._rules.measurement import Measurement
 from harness._rules.observation import Observation
@@ -15,6 +14,7 @@ from harness._rules.policy import Policy
 from harness._rules.records import Build, BuildOutcome, Records
 from harness._rules.result import Results
 from harness._rules.state import ReproState
+from harness._rules.steps import next_step
 from harness._store.records import RecordStore
 from harness._store.run_folder import RunFolder
 from tests.support import PLATFORM
@@ -27,8 +27,10 @@ def folder_of(project, name):
 
 
 def attempt_with(outcome, *, fresh, signal=None):
+    """Return an attempt. The outcome "late" is an undeclared failure after the last line."""
     ranks = (RankSummary(rank=0, end="signalled" if signal else "finished", signal=signal),)
-    return Attempt(outcome, Observation(()), fresh, Evidence(reason="made up", ranks=ranks))
+    evidence, is_late = Evidence(reason="made up", ranks=ranks), outcome == "late"
+    return Attempt("differs" if is_late else outcome, Observation(()), fresh, evidence, 0, is_late)
 
 
 def repro_with(header, name="a"):

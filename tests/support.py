@@ -7,6 +7,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ def source(keys="", *code, dependencies=""):
     return f"# /// script\n{header}# ///\n" + "\n".join(map(textwrap.dedent, code)) + "\n"
 
 
+@dataclass(frozen=True)
 class Attempted(Attempt):
     @property
     def ranks(self):
@@ -59,7 +61,7 @@ def attempt(executor, python, folder, keys, *code, fresh):
     path.write_text(source(keys, *code))
     header = ReproFile(path, folder).read_header()
     return Attempted(
-        *executor.attempt(str(python), job_for(path, header), header.symptom, fresh=fresh)
+        **vars(executor.attempt(str(python), job_for(path, header), header, fresh=fresh))
     )
 
 

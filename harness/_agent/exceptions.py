@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import os
 import traceback
 import types
@@ -51,22 +50,6 @@ def without_agent_frames(entry: types.TracebackType | None) -> types.TracebackTy
     while entry and os.path.dirname(entry.tb_frame.f_code.co_filename) == _AGENT_FOLDER:
         entry = entry.tb_next
     return entry
-
-
-def is_scripts_own_exit(script: str, stack: list[tuple[str, int, str]]) -> bool:
-    """Whether an exit with status 0 is the script's verdict, and not a library cutting it short.
-
-    It is when the script's own code asks for it, or when its last statement hands over to a
-    framework that always exits, as `unittest.main()` does.
-    """
-    files = [file for file, _, _ in stack if "_sitebuiltins" not in file]
-    if files[-1] == script:
-        return True
-    with open(script, "rb") as source:
-        last = ast.parse(source.read()).body[-1]
-    while isinstance(last, ast.If) and not last.orelse:
-        last = last.body[-1]
-    return files.count(script) == 1 and isinstance(last, ast.Expr) and stack[0][1] >= last.lineno
 
 
 def _message(error: BaseException) -> str:

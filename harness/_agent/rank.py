@@ -18,10 +18,13 @@ from typing import Any, NoReturn
 
 from . import exceptions, flight_recorder, linux, torch_hooks
 from .channel import Channel
+from .script_end import EndWatcher
 
 # A forked rank exits far sooner than a real one, which would reset peers that are still
 # connecting. Lingering without limit would turn a real peer error into a hang.
 _LINGER_SECONDS = 0.3
+# How Python says where it has ignored an exception.
+_SOURCES = {"in atexit callback": "handler", "in thread started by": "daemon"}
 
 
 def main(descriptor: int) -> NoReturn:
@@ -53,6 +56,7 @@ class _Rank:
         self._request = request
         self._script: str = request["script"]
         self._pid = os.getpid()
+        self._end_watcher = EndWatcher(self._script)
         self._first_seen: tuple[BaseException, dict[str, Any]] | None = None
 
     def is_this_process(self) -> bool:
@@ -87,7 +91,7 @@ class _Rank:
                 sys.excepthook(type(error), error, error.__traceback__)
             return 1
         else:
-            self.report("finished")
+            self._report_end_with_status_0([], self._now())
             return 0
         finally:
             if self.is_this_process():
@@ -118,11 +122,18 @@ class _Rank:
             print(ending.code, file=sys.stderr)
             status = 1
         stack = exceptions.stack_of(ending)
-        if status == 0 and exceptions.is_scripts_own_exit(self._script, stack):
-            self.report("finished")
+        if status == 0:
+            self._report_end_with_status_0(stack, when)
         else:
             self.report("exited", status=status, stack=stack, **when)
         return status
+
+    def _report_end_with_status_0(self, stack: list[Any], when: dict[str, Any]) -> None:
+        end = self._end_watcher.judge(stack)
+        if end.is_early:
+            self.report("exited", status=0, stack=stack, skip_reason=end.skip_reason, **when)
+        else:
+            self.report("finished", note=end.note)
 
     def _now(self) -> dict[str, Any]:
         # A crash reaches the controller later than it reaches the peers, so look for ourselves.
@@ -171,16 +182,29 @@ class _Rank:
         started.wait()
 
     def _report_background_errors(self) -> None:
-        """Report exceptions that end a thread or an exit handler but not the process."""
+        """Report exceptions that end a thread, an exit handler or a destructor."""
+        make_hook, unraisable_hook = threading._make_invoke_excepthook, sys.unraisablehook  # type: ignore[attr-defined]
 
-        def reporting(hook: Any) -> Any:
-            def report_then_hook(details: Any) -> None:
-                error = details.exc_value
-                if error is not None and not isinstance(error, SystemExit):
-                    self.report("background_error", chain=exceptions.describe_chain(error))
-                hook(details)
+        def report(error: BaseException | None, source: str) -> None:
+            if error is not None and not isinstance(error, SystemExit):
+                chain = exceptions.describe_chain(error)
+                self.report("background_error", chain=chain, source=source, **self._now())
+
+        def make_reporting_hook() -> Any:
+            hook = make_hook()
+
+            def report_then_hook(thread: threading.Thread) -> None:
+                report(sys.exc_info()[1], "daemon" if thread.daemon else "thread")
+                hook(thread)
 
             return report_then_hook
 
-        threading.excepthook = reporting(threading.excepthook)
-        sys.unraisablehook = reporting(sys.unraisablehook)
+        def report_unraisable(details: Any) -> None:
+            what = details.err_msg or ""
+            sources = (source for words, source in _SOURCES.items() if words in what)
+            report(details.exc_value, next(sources, "destructor"))
+            unraisable_hook(details)
+
+        # Not `threading.excepthook`, which logging libraries replace.
+        threading._make_invoke_excepthook = make_reporting_hook  # type: ignore[attr-defined]
+        sys.unraisablehook = report_unraisable

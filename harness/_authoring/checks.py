@@ -66,6 +66,8 @@ def repeatability(
     if example and not misses:
         return Finding("ok", score, [example.reason])
     miss = next((attempt for attempt in misses if attempt.outcome != "passes"), misses[0])
+    if example is None and miss.outcome == "refused":
+        return Finding("problem", f"{score}: this torch refuses the code", [miss.reason], miss)
     if example is None and miss.outcome != "differs":
         return Finding("problem", f"{score}: it passes here", [miss.reason], miss)
     if example is None:
@@ -106,7 +108,7 @@ def against_generic_failures(repro: Repro) -> list[Finding]:
             f"the symptom is too wide: it holds for {match}",
             [describe_symptom(symptom), cure],
         )
-        for symptom in repro.header.symptom
+        for symptom in repro.header.failures
         if (match := generic_match(symptom, repro.shown_path, repro.header.ranks))
     ]
     return matches or [Finding("ok", "the symptom holds for no peer error, timeout or wait")]

@@ -13,7 +13,7 @@ from harness._catalogue.header import Header, Symptom
 from harness._catalogue.repro import Repro, ReproFile
 from harness._launch.job import job_for
 from harness._rules.observation import Observation
-from harness._rules.outcome import holding_symptom
+from harness._rules.outcome import OBSERVED, holding_symptom
 
 _WORD = re.compile(r"[A-Za-z_]{4,}")
 
@@ -67,7 +67,7 @@ def compare(
             found.out_of_time.append(file.name)
             return
         if last.outcome != "reproduces":
-            ran = last.outcome in ("passes", "differs")
+            ran = last.outcome in OBSERVED
             (found.not_failing if ran else found.cannot_run).append(file.name)
         elif holding_symptom(last.observation, header.symptom):
             found.overlapping[file.name] = last.reason

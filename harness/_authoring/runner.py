@@ -43,7 +43,8 @@ class ScriptRunner:
         return found.unmet_requirement(header)
 
     def attempt(self, job: Job, header: Header, *, fresh: bool) -> Attempt:
-        return self._executor.attempt(self.interpreter.executable, job, header.symptom, fresh=fresh)
+        python = self.interpreter.executable
+        return self._executor.attempt_until_clear(python, job, header, fresh=fresh)
 
     def reproduce(self, job: Job, header: Header, *, fresh: bool) -> list[Attempt]:
         """Make attempts until the symptom shows, at most the header's `attempts`."""
@@ -51,7 +52,7 @@ class ScriptRunner:
         while len(made) < header.attempts:
             made.append(self.attempt(job, header, fresh=fresh))
             so_far = tally(made)
-            if so_far.reproduces or so_far.is_cut_short or so_far.keeps_differing:
+            if so_far.reproduces or so_far.refused or so_far.is_cut_short or so_far.keeps_differing:
                 break
         return made
 

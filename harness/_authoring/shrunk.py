@@ -11,6 +11,7 @@ from harness._rules.outcome import Outcome
 _LABELS: dict[Outcome, str] = {
     "reproduces": "fails",
     "passes": "passes",
+    "refused": "is refused",
     "differs": "fails in another way",
     "skipped": "skips itself",
     "error": "gives no answer",

@@ -2,6 +2,7 @@
 
 import re
 import signal
+from dataclasses import replace
 
 from harness._authoring.generic_failures import generic_match
 from harness._authoring.patterns import GAP, MAX_PATTERN, escaped, message_pattern
@@ -18,8 +19,13 @@ _LIBRARY = re.compile(r"(?:site|dist)-packages[/\\]|/lib/python3[.\d]*/")
 
 def cause_of(observation: Observation) -> Cause:
     """Describe an attempt's failure as a report would."""
-    first = (observation.failures or [r for r in observation.ranks if r.phase == "run"])[0]
-    raised = first.chain[0] if first.chain else None
+    unfinished = [rank for rank in observation.ranks if rank.phase == "run"]
+    first = (observation.failures or unfinished or [r for r in observation.ranks if r.failed_late])[
+        0
+    ]
+    in_handlers = (error.chain for error in first.background_errors if error.source != "destructor")
+    chain = next(in_handlers, ()) if first.end == "finished" else first.chain
+    raised = chain[0] if chain else None
     return Cause(
         type=raised.types[0] if raised else None,
         signal=first.signal,
@@ -28,11 +34,15 @@ def cause_of(observation: Observation) -> Cause:
         ranks=(first.rank,),
         stack=raised.stack if raised else first.stack,
         status=first.status if first.end == "exited" else None,
+        after_last_line=first.phase == "exit",
     )
 
 
 def symptom_of(cause: Cause | None, script: str, redactor: Redactor, *, spawns: bool) -> Symptom:
     """Derive a symptom or, if too little is known, a TODO that cannot hold."""
+    if cause and cause.after_last_line:
+        symptom = symptom_of(replace(cause, after_last_line=False), script, redactor, spawns=spawns)
+        return symptom.model_copy(update={"phase": "exit"})
     cause = cause or Cause()
     match = message_pattern(cause.message or "", redactor)
     place = _place(cause.stack, script, redactor)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -19,15 +20,25 @@ def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
 def write_output(path: Path | None, content: str | Mapping[str, object]) -> None:
-    """Write text, or a JSON document, to a file that the user may have asked for."""
-    if path:
-        text = content if isinstance(content, str) else json.dumps(content, indent=1)
+    """Write text or JSON to a file that the user may have asked for, atomically if it can be."""
+    if path is None:
+        return
+    text = content if isinstance(content, str) else json.dumps(content, indent=1)
+    real = path.resolve()
+    # /dev/stdout can lead to a plain file, which the shell holds open.
+    is_stream = path.absolute().parts[1] in ("dev", "proc") and path.is_symlink()
+    can_replace = real.is_file() and not real.is_mount() if real.exists() else True
+    if can_replace and not is_stream and os.access(real.parent, os.W_OK):
+        write_atomically(real, text)
+    else:
         path.write_text(text, encoding="utf-8")
 
 

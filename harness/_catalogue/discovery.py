@@ -87,18 +87,30 @@ def _repros_below(given: Path) -> Iterator[ReproFile]:
     if not given.is_dir():
         yield ReproFile(given, root_of(given.parent, given))
         return
-    for folder, subfolders, names in os.walk(given):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if not name.startswith(".") and not Path(folder, name, "pyvenv.cfg").exists()
-        ]
-        root = root_of(Path(folder), given)
-        for name in names:
-            if name.lower().endswith(".py") and not name.startswith("."):
-                path = Path(folder, name)
+    for walked, subfolders, names in os.walk(given, onerror=_refuse_folder, followlinks=True):
+        folder = Path(walked)
+        subfolders[:] = [name for name in subfolders if _may_hold_repros(folder / name)]
+        root = root_of(folder, given)
+        for name in (name for name in names if not name.startswith(".")):
+            path = folder / name
+            if name.lower().endswith(".py"):
                 if is_repro(path, in_catalogue=True):
                     yield ReproFile(path, root)
+            elif not path.suffix and not path.exists() and (root / LEDGER_FOLDER).is_dir():
+                raise UsageError(f"{shown(path)}: this link leads nowhere; mend it or remove it")
+
+
+def _may_hold_repros(folder: Path) -> bool:
+    if folder.name.startswith(".") or os.path.exists(folder / "pyvenv.cfg"):
+        return False
+    # A link back to a folder above it would be walked for ever.
+    return not folder.is_symlink() or not any(
+        above.resolve().is_relative_to(folder.resolve()) for above in folder.parents
+    )
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise UsageError(f"{error.filename}: {error.strerror}, so repros in it would be missed")
 
 
 def find_repros_that_ran(ran: Collection[tuple[str, str | None]]) -> list[ReproFile]:

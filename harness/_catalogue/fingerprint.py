@@ -3,17 +3,24 @@
 import ast
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from harness._catalogue.header import Header
 
 
-def fingerprint(tree: ast.Module, header: Header) -> str:
+def fingerprint(tree: ast.Module, header: Header, helpers: Mapping[str, ast.Module]) -> str:
+    """Return the script's digest and, if it imports helpers, a `+` and theirs."""
     # The field names of `Symptom` are part of the digest, so they cannot be renamed.
     # Defaults are left out, so that a new header key does not make every record stale.
-    declared = header.model_dump(include={"symptom", "ranks", "env"}, exclude_defaults=True)
-    canonical = json.dumps([_canonical(tree), declared], sort_keys=True)
-    return hashlib.sha256(canonical.encode()).hexdigest()[:16]
+    keys = {"symptom", "refusal", "ranks", "env"}
+    own = _digest([_canonical(tree), header.model_dump(include=keys, exclude_defaults=True)])
+    theirs = {name: _canonical(helper) for name, helper in helpers.items()}
+    return f"{own}+{_digest(theirs)}" if helpers else own
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _canonical(node: Any) -> Any:

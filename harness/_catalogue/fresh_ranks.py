@@ -12,9 +12,11 @@ _APPLIED_AFTER_FORK = {"GLOO_SOCKET_IFNAME", "TORCH_DISTRIBUTED_DEBUG"}
 _TORCH_VARIABLE = re.compile(r"(PY)?TORCH[A-Z0-9]*_[A-Z0-9_]+")
 _HARMLESS_MODULES = sys.stdlib_module_names | {"numpy"}
 _CHANGES_THE_PROCESS = {"setdefault", "pop", "update", "putenv", "CDLL", "LoadLibrary", "setrlimit"}
+_SET_METHODS = {"union", "intersection", "difference", "symmetric_difference"}
+_IGNORES_ORDER = {"sorted", "len", "isinstance"}
 
 
-def needs_fresh_ranks(header: Header, tree: ast.Module) -> bool:
+def needs_fresh_ranks(header: Header, tree: ast.Module, helpers: Iterable[ast.Module]) -> bool:
     return (
         header.fresh
         # A parent that has counted GPUs leaves its children unable to use them.
@@ -24,6 +26,8 @@ def needs_fresh_ranks(header: Header, tree: ast.Module) -> bool:
         or any(part.phase == "exit" or part.prints for part in header.symptom_parts)
         or not _imports_torch_first(tree)
         or _names_a_torch_variable(tree)
+        # Forks of one parent share its hash seed, in every rank and in every attempt.
+        or any(map(_may_depend_on_hash_order, (tree, *helpers)))
     )
 
 
@@ -54,8 +58,7 @@ def _imported_packages(statement: ast.stmt) -> set[str]:
 def _only_defines(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Assign):
         return all(isinstance(target, ast.Name) for target in statement.targets) and not any(
-            getattr(node, "attr", getattr(node, "id", None)) in _CHANGES_THE_PROCESS
-            for node in ast.walk(statement.value)
+            _name_of(node) in _CHANGES_THE_PROCESS for node in ast.walk(statement.value)
         )
     if isinstance(statement, ast.Expr):
         return isinstance(statement.value, ast.Constant)
@@ -70,3 +73,33 @@ def _names_a_torch_variable(tree: ast.Module) -> bool:
         and _TORCH_VARIABLE.fullmatch(node.value)
         for node in ast.walk(tree)
     )
+
+
+def _may_depend_on_hash_order(tree: ast.Module) -> bool:
+    """Tell whether it takes a hash, or makes a set other than to compare, count or sort it."""
+    waiting: list[tuple[ast.AST, bool]] = [(tree, False)]
+    while waiting:
+        node, order_is_ignored = waiting.pop()
+        called = _name_of(node.func) if isinstance(node, ast.Call) else None
+        if called in ("hash", "__hash__") or (_makes_a_set(node) and not order_is_ignored):
+            return True
+        ignores = isinstance(node, ast.Compare) or called in _IGNORES_ORDER
+        passes_it_on = order_is_ignored and isinstance(node, ast.BinOp)
+        waiting += [(child, ignores or passes_it_on) for child in ast.iter_child_nodes(node)]
+    return False
+
+
+def _makes_a_set(node: ast.AST) -> bool:
+    match node:
+        case ast.Set() | ast.SetComp() | ast.Call(func=ast.Name(id="set" | "frozenset")):
+            return True
+        case ast.Call(func=ast.Attribute(attr=method)):
+            return method in _SET_METHODS
+        case ast.BinOp(left=left, right=right):
+            calls = (side.func for side in (left, right) if isinstance(side, ast.Call))
+            return any(_name_of(function) in ("keys", "items") for function in calls)
+    return False
+
+
+def _name_of(node: ast.AST) -> str | None:
+    return getattr(node, "attr", getattr(node, "id", None))

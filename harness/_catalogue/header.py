@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import rtoml
+from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from pydantic import (
     AfterValidator,
@@ -29,6 +30,7 @@ from harness._base.schema import (
     one_of,
     suggest,
 )
+from harness._base.versions import admits
 from harness._catalogue.parameters import Parameters
 
 SKIP_STATUS = 77
@@ -173,6 +175,7 @@ class Settings(UserWritten):
 
     title: Line
     symptom: tuple[Symptom, ...] = ()
+    refusal: tuple[Symptom, ...] = ()  # The errors with which a later torch rejects the code.
     source: str | None = None
     kind: Annotated[str, _choice("bug", "change", "pitfall", "environment")] = "bug"
     fidelity: Annotated[str, _choice("exact", "analogue")] = "exact"
@@ -188,23 +191,34 @@ class Settings(UserWritten):
     reported_as: Annotated[tuple[Regex, ...], OneOrMore] = ()
     parameters: Parameters = Field(default_factory=dict)
 
-    @field_validator("symptom", "remedy", mode="before")
+    @field_validator("symptom", "refusal", "remedy", mode="before")
     @classmethod
     def _one_table_is_a_list_of_one(cls, value: Any) -> Any:
         return [value] if isinstance(value, dict) else value
 
     @model_validator(mode="after")
     def _ranks_exist(self) -> Self:
-        for index, symptom in enumerate(self.symptom):
+        declared = [
+            (key, *pair) for key in ("symptom", "refusal") for pair in enumerate(getattr(self, key))
+        ]
+        for key, index, symptom in declared:
             for position, part in enumerate(symptom.parts):
                 if isinstance(part.rank, int) and part.rank >= self.ranks:
                     also = ("also", position - 1) if position else ()
                     raise mistake(
-                        ("symptom", index, *also, "rank"),
+                        (key, index, *also, "rank"),
                         f"there is no rank {part.rank} with ranks = {self.ranks}; "
                         f"the last is {self.ranks - 1}",
                     )
         return self
+
+    @field_validator("refusal")
+    @classmethod
+    def _refusals_are_narrow(cls, refusals: tuple[Symptom, ...]) -> tuple[Symptom, ...]:
+        for index, refusal in enumerate(refusals):
+            if not (refusal.raises and refusal.match):
+                raise mistake((index,), "needs 'raises' and 'match': the error that torch gives")
+        return refusals
 
 
 class Header(Settings):
@@ -213,7 +227,17 @@ class Header(Settings):
 
     @property
     def symptom_parts(self) -> Iterator[Symptom]:
-        return (part for symptom in self.symptom for part in symptom.parts)
+        return (part for symptom in self.failures for part in symptom.parts)
+
+    @property
+    def failures(self) -> tuple[Symptom, ...]:
+        """Return every failure that it declares: its symptoms, and then its refusals."""
+        return (*self.symptom, *self.refusal)
+
+    def admits(self, torch: str) -> bool:
+        """Tell whether a release is within the bound that its dependencies put on torch."""
+        requirements = map(Requirement, self.dependencies)
+        return all(admits(r.specifier, torch) for r in requirements if r.name.lower() == "torch")
 
     @property
     def is_canary(self) -> bool:

@@ -1,11 +1,12 @@
 """The two views of a repro: its file on disk, and what that file said when it was read."""
 
 import ast
+import contextlib
 import importlib.util
 import os
 import platform
-import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -14,9 +15,11 @@ from harness._base.files import shown
 from harness._catalogue.fingerprint import fingerprint
 from harness._catalogue.fresh_ranks import needs_fresh_ranks
 from harness._catalogue.header import Header, parse_header
+from harness._catalogue.helpers import find_helpers, parse
 from harness._catalogue.sniff import MAX_FILE_BYTES
 
 LEDGER_FOLDER = "ledger"
+Versions = Mapping[Path, tuple[int, ...] | None]  # A version changes whenever its file is written.
 
 
 @dataclass(frozen=True)
@@ -34,16 +37,31 @@ class ReproFile:
 
     def read(self) -> "Repro":
         """Read the header and the code. Raises HeaderError."""
-        source = self._source()
+        version, source = _version_of(self.path), self._source()
         header = self._parse_header(source)
         try:
-            tree = _parse(source)
-            digest = fingerprint(tree, header)
+            tree = parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             python = platform.python_version()
             raise self._invalid(f"Python {python} cannot parse the script: {error}") from None
-        fresh, cause = needs_fresh_ranks(header, tree), ast.get_docstring(tree)
-        return Repro(self, shown(self.path), header, source, digest, fresh, cause)
+        try:
+            helpers = find_helpers(self.path, tree, self.root)
+            folder = self.path.resolve().parent
+            digest = fingerprint(
+                tree, header, {os.path.relpath(p, folder): c for p, c in helpers.items()}
+            )
+        except (OSError, ValueError, RecursionError) as error:
+            raise self._invalid(f"cannot read its code: {error}") from None
+        return Repro(
+            self,
+            shown(self.path),
+            header,
+            source,
+            digest,
+            needs_fresh=needs_fresh_ranks(header, tree, helpers.values()),
+            cause=ast.get_docstring(tree),
+            versions={self.path: version, **{path: _version_of(path) for path in helpers}},
+        )
 
     def read_even_if_invalid(self) -> "Repro":
         """Read the file. If it is invalid, return a repro with an empty header that says why."""
@@ -81,6 +99,7 @@ class Repro:
     fingerprint: str | None = None
     needs_fresh: bool = False
     cause: str | None = None  # Its docstring.
+    versions: Versions = field(default_factory=dict)  # Of it and its helpers, when it was read.
     invalid: str | None = None
 
     @property
@@ -90,9 +109,25 @@ class Repro:
     @property
     def tree(self) -> ast.Module:
         """Parse the source again. Keeping every repro's tree would cost too much memory."""
-        return _parse(self.source)
+        return parse(self.source)
+
+    def versions_now(self) -> Versions:
+        return {path: _version_of(path) for path in self.versions}
+
+    def versions_if_unedited(self) -> Versions | None:
+        """Return its files' versions, unless they no longer say what they did when it was read."""
+        if self.versions_now() == self.versions:
+            return self.versions
+        now = self.file.read_even_if_invalid()
+        return (
+            now.versions
+            if (now.fingerprint, now.header) == (self.fingerprint, self.header)
+            else None
+        )
 
 
-def _parse(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # The rank will print them.
-        return ast.parse(source)
+def _version_of(path: Path) -> tuple[int, ...] | None:
+    with contextlib.suppress(OSError):
+        found = path.stat()
+        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+    return None

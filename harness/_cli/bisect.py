@@ -3,21 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 from typer import Option
 
 from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, UsageError, UvFailed
 from harness._base.files import check_writable, write_output
 from harness._base.terminal import printable, say
-from harness._base.versions import LATEST, admits, torch_version
+from harness._base.versions import LATEST, torch_version
 from harness._catalogue.discovery import find_repro
 from harness._catalogue.header import Header
 from harness._catalogue.repro import Repro
 from harness._cli._options import JsonFile, LedgerFolder, MatrixFile, Paths, ReproName
 from harness._environments.builder import Builder
 from harness._environments.matrix import Environment, find_matrix
+from harness._launch.surroundings import refuse_torch_on_pythonpath
 from harness._report.summary import print_answer
 from harness._report.text import attempts_in_words
 from harness._rules.bisect_search import Edge
@@ -47,6 +46,7 @@ def command(
     Exit status: 0 found, 2 bad usage, 3 only a range, or it reproduces nowhere.
     """
     check_writable(json)
+    refuse_torch_on_pythonpath()
     loaded, repro = find_matrix(matrix), find_repro(name, paths or ()).read()
     records = RecordStore(ledger).records_for(repro)
     releases, start = _releases(repro.header, {"--from": oldest, "--to": newest, "--first": first})
@@ -80,17 +80,11 @@ def _releases(header: Header, given: Mapping[str, str | None]) -> tuple[list[Ver
     except UvFailed as error:
         why = f"uv says: {error.explanation}"
         raise UsageError(f"the package index lists no torch: {why}") from None
-    bounds = [
-        requirement.specifier
-        for requirement in map(Requirement, header.dependencies)
-        if canonicalize_name(requirement.name) == "torch"
-    ]
     oldest, newest, first = versions.values()
     releases = [
         release
         for release in offered
-        if (oldest or release) <= release <= (newest or release)
-        and all(admits(bound, str(release)) for bound in bounds)
+        if (oldest or release) <= release <= (newest or release) and header.admits(str(release))
     ]
     for option, version in versions.items():
         if version and version not in offered:
@@ -110,14 +104,24 @@ def _answer(bisection: Bisection, found: Sequence[Edge]) -> Iterator[str]:
         yield "If a report names one, give it with --first."
     for edge in found:
         yield _sentence(edge, releases)
+        if _is_refused(edge, bisection):
+            yield "That is no fix: torch refuses the code there, with an error."
         evidence = {edge.passes, edge.reproduces, *edge.doubtful(len(releases))}
         for index in sorted(i for i in seen if i in evidence):
             result = bisection.results.get(index)
-            how = attempts_in_words(result) if result else f"{seen[index]}, says the ledger"
+            how = (
+                attempts_in_words(result)
+                if result
+                else f"{bisection.outcome_on(index)}, says the ledger"
+            )
             yield f"  {releases[index]!s:<8} {how}"
     if bisection.gave_up:
         yield f"The search is not finished: {bisection.gave_up}."
     yield f"{len(bisection.results)} releases were run, and {bisection.installs} installed."
+
+
+def _is_refused(edge: Edge, bisection: Bisection) -> bool:
+    return edge.passes is not None and bisection.outcome_on(edge.passes) == "refused"
 
 
 def _sentence(edge: Edge, releases: Sequence[Version]) -> str:
@@ -135,6 +139,7 @@ def _sentence(edge: Edge, releases: Sequence[Version]) -> str:
 
 def _document(repro: Repro, bisection: Bisection, found: Sequence[Edge]) -> dict[str, object]:
     releases = list(map(str, bisection.releases))
+    names: dict[int | None, str] = dict(enumerate(releases))
     return {
         "format": FORMAT,
         "repro": repro.name,
@@ -142,7 +147,8 @@ def _document(repro: Repro, bisection: Bisection, found: Sequence[Edge]) -> dict
             {
                 "edge": "starts" if edge.starts else "stops",
                 "reproduces": releases[edge.reproduces],
-                "passes": None if edge.passes is None else releases[edge.passes],
+                "passes": None if _is_refused(edge, bisection) else names.get(edge.passes),
+                "refused": names.get(edge.passes) if _is_refused(edge, bisection) else None,
                 "doubtful": [releases[i] for i in edge.doubtful(len(releases))],
             }
             for edge in found

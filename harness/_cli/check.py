@@ -80,10 +80,10 @@ def command(
         return FINE
     say(f"\n{counted(problems, 'problem')}.", "red", bold=True)
     failing = [r.build.torch for r in records.values() if r.outcome == "reproduces"]
-    if outcome == "passes" and failing:
+    if outcome in ("passes", "refused") and failing:
         say("Next, check it on a torch where it has reproduced:")
         options = Options(torches=[without_label(failing[-1])], matrix=matrix, ledger=ledger)
-    elif outcome == "passes":
+    elif outcome in ("passes", "refused"):
         say(f"Next, choose a torch that has the failure, or edit {repro.shown_path}, then:")
     else:
         say(f"Next, edit {repro.shown_path}, then:")

@@ -54,11 +54,12 @@ def command(
         in_place=True,
     )
     say(f"Running {script} on {counted(ranks, 'rank')}; a stall of {stall:g} s is a hang.")
-    attempt = Executor(1).attempt(executable, job, fresh=True)
+    attempt = Executor(1).attempt_until_clear(executable, job, fresh=True, announce=say)
+    outcome = attempt.outcome
     evidence = attempt.evidence.with_logs(folder.save_logs(Path(), attempt.observation))
-    say(evidence.reason, "green" if attempt.outcome == "passes" else "red", bold=True)
+    say(evidence.reason, "green" if outcome == "passes" else "red", bold=True)
     for line in (*(evidence.diagnosis.details if evidence.diagnosis else ()), *evidence.notes):
         say(f"    {line}")
     say(f"Logs: {shown(folder.path)}")
     write_output(json, {"format": FORMAT, **evidence.model_dump(mode="json")})
-    return _STATUS.get(attempt.outcome, NO_ANSWER)
+    return _STATUS.get(outcome, NO_ANSWER)

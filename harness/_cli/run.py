@@ -82,7 +82,8 @@ def command(
     if shard is not None or slurm:
         return _run_in_parts(paths or (), options, keyword, stop_early)
     loaded, repros = find_matrix(matrix), read_repros(paths or ())
-    setup = Setup(choose_targets(options, loaded), options, loaded.policy(), FullProgress())
+    policy = loaded.policy(record=record)
+    setup = Setup(choose_targets(options, loaded), options, policy, FullProgress())
     finished = run_repros(repros, setup, keyword, stop_early=stop_early)
     if not step_of:
         print_answer(f"\n{summary(finished.results)}", finished.folder)

@@ -27,6 +27,7 @@ from harness._cli._options import (
 )
 from harness._launch.job import job_for
 from harness._report.catalogue import command_by_hand
+from harness._rules.outcome import OBSERVED
 
 _SHARE_FOR_SHRINKING = 0.6  # The rest of the budget confirms the case and maps what is around it.
 
@@ -104,7 +105,7 @@ class _Shrinker:
             say(f"{runs} ran, and none showed the symptom.", "red", bold=True)
             for line in describe_misses(search):
                 say(line)
-            answered = any(a.outcome in ("passes", "differs") for a in search.answers.values())
+            answered = any(a.outcome in OBSERVED for a in search.answers.values())
             status = PROBLEM if answered and not search.was_cut_short else NO_ANSWER
         else:
             status = self._report_smallest(case)

@@ -26,6 +26,7 @@ from harness._environments.interpreter import cpu_platform
 from harness._environments.matrix import find_matrix
 from harness._environments.requirements import extra_packages
 from harness._environments.targets import HandoffTarget, Target, choose_sides, oldest_first
+from harness._launch.surroundings import refuse_torch_on_pythonpath
 from harness._report.progress import ProgressBar
 from harness._report.summary import print_answer
 from harness._report.upgrade import outline, outline_as_markdown, outline_as_text
@@ -74,6 +75,8 @@ def command(
     extra = extra_packages(packages or (), requirements or ())
     if offline and (extra or keyword or fresh):
         raise UsageError("--offline runs nothing, so it takes no -k, --fresh, --with or -r")
+    if not offline:
+        refuse_torch_on_pythonpath()
     loaded, repros = find_matrix(matrix), read_repros(paths or ())
     sides = source, target = choose_sides(old, new, loaded)
     _install_too(extra, sides)
@@ -100,6 +103,7 @@ def command(
         tags={repro.name: repro.header.tags for repro in repros if repro.name in selected},
         required_tags=require or (),
         is_whole=not signalled,
+        canaries={repro.name for repro in repros if not repro.header.symptom},
     )
     unused = upgrade.unused_acceptances(loaded.accept, _all_names(repros) if loaded.accept else ())
     page = outline(upgrade, unused, platform)
@@ -154,7 +158,7 @@ def _document(upgrade: Upgrade, offline: bool) -> dict[str, object]:
     results = Results(
         current=upgrade.old.name, interrupted=not upgrade.is_whole, results=tuple(upgrade.in_order)
     )
-    groups = ("breaks", "fixes", "remains", "rollback_risks", "unanswered")
+    groups = ("breaks", "fixes", "refused", "remains", "rollback_risks", "unanswered")
     answer = {
         "from": upgrade.old.name,
         "to": upgrade.new.name,

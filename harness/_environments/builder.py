@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -26,6 +25,8 @@ from harness._base.versions import release_of
 from harness._environments.interpreter import Interpreter, probe
 from harness._environments.matrix import Environment
 from harness._launch.kept import run_kept
+from harness._launch.scratch import scratch_folder
+from harness._launch.surroundings import refuse_torch_on_pythonpath
 
 _INSTALLED = "installed.json"  # Written last, so a folder without it is a failed build.
 _INSTALL_SECONDS = 3600
@@ -78,6 +79,7 @@ class Builder:
 
     def provide(self, dependencies: Iterable[str]) -> Interpreter:
         """Reuse or build the environment, and check the torch that it really imports."""
+        refuse_torch_on_pythonpath()
         wanted = {d for d in dependencies if canonicalize_name(Requirement(d).name) != "torch"}
         try:
             with self._locked():
@@ -141,7 +143,7 @@ class Builder:
         interpreter = probe(self._python, self._cancelled)
         found = Version(interpreter.torch)
         if pinned and pinned not in (found, Version(found.public)):
-            raise self._broken(f"it imports torch {found}; look for another torch on PYTHONPATH")
+            raise self._broken(f"it imports torch {found}")
         return interpreter
 
     def _add(self, wanted: set[str], installed: set[str]) -> list[str]:
@@ -165,7 +167,7 @@ class Builder:
         indexes and credentials, which a request of our own would not.
         """
         found: list[Version] = []
-        with tempfile.TemporaryDirectory(prefix="repro-") as folder:
+        with scratch_folder() as folder:
             wanted, pinned = Path(folder, "requirements.in"), Path(folder, "requirements.txt")
             while True:
                 wanted.write_text("torch>=2.0" + (f",<{found[-1]}" if found else ""))
@@ -190,7 +192,7 @@ class Builder:
         options = [f"--index={environment.index}"] if environment.index else []
         if environment.prerelease:
             options.append("--prerelease=allow")
-        if environment.torch_backend:
+        if environment.torch_backend and not environment.index:
             options.append(f"--torch-backend={environment.torch_backend}")
         return options
 
@@ -204,9 +206,12 @@ class Builder:
         )
 
     def _uv(self, *arguments: str) -> None:
+        env = dict(os.environ)
+        if self._environment.index:  # With a backend, uv would take torch from another index.
+            env.pop("UV_TORCH_BACKEND", None)
         done = run_kept(
             [find_uv_bin(), "--color=never", "--quiet", *arguments],
-            env=os.environ,
+            env=env,
             cancelled=self._cancelled,
             timeout=_INSTALL_SECONDS,
         )

@@ -20,7 +20,7 @@ from harness._base.schema import (
 from harness._base.versions import LATEST, torch_version
 from harness._environments.slurm_settings import SlurmSettings
 from harness._environments.yaml_document import Document
-from harness._rules.policy import Acceptance, Policy
+from harness._rules.policy import Acceptance, Mode, Policy
 
 MATRIX_FILE = Path("matrix.yaml")
 DEFAULT_GROUP = "default"
@@ -115,9 +115,10 @@ class Matrix(UserWritten):
             object.__setattr__(self, "current", found.name)
         return self
 
-    def policy(self, *, nightly: bool = False) -> Policy:
+    def policy(self, *, nightly: bool = False, record: bool = False) -> Policy:
         candidates = tuple(sorted(each.name for each in self.environments if each.candidate))
-        return Policy("nightly" if nightly else "run", self.current, candidates, self.accept)
+        mode: Mode = "nightly" if nightly else "run"
+        return Policy(mode, self.current, candidates, self.accept, is_recorded=record or nightly)
 
     def find(self, wanted: str) -> Environment | None:
         """Find an environment by its name or, failing that, by its torch version."""

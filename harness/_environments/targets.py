@@ -24,6 +24,7 @@ from harness._environments.interpreter import (
     with_modules,
 )
 from harness._environments.matrix import Environment, Matrix
+from harness._launch.surroundings import refuse_torch_on_pythonpath
 
 
 @dataclass(eq=False)
@@ -75,7 +76,7 @@ class Target:
     ) -> Interpreter:
         if isinstance(self._probed, BrokenEnvironment):
             raise self._probed
-        dependencies = {each for header in headers for each in header.dependencies}
+        dependencies = self.dependencies_of(headers)
 
         def build(extra: Sequence[str]) -> Interpreter:
             packages = (*self.environment.packages, *extra)
@@ -99,6 +100,12 @@ class Target:
                 found, self.conflict = build(()), conflict.explanation
         modules = {module for header in headers for module in header.needs.modules}
         return with_modules(found, modules, cancelled)
+
+    def dependencies_of(self, headers: Sequence[Header]) -> set[str]:
+        """Return what to install. A repro that this torch is too old for needs nothing."""
+        pinned = self.environment.pinned
+        runnable = (header for header in headers if not pinned or header.admits(str(pinned)))
+        return {each for header in runnable for each in header.dependencies}
 
     def takes(self, header: Header) -> bool:
         return True
@@ -134,6 +141,9 @@ def choose_targets(options: Options, matrix: Matrix) -> list[Target]:
             chosen.append(listed)
         else:
             unnamed.append(executable)
+    # One interpreter that is compared with no other may well take its torch from there.
+    if len(chosen) + len(unnamed) > 1 or any(not e.interpreter or matrix.current for e in chosen):
+        refuse_torch_on_pythonpath()
     targets = [Target(environment) for environment in dict.fromkeys(chosen)]
     targets += _probe_all(list(dict.fromkeys(unnamed)))
     _tell_apart(targets, recording=options.record)

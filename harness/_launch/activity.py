@@ -6,7 +6,7 @@ under load. A rank that is starved of more than that has a thread that stays run
 
 import time
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from harness._agent import linux
@@ -34,6 +34,11 @@ class Activity:
         self._rank_of: dict[int, int] = {}
         self._samples: dict[int, deque[_Sample]] = {}
         self._cpu_seen: dict[int, float] = {}
+
+    @property
+    def pids(self) -> Iterable[int]:
+        """Return the processes of all ranks, as of the last sample."""
+        return self._rank_of.keys()
 
     def sample(self, keepers: Mapping[int, int]) -> None:
         """Take a sample. `keepers` maps each remaining rank to the id of its keeper."""

@@ -2,7 +2,6 @@
 
 import contextlib
 import selectors
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from harness._launch.job import Job
 from harness._launch.kept import TICK_SECONDS
 from harness._launch.parents import STARTUP_SECONDS, WarmParents
 from harness._launch.process import RankProcess
+from harness._launch.scratch import SegmentWatcher, is_full, scratch_folder
 from harness._launch.surroundings import rank_envs
 from harness._rules.observation import Observation
 
@@ -41,7 +41,7 @@ def run_attempt(
 ) -> Observation:
     """Run the ranks once. However it ends, none of their processes or files is left."""
     with contextlib.ExitStack() as owned:
-        folder = Path(owned.enter_context(tempfile.TemporaryDirectory(prefix="repro-")))
+        folder = owned.enter_context(scratch_folder())
         for name in ("work", "tmp"):
             (folder / name).mkdir()
         port = owned.enter_context(bound_socket(0)).getsockname()[1]
@@ -53,7 +53,7 @@ def run_attempt(
         ):  # Run in reverse: all die at once.
             for rank in ranks:
                 owned.callback(step, rank)
-        watch = _Watch(job, ranks, selector, cancelled)
+        watch = _Watch(job, folder, ranks, selector, cancelled)
         cwd = Path.cwd() if job.in_place else job.directory or folder / "work"
         for rank, env in zip(ranks, rank_envs(job, python, port, folder / "tmp"), strict=True):
             rank.start(python, parents, env, cwd)
@@ -70,6 +70,7 @@ class _Watch:
     def __init__(
         self,
         job: Job,
+        folder: Path,
         ranks: list[RankProcess],
         selector: selectors.BaseSelector,
         cancelled: threading.Event,
@@ -78,6 +79,10 @@ class _Watch:
         self._ranks = ranks
         self._selector = selector
         self._cancelled = cancelled
+        self._folder = folder
+        self._disk_was_full = False
+        # What a user's own job puts in shared memory may be meant to stay.
+        self._segments = None if job.in_place else SegmentWatcher(folder)
         self._activity = Activity()
         self._sleeps = Sleeps()
         self._time_left = job.timeout
@@ -122,6 +127,9 @@ class _Watch:
         before = time.monotonic()
         # Sampling costs by the thread, so many ranks are sampled less often.
         self._wait(lambda: not self._remaining, TICK_SECONDS * (1 if len(self._ranks) < 8 else 2))
+        self._disk_was_full |= is_full(self._folder)
+        if self._segments:
+            self._segments.look({*self._activity.pids, *(rank.pid or 0 for rank in self._ranks)})
         remaining = self._remaining
         if not remaining:
             return False
@@ -168,7 +176,12 @@ class _Watch:
         with_stacks = (
             report
             if report.end not in ("hung", "stopped")
-            else replace(report, stack=rank.blocked_stack, collectives=rank.collectives)
+            else replace(
+                report,
+                stack=rank.blocked_stack,
+                thread_stack=rank.thread_stack,
+                collectives=rank.collectives,
+            )
             for rank, report in zip(self._ranks, observed.ranks, strict=True)
         )
         return replace(observed, ranks=tuple(with_stacks))
@@ -190,6 +203,7 @@ class _Watch:
             self._wait(lambda: False, TICK_SECONDS)
         for rank, dump in zip(asked, dumps, strict=True):
             rank.blocked_stack = stacks.main_thread_stack(dump)
+            rank.thread_stack = stacks.other_thread_stack(dump, str(self._job.script))
 
     def _take_collectives(self) -> None:
         asked = [r for r in self._remaining if r.has_flight_recorder and not r.ending]
@@ -213,15 +227,17 @@ class _Watch:
             ),
             None,
         )
-        return Observation(reports, self._time_left < 0, blocked, trouble)
+        full_disk = str(self._folder.parent) if self._disk_was_full else None
+        return Observation(reports, self._time_left < 0, blocked, trouble, full_disk=full_disk)
 
     def _died_at(self, rank: RankProcess) -> float | None:
         if rank.reaped is None:
             return None
         seen_dead_by = [
-            peer.ending["time"] - 1e-6
+            failure["time"] - 1e-6
             for peer in self._ranks
-            if peer.ending and rank.rank in peer.ending.get("dead_peers", ())
+            for failure in peer.failure_messages
+            if rank.rank in failure["dead_peers"]
         ]
         return min([rank.died_at(), *seen_dead_by])
 

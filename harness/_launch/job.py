@@ -9,6 +9,8 @@ from harness._catalogue.header import Header, Remedy
 from harness._rules.observation import Observation
 from harness._rules.outcome import is_decided
 
+_MIN_PATIENCE_SECONDS = 10  # With ranks that are blocked after the script's last line.
+
 
 @dataclass(frozen=True)
 class Job:
@@ -31,11 +33,12 @@ class Job:
 
 def job_for(script: Path, header: Header, remedy: Remedy | None = None) -> Job:
     parts = list(header.symptom_parts)
+    patience = max(header.timeout / 4, _MIN_PATIENCE_SECONDS)
     return Job(
         script=script,
         ranks=header.ranks,
         timeout=header.timeout,
-        is_decided=partial(is_decided, symptoms=header.symptom),
+        is_decided=partial(is_decided, symptoms=header.failures, patience=patience),
         decides_by_stacks=any(part.hangs for part in parts),
         args=remedy.args if remedy else (),
         env={**header.env, **(remedy.env if remedy else {})},

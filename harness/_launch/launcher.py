@@ -1,6 +1,8 @@
 """Attempts in one interpreter, on warm or fresh ranks."""
 
 import contextlib
+import errno
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -39,7 +41,10 @@ class Launcher:
             try:
                 observation, fresh = self._attempt(job, fresh, on_busy)
             except OSError as error:  # Out of disk, memory, descriptors or processes.
-                observation = Observation((), trouble=f"the ranks could not be started: {error}")
+                why = f"the ranks could not be started: {error}"
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    why = f"the disk of {tempfile.gettempdir()} is full; make room, or set TMPDIR"
+                observation = Observation((), trouble=why)
             return Launched(observation, fresh, time.monotonic() - began)
 
     def _attempt(

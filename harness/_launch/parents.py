@@ -1,10 +1,10 @@
 """The warm parents of one interpreter."""
 
+import contextlib
 import os
 import select
 import socket
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness._base.errors import Cancelled
 from harness._launch.kept import TICK_SECONDS, Keeper, agent_command, channel_pair
+from harness._launch.scratch import scratch_folder
 from harness._launch.surroundings import shared_env
 
 STARTUP_SECONDS = 300
@@ -62,7 +63,8 @@ class WarmParents:
         self._python = python
         self._cancelled = cancelled
         self._lock = threading.Lock()
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._folder: Path | None = None
+        self._owned = contextlib.ExitStack()
         self._serving: list[_Parent] = []
         # A dead parent's keeper stays to the end: closing it would kill ranks that still run.
         self._all: list[_Parent] = []
@@ -93,11 +95,10 @@ class WarmParents:
         for parent in self._all:
             parent.keeper.close()
             parent.requests.socket.close()
-        if self._folder:
-            self._folder.cleanup()
+        self._owned.close()
         self._folder, self._serving, self._all = None, [], []
 
     def _start(self) -> _Parent:
-        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="repro-")
-        self._all.append(_Parent(self._python, Path(self._folder.name)))
+        self._folder = self._folder or self._owned.enter_context(scratch_folder())
+        self._all.append(_Parent(self._python, self._folder))
         return self._all[-1]

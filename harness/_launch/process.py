@@ -35,6 +35,8 @@ class RankProcess:
         self.has_flight_recorder = False
         self.collectives: tuple[Collective, ...] | None = None
         self.blocked_stack: Stack = ()
+        self.thread_stack: Stack = ()
+        self.failure_messages: list[dict[str, Any]] = []  # Each has a time, and the dead peers.
         self._job = job
         self._helper_thread: int | None = None
         self._resident_at_start = 0
@@ -61,6 +63,8 @@ class RankProcess:
 
     @property
     def has_failed(self) -> bool:
+        if any(error.fails_the_rank for error in self._background_errors):
+            return True
         return self.ending["event"] != "finished" if self.ending else self.reaped is not None
 
     def start(
@@ -156,6 +160,8 @@ class RankProcess:
             stderr=self._stderr.text() + crash,
             last_line=self._last_line or self._output.last_line(),
             collectives=self.collectives,
+            skip_reason=ending.get("skip_reason"),
+            note=ending.get("note"),
             is_cleaned_up=self._is_cleaned_up,
             peak_memory=max(peak - self._resident_at_start, 0) if peak else None,
         )
@@ -219,6 +225,14 @@ class RankProcess:
             self._handle(message)
         return not channel.ended
 
+    def _add_background_error(self, message: dict[str, Any]) -> None:
+        phase: Phase = "exit" if self.ending and self.ending["event"] == "finished" else "run"
+        source, kept = message["source"], self._background_errors
+        # By source, or a flood of harmless errors in destructors could crowd out a thread's.
+        if sum(error.source == source for error in kept) < _BACKGROUND_ERRORS_KEPT:
+            kept.append(BackgroundError(_chain(message["chain"]), phase, source, message["time"]))
+            self.failure_messages.append(message)
+
     def _handle(self, message: dict[str, Any]) -> None:
         match message["event"]:
             case "forked":
@@ -234,12 +248,11 @@ class RankProcess:
                 self.has_flight_recorder = True
             case "collectives":
                 self.collectives = tuple(Collective(**entry) for entry in message["collectives"])
-            case "background_error" if len(self._background_errors) < _BACKGROUND_ERRORS_KEPT:
-                self._background_errors.append(
-                    BackgroundError(_chain(message["chain"]), "exit" if self.ending else "run")
-                )
+            case "background_error":
+                self._add_background_error(message)
             case "finished" | "raised" | "exited":
                 self.ending = message
+                self.failure_messages += [message] * ("time" in message)
             case "cleaned_up":
                 self._is_cleaned_up = True
             case "lingering":

@@ -2,9 +2,11 @@
 
 import os
 import re
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from harness._agent.store import LOOPBACK
+from harness._base.errors import UsageError
 from harness._launch.job import Job
 
 # What a launcher, a debugging session or our own interpreter may have left in the shell.
@@ -75,3 +77,14 @@ def rank_envs(job: Job, python: str, port: int, temporary: Path) -> list[dict[st
         {**shared, **dict.fromkeys(("RANK", "LOCAL_RANK", "ROLE_RANK"), str(rank)), **job.env}
         for rank in range(job.ranks)
     ]
+
+
+def refuse_torch_on_pythonpath() -> None:
+    """Refuse a torch that every environment would import in the place of its own."""
+    entries = shared_env(gpus=False).get("PYTHONPATH", "").split(os.pathsep)
+    found = PathFinder.find_spec("torch", [entry for entry in entries if entry])
+    if found and found.origin:
+        raise UsageError(
+            f"PYTHONPATH holds a torch, {found.origin}, which every environment would import in "
+            "the place of its own; take it off PYTHONPATH"
+        )

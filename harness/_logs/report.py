@@ -18,6 +18,7 @@ class Cause:
     # The text shows only ranks that waited or lost a peer, so `type`, `message` and `stack` are
     # a victim's, and `ranks` are those that the victims waited for.
     secondhand: bool = False
+    after_last_line: bool = False  # Only a run can tell, and not a log.
 
 
 @dataclass(frozen=True)

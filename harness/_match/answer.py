@@ -69,6 +69,7 @@ def _match_as_json(match: Match) -> dict[str, Any]:
         "evidence": match.evidence.line,
         "why": match.evidence.why,
         "reproduces_on": match.known.releases("reproduces"),
+        "refused_on": match.known.releases("refused"),
         "passes_on": match.known.releases("passes"),
         "reproduces_on_torch": match.reproduces_on_torch,
         "remedies": [
@@ -114,13 +115,16 @@ def _circumstances(report: Report) -> Iterator[str]:
 def _details(match: Match, torch: str | None) -> Iterator[str]:
     yield f"evidence: {match.evidence.line}"
     yield f"why: {match.evidence.why}"
-    for outcome in ("reproduces", "passes"):
+    for outcome in ("reproduces", "refused", "passes"):
         if releases := match.known.releases(outcome):
             yield f"{outcome} on: {', '.join(releases)}"
     if not match.known.records:
         yield "releases: not run; the ledger has no record of it"
     elif torch:
-        state = {True: "it reproduces there", False: "it passes there", None: "not known"}
+        other = (
+            "it is refused there" if "refused" in match.known.outcomes_on(torch) else "not known"
+        )
+        state = {True: "it reproduces there", False: "it passes there", None: other}
         yield f"torch {torch}: {state[match.reproduces_on_torch]}"
     for remedy in match.header.remedy:
         unproven = "" if match.known.remedy_passes_on(remedy.key) else " (not yet seen to pass)"

@@ -46,7 +46,7 @@ class Clue(NamedTuple):
 
 
 def evidence_for(header: Header, report: Report) -> Clue | None:
-    shown = [found for symptom in header.symptom if (found := _symptom(symptom, report))]
+    shown = [found for symptom in header.failures if (found := _symptom(symptom, report))]
     messages = {each.words for each in shown if each.confidence is Confidence.MEDIUM} - {""}
     if len(messages) > 1 and any(each.of_cause for each in shown) and (best := _strongest(shown)):
         return best._replace(confidence=Confidence.HIGH, why="several of its messages are there")

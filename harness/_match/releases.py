@@ -38,13 +38,16 @@ class RecordedReleases(NamedTuple):
         passed = {r.release for r in self.records if r.remedies.get(key) == "passes"}
         return [str(release) for release in sorted(passed)]
 
-    def reproduces_on(self, torch: str | None) -> bool | None:
-        """Return None unless that release is recorded. "2.4" means any 2.4.x."""
+    def outcomes_on(self, torch: str | None) -> set[Outcome]:
+        """Return what is recorded for a release. "2.4" means any 2.4.x."""
         try:
             wanted = release_of(torch or "")
         except InvalidVersion:
-            return None
-        outcomes = {r.outcome for r in self.records if _is_meant(wanted, r.release)}
+            return set()
+        return {r.outcome for r in self.records if _is_meant(wanted, r.release)}
+
+    def reproduces_on(self, torch: str | None) -> bool | None:
+        outcomes = self.outcomes_on(torch)
         return True if "reproduces" in outcomes else False if outcomes == {"passes"} else None
 
 

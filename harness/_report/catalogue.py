@@ -65,6 +65,9 @@ def describe_repro(repro: Repro, records: Records) -> Iterator[str]:
     yield from (f"  {describe_symptom(symptom)}" for symptom in header.symptom)
     if not header.symptom:
         yield "  any failure (a canary)"
+    if header.refusal:
+        yield "\nRefused when"
+        yield from (f"  {describe_symptom(refusal)}" for refusal in header.refusal)
     for platform in records.platforms:
         yield f"\nOutcomes on {platform}"
         for outcome, names in outcome_spans(records, platform):

@@ -8,12 +8,13 @@ from harness._report.markup import markdown_code, markdown_text
 from harness._report.news import News, kind_of
 from harness._report.overview import Overview
 from harness._report.strips import flips
+from harness._report.text import notes_of
 from harness._rules.cells import Cell
 
 # GitHub drops a summary of more than 1 MiB. These shares, in bytes, add up to less.
 _ROOM_FOR_EACH_KIND = 80_000
 _ROOM_FOR_SMALL_SECTIONS = 30_000
-_ROOM_FOR_GRIDS = 480_000
+_ROOM_FOR_GRIDS = 420_000
 
 
 def as_markdown(overview: Overview) -> str:
@@ -24,6 +25,9 @@ def as_markdown(overview: Overview) -> str:
     for kind, items in overview.news.items():
         parts.append(f"\n## {kind.capitalize()}\n\n")
         parts += _within(_ROOM_FOR_EACH_KIND, (_news(item, commands) for item in items))
+    if notes := notes_of(result for result in overview.results if not kind_of(result)):
+        parts.append("\n## Notes\n\n")  # News has its notes with it.
+        parts += _within(_ROOM_FOR_SMALL_SECTIONS, (f"- {_text(note)}\n" for note in notes))
     parts += _within(_ROOM_FOR_SMALL_SECTIONS, _unsteady(overview))
     parts += _within(_ROOM_FOR_SMALL_SECTIONS, _counts(overview))
     parts += _within(_ROOM_FOR_GRIDS, (line for grid in overview.grids for line in _grid(grid)))
@@ -68,7 +72,7 @@ def _unsteady(overview: Overview) -> Iterator[str]:
     if overview.unsteady:
         yield (
             f"\n## Unsteady in the {overview.period}\n\nOldest first: **r**eproduces, **p**asses, "
-            "**d**iffers, **s**kipped, **e**rror; a capital is flaky.\n\n"
+            "re**f**used, **d**iffers, **s**kipped, **e**rror; a capital is flaky.\n\n"
         )
         yield _heading(["repro", "environment", "flips", "outcomes"])
     for repro, environment, strip in overview.unsteady:

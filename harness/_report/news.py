@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from harness._report.text import remedy_lines, what_happened, with_both_builds
 from harness._rules.result import Result
 
-Kind = Literal["worse", "better", "missing", "flaky", "accepted"]
+Kind = Literal["worse", "better", "missing", "refused", "flaky", "accepted"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
@@ -36,7 +36,9 @@ def kind_of(result: Result) -> Kind | None:
         return result.change
     if result.verdict == "flaky":
         return "flaky"
-    return "accepted" if result.change_reason else None
+    if result.accepted is not None:
+        return "accepted"
+    return "refused" if result.change_reason else None
 
 
 def news_of(results: Sequence[Result]) -> dict[Kind, list[News]]:

@@ -39,7 +39,7 @@ class Strips:
 @functools.cache
 def flips(strip: str) -> int:
     """Count how often the outcome changed. A night with no answer changes nothing."""
-    observed = [letter for letter in strip.lower() if letter in "rpd"]
+    observed = [letter for letter in strip.lower() if letter in "rfpd"]
     return sum(one != other for one, other in itertools.pairwise(observed))
 
 

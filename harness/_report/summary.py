@@ -10,7 +10,14 @@ from harness._base.terminal import Colour, coloured, printable, say
 from harness._base.versions import release_of
 from harness._base.words import first_few
 from harness._report.news import kind_of
-from harness._report.text import COLOURS, explain, remedy_lines, with_both_builds, with_title
+from harness._report.text import (
+    COLOURS,
+    explain,
+    notes_of,
+    remedy_lines,
+    with_both_builds,
+    with_title,
+)
 from harness._rules.outcome import OBSERVED
 from harness._rules.result import Result, Results
 from harness._rules.upgrade import with_effect
@@ -36,7 +43,9 @@ def night_summary(run: Results, earlier_news: Sequence[Result] = ()) -> str:
     """Return only coverage and news, with any news from before an interruption."""
     columns = _columns(run)
     earlier = list(_attention(earlier_news))
-    is_quiet = all(result.change == "same" for result in run.results) and not earlier
+    is_quiet = not earlier and all(
+        result.change == "same" and kind_of(result) != "refused" for result in run.results
+    )
     is_whole = not run.interrupted and any(result.outcome in OBSERVED for result in run.results)
     sections = [
         [_coverage(name, results) for name, results in columns.items()],
@@ -106,14 +115,19 @@ def _upgrade(current: str | None, environment: str, results: Sequence[Result]) -
         return
     compared = sum(result.is_compared for result in results)
     breaks, fixes = with_effect("breaks", results), with_effect("fixes", results)
+    refused = with_effect("refused", results)
     yield coloured(
         f"Upgrading from {current} to {environment}: {compared} compared, "
         f"{len(results) - compared} not; breaks {len(breaks)}, fixes {len(fixes)}, "
+        f"{f'refuses {len(refused)}, ' * bool(refused)}"
         f"leaves {len(with_effect('remains', results))}",
         bold=True,
     )
     for result in breaks:
         yield f"  {coloured('breaks', 'red')}  {printable(with_title(result))}"
+        yield from (printable(f"          {line}") for line in remedy_lines(result))
+    for result in refused:
+        yield f"  {coloured('refuses', 'yellow')} {printable(with_title(result))}"
         yield from (printable(f"          {line}") for line in remedy_lines(result))
     for result in fixes:
         yield f"  {coloured('fixes', 'green')}   {printable(with_title(result))}"
@@ -125,6 +139,8 @@ def _attention(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         if kind_of(result) and not result.never_started:
             yield explain(result, with_both_builds(result) if result.change_reason else None)
+    for note in notes_of(r for r in results if not kind_of(r)):  # News has its notes with it.
+        yield printable(f"note: {note}")
 
 
 def _bottom_line(run: Results) -> str:

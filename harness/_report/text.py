@@ -1,5 +1,7 @@
 """One result in words."""
 
+from collections.abc import Iterable
+
 from harness._base.terminal import Colour, printable
 from harness._rules.result import Result
 from harness._rules.verdict import Verdict
@@ -7,6 +9,7 @@ from harness._rules.verdict import Verdict
 COLOURS: dict[Verdict, Colour] = {
     "regressed": "red",
     "reproduces": "yellow",
+    "refused": "yellow",
     "fixed": "green",
     "unaffected": None,
     "unproven": None,
@@ -31,6 +34,10 @@ def what_happened(result: Result) -> list[str]:
         *(result.diagnosis.details if result.diagnosis else ()),
         *(f"note: {note}" for note in result.notes),
     ]
+
+
+def notes_of(results: Iterable[Result]) -> list[str]:
+    return [f"{r.repro} [{r.environment}]: {note}" for r in results for note in r.notes]
 
 
 def remedy_lines(result: Result) -> list[str]:

@@ -9,7 +9,8 @@ from harness._base.terminal import Colour, coloured, printable
 from harness._base.versions import without_label
 from harness._base.words import first_few
 from harness._report.markup import markdown_text
-from harness._report.text import with_title
+from harness._report.text import notes_of, with_title
+from harness._rules.outcome import DECLARED_FAILURES
 from harness._rules.policy import Acceptance, handoff_name
 from harness._rules.result import Result
 from harness._rules.upgrade import Side, Upgrade
@@ -44,6 +45,8 @@ def outline(
 ) -> Outline:
     old, new = upgrade.old, upgrade.new
     breaks = [*_conflict(new), *(_failure(upgrade, result) for result in upgrade.breaks)]
+    refused = [_refusal(upgrade, result) for result in upgrade.refused]
+    notes = list(map(Item, notes_of(upgrade.in_order)))
     fixes = [_fix(upgrade, result) for result in upgrade.fixes]
     remains = [_remainder(upgrade, result) for result in upgrade.remains]
     risks = [_failure(upgrade, result) for result in upgrade.rollback_risks]
@@ -59,9 +62,11 @@ def outline(
     sections = [
         Section("Coverage", list(_coverage(upgrade, offline_platform))),
         Section(f"Breaks ({len(breaks)})", breaks, "red"),
+        Section(f"Refused ({len(refused)})", refused, "yellow"),
         Section(f"Rollback risks ({len(risks)})", risks, "yellow"),
         Section(f"Fixed ({len(fixes)})", fixes, "green"),
         Section(f"Remains ({len(remains)})", remains, folded=True),
+        Section("Notes", notes, "yellow"),
         Section("Other packages that differ", list(_packages(upgrade)), folded=True),
         Section(f"Warnings only on {new.name}", warnings, folded=True),
         Section("Peak memory beyond torch's import", memory),
@@ -69,7 +74,8 @@ def outline(
     ]
     accepted = sum(bool(result.accepted) for result in upgrade.breaks)
     counts = f"breaks {len(breaks)}{f' ({accepted} accepted)' * bool(accepted)}, "
-    counts += f"fixes {len(fixes)}, leaves {len(remains)}"
+    counts += f"fixes {len(fixes)}, {f'refuses {len(refused)}, ' * bool(refused)}"
+    counts += f"leaves {len(remains)}"
     word, colour = _ANSWERS[upgrade.status]
     source = ", from the ledger" if offline_platform else ""
     return Outline(
@@ -122,14 +128,15 @@ def _coverage(upgrade: Upgrade, offline_platform: str | None) -> Iterator[Item]:
         handoffs = f", {handed} also written on one and read on the other" * bool(handed)
         yield Item(f"{ran} of {total} repros ran on both{handoffs}")
     for reason, repros in upgrade.skipped.items():
-        why = "recorded as skipped" if offline_platform else f"skipped, {reason}"
-        yield Item(f"{len(repros)} {why}: {first_few(repros, _NAMES_SHOWN)}")
-    by_reason: dict[str, list[str]] = {}
+        skipped = "recorded as skipped" if offline_platform else f"skipped, {reason}"
+        yield Item(f"{len(repros)} {skipped}: {first_few(repros, _NAMES_SHOWN)}")
+    by_reason: dict[tuple[str, ...], list[str]] = {}
     for result in upgrade.unanswered:
-        why = f"on {result.environment}, {result.change_reason or result.reason}"
-        by_reason.setdefault(why, []).append(result.repro)
-    for why, repros in by_reason.items():
-        yield Item(f"{len(repros)} without an answer: {first_few(repros, _NAMES_SHOWN)}", [why])
+        why = [f"on {result.environment}, {result.change_reason or result.reason}"]
+        why += [result.reason] if result.change_reason and result.diagnosis else []
+        by_reason.setdefault(tuple(why), []).append(result.repro)
+    for lines, repros in by_reason.items():
+        yield Item(f"{len(repros)} without an answer: {first_few(repros, _NAMES_SHOWN)}", lines)
     yield from _conflict(upgrade.old)
     untested = [*upgrade.untested, "more than one host"]
     if offline_platform:
@@ -159,10 +166,15 @@ def _failure(upgrade: Upgrade, result: Result) -> Item:
     for remedy in result.remedies:
         seen = "passes" if remedy.outcome == "passes" else "does not pass"
         details.append(f"remedy ({seen} on {reader}): {remedy.summary}")
-    if result.outcome == "reproduces" and not writer:
+    if result.outcome in DECLARED_FAILURES and not writer:
         fix = result.fixed_in
         details.append(f"fixed in {fix}" if fix else "no later release is known to fix it")
     return Item(with_title(result), details)
+
+
+def _refusal(upgrade: Upgrade, result: Result) -> Item:
+    text, details = _failure(upgrade, result)
+    return Item(text, [f"not fixed: {upgrade.new.name} rejects this code with an error", *details])
 
 
 def _fix(upgrade: Upgrade, result: Result) -> Item:
@@ -175,8 +187,12 @@ def _remainder(upgrade: Upgrade, result: Result) -> Item:
     notes = [f"fixed in {result.fixed_in}"] if result.fixed_in else []
     notes += ["flaky"] * (result.verdict == "flaky")
     notes += ["fails in an undeclared way"] * (result.outcome == "differs")
+    notes += ["refused with an error"] * (result.outcome == "refused")
     notes += [f"cannot run on {upgrade.old.name}"] * (result.repro not in upgrade.compared)
-    return Item(f"{result.repro}: {result.title}" + f" ({', '.join(notes)})" * bool(notes))
+    # No title says how a canary fails, or how anything fails in an undeclared way.
+    is_undeclared = result.outcome == "differs" or result.repro in upgrade.canaries
+    details = [result.reason] if is_undeclared and result.diagnosis else []
+    return Item(f"{result.repro}: {result.title}" + f" ({', '.join(notes)})" * bool(notes), details)
 
 
 def _packages(upgrade: Upgrade) -> Iterator[Item]:

@@ -2,18 +2,33 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
 from harness._base.schema import Frozen
-from harness._catalogue.header import Symptom
+from harness._catalogue.header import Header, Symptom
 from harness._rules.diagnosis import Diagnosis, describe_failure, diagnose, notes_on
 from harness._rules.observation import Collective, End, Observation, Rank
-from harness._rules.outcome import OBSERVED, Outcome, outcome_of, printed_symptom
+from harness._rules.outcome import (
+    FAILURES,
+    OBSERVED,
+    Outcome,
+    disk_trouble,
+    is_only_late,
+    outcome_of,
+    printed_symptom,
+)
 from harness._rules.printed_warnings import warnings_in
 
-_CLEAN_ATTEMPTS_TO_EXCUSE = 2  # An undeclared failure that these do not repeat is only a note.
+# A single undeclared failure is only a note if this many more attempts do not repeat it. They
+# would miss a failure of one in six less than once in a hundred.
+_ATTEMPTS_TO_EXCUSE = 30
+_QUICK_RETRIES = 2
+# torch's teardown has rare races, so a failure after the last line must happen this often, and
+# in most attempts, before it counts.
+_LATE_FAILURES_TO_COUNT = 3
+_MAX_NOTES = 8
 _MAX_MESSAGE = 2000
 _MAX_FRAMES = 40
 
@@ -22,21 +37,27 @@ class Tally(Frozen):
     """How many attempts had each outcome."""
 
     reproduces: int = 0
+    refused: int = 0
     passes: int = 0
     differs: int = 0
     skipped: int = 0
     error: int = 0
+    late: int = 0  # Failed only after the last line, and too seldom to count.
 
     @classmethod
-    def of(cls, outcomes: Iterable[Outcome]) -> "Tally":
+    def of(cls, outcomes: Iterable[str]) -> "Tally":
         return cls.model_validate(Counter(outcomes))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
     @property
+    def failures(self) -> int:
+        return self.reproduces + self.refused + self.differs
+
+    @property
     def attempts(self) -> int:
-        return self.reproduces + self.passes + self.differs + self.skipped + self.error
+        return self.failures + self.passes + self.skipped + self.error + self.late
 
     @property
     def is_cut_short(self) -> bool:
@@ -44,22 +65,33 @@ class Tally(Frozen):
         return bool(self.skipped or self.error)
 
     @property
+    def is_race(self) -> bool:
+        return bool(self.failures and self.passes)
+
+    @property
     def keeps_differing(self) -> bool:
-        return self.differs > 1 and not self.passes and not self.reproduces
+        return self.differs > 1 and self.differs == self.attempts
 
     @property
     def may_be_chance(self) -> bool:
-        """Tell whether there is one undeclared failure, and too few other attempts to judge it."""
-        others = self.reproduces + self.skipped + self.error
-        return self.differs == 1 and not others and self.passes < _CLEAN_ATTEMPTS_TO_EXCUSE
+        """Tell whether its outcome rests on one undeclared failure, which may yet be excused."""
+        return self.outcome == "differs" and self.differs == 1
+
+    @property
+    def needs_a_retry(self) -> bool:
+        """Tell whether an undeclared failure has hardly had the chance to repeat."""
+        is_doubtful = self.may_be_chance or (self.late and not self.failures)
+        return bool(is_doubtful) and self.passes + self.refused < _QUICK_RETRIES
 
     @property
     def outcome(self) -> Outcome:
         if self.reproduces:
             return "reproduces"
-        if self.differs > 1 or (self.differs and self.passes < _CLEAN_ATTEMPTS_TO_EXCUSE):
+        if self.differs > 1 or (self.differs and self.passes + self.refused < _ATTEMPTS_TO_EXCUSE):
             return "differs"
-        if self.error or not self.attempts:
+        if self.refused:
+            return "refused"
+        if self.error or not (self.passes or self.skipped):
             return "error"
         return "skipped" if self.skipped else "passes"
 
@@ -96,20 +128,38 @@ class Evidence(Frozen):
         return self.model_copy(update={"ranks": ranks})
 
 
-class Attempt(NamedTuple):
+@dataclass(frozen=True)
+class Attempt:
     outcome: Outcome
     observation: Observation
     fresh: bool
     evidence: Evidence
+    seconds: float = 0
+    is_late: bool = False  # It failed, but only after the script's last line.
+    died: bool = False  # A canary failed, and not by an assertion.
 
     @classmethod
-    def of(cls, observation: Observation, symptoms: Sequence[Symptom], *, fresh: bool) -> "Attempt":
-        outcome = outcome_of(observation, symptoms)
-        return cls(outcome, observation, fresh, _evidence(observation, outcome, symptoms))
+    def of(
+        cls, observation: Observation, header: Header | None, *, fresh: bool, seconds: float = 0
+    ) -> "Attempt":
+        """Read an observation. With no header, any failure counts, as it does for a canary."""
+        symptoms, refusals = (header.symptom, header.refusal) if header else ((), ())
+        declared = [*symptoms, *refusals]
+        outcome = outcome_of(observation, symptoms, refusals)
+        is_late = outcome in FAILURES and is_only_late(observation, declared)
+        raised = (link for first in observation.failures[:1] for link in first.chain[:1])
+        has_checked = is_late or any("AssertionError" in link.types for link in raised)
+        died = outcome == "reproduces" and not symptoms and not has_checked
+        evidence = _evidence(observation, outcome, declared)
+        return cls(outcome, observation, fresh, evidence, seconds, is_late, died)
 
     @property
     def reason(self) -> str:
         return self.evidence.reason
+
+    def without_answer(self, why: str) -> "Attempt":
+        observation = replace(self.observation, trouble=why)
+        return Attempt.of(observation, None, fresh=self.fresh, seconds=self.seconds)
 
 
 class Attempts(Frozen):
@@ -118,6 +168,10 @@ class Attempts(Frozen):
     warm: Tally = Field(default_factory=Tally)
     fresh: Tally = Field(default_factory=Tally)
     evidence: dict[Outcome, Evidence] = Field(default_factory=dict)  # The first of each outcome.
+    seconds: float = 0
+    late_reason: str | None = None  # The first failure after the last line.
+    late_counts: bool = False  # Such failures have repeated.
+    died: bool = False  # In every attempt. See `Attempt.died`.
     keeper_was_killed: bool = False
 
     @classmethod
@@ -125,12 +179,37 @@ class Attempts(Frozen):
         """Return an outcome that is known without running anything."""
         return cls(fresh=Tally.of([outcome]), evidence={outcome: Evidence(reason=reason)})
 
+    @property
+    def late_note(self) -> str | None:
+        """Describe the failures after the last line that were too few to count."""
+        total = self.total
+        return (
+            f"in {total.late} of {total.attempts} attempts, {self.late_reason}"
+            if total.late
+            else None
+        )
+
     def plus(self, attempt: Attempt) -> "Attempts":
-        one = Tally.of([attempt.outcome])
+        tally, evidence = self.fresh if attempt.fresh else self.warm, dict(self.evidence)
+        late = tally.late + 1
+        repeats = late >= _LATE_FAILURES_TO_COUNT and late > tally.passes
+        late_counts = self.late_counts or (attempt.is_late and repeats)
+        if attempt.is_late and not late_counts:
+            tally += Tally(late=1)
+        else:
+            earlier = tally.late if attempt.is_late else 0
+            tally += Tally(late=-earlier, **{attempt.outcome: earlier + 1})
+            first = evidence.get(attempt.outcome, attempt.evidence)
+            notes = tuple(dict.fromkeys(first.notes + attempt.evidence.notes))[:_MAX_NOTES]
+            evidence[attempt.outcome] = first.model_copy(update={"notes": notes})
         return Attempts(
-            warm=self.warm if attempt.fresh else self.warm + one,
-            fresh=self.fresh + one if attempt.fresh else self.fresh,
-            evidence={attempt.outcome: attempt.evidence, **self.evidence},
+            warm=self.warm if attempt.fresh else tally,
+            fresh=tally if attempt.fresh else self.fresh,
+            evidence=evidence,
+            seconds=self.seconds + attempt.seconds,
+            late_reason=self.late_reason or (attempt.reason if attempt.is_late else None),
+            late_counts=late_counts,
+            died=attempt.died and (self.died or not self.total.attempts),
             keeper_was_killed=self.keeper_was_killed or attempt.observation.keeper_was_killed,
         )
 
@@ -144,8 +223,10 @@ class Attempts(Frozen):
 
     @property
     def ranks_disagree(self) -> bool:
+        """Tell whether the kind of rank decides the outcome. If a race missed, it does not."""
         warm, fresh = self.warm.outcome, self.fresh.outcome
-        return warm != fresh and warm in OBSERVED and fresh in OBSERVED
+        is_race = self.warm.is_race or self.fresh.is_race
+        return warm != fresh and {warm, fresh} <= OBSERVED and not is_race
 
     @property
     def confirmed_outcome(self) -> Outcome:
@@ -155,21 +236,25 @@ class Attempts(Frozen):
 
 def _evidence(observation: Observation, outcome: Outcome, symptoms: Sequence[Symptom]) -> Evidence:
     diagnosis = diagnose(observation) if observation.ranks else None
-    if observation.trouble or diagnosis is None:
-        reason = str(observation.trouble)
+    trouble = observation.trouble
+    if outcome == "error":
+        trouble = trouble or disk_trouble(observation, is_declared=False)
+    if trouble or diagnosis is None:
+        reason = str(trouble)
     elif outcome == "skipped":
         first = observation.failures[0]
-        reason = first.last_line or describe_failure(first)
+        reason = first.skip_reason or first.last_line or describe_failure(first)
     elif outcome == "passes":
         reason = "every rank ran to the end"
     else:
         reason = printed_symptom(observation, symptoms) or diagnosis.summary
+    told = (reason, *(diagnosis.details if diagnosis else ()))
     peaks = [rank.peak_memory for rank in observation.ranks if rank.peak_memory is not None]
     return Evidence(
         reason=reason,
         ranks=tuple(map(_summary, observation.ranks)),
-        diagnosis=None if outcome in ("passes", "skipped") or observation.trouble else diagnosis,
-        notes=tuple(note for note in notes_on(observation) if note not in reason),
+        diagnosis=None if outcome in ("passes", "skipped") or trouble else diagnosis,
+        notes=tuple(note for note in notes_on(observation) if note not in told),
         warnings=warnings_in("\n".join(rank.stderr for rank in observation.ranks)),
         peak_memory=max(peaks, default=None),
     )

@@ -1,6 +1,6 @@
 """What a measurement is compared with: other releases, and its reference."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from harness._base.versions import release_of
@@ -22,6 +22,7 @@ class Baseline:
     unusable_reference: str | None = None  # Why there is none, though there should be.
     current: BuildOutcome | None = None  # Set if this environment is an upgrade from `current`.
     upgrades: tuple[BuildOutcome, ...] = ()  # Set if this is `current`: the upgrades from it.
+    unrecorded: tuple[BuildOutcome, ...] = ()  # This run's outcomes that the ledger does not hold.
     gates: bool = True  # False where a failure is worth knowing, but never fails the run.
 
     @property
@@ -37,7 +38,7 @@ def baseline_of(measurement: Measurement, state: ReproState) -> Baseline:
         return _of_handoff(measurement, state)
     release = release_of(measurement.build.torch)
     measured = state.measured_on(measurement.platform)
-    prior = measurement.prior
+    prior, run = measurement.prior, state.measurements
     own = None if prior is None or records.is_stale(prior) else prior
 
     others = records.valid_on(measurement.platform)
@@ -47,7 +48,7 @@ def baseline_of(measurement: Measurement, state: ReproState) -> Baseline:
 
     current = None
     if policy.current and policy.current != name:
-        current = measured.get(policy.current)
+        current = state.start_of_upgrade(measurement.platform, policy.current)
         if policy.mode != "upgrade":
             current = current or records.on(measurement.platform).get(policy.current)
     if name not in policy.candidates and not (current and current.release < release):
@@ -66,6 +67,9 @@ def baseline_of(measurement: Measurement, state: ReproState) -> Baseline:
             for other, record in (measured.items() if name == policy.current else ())
             if other in policy.candidates or record.release > release
         ),
+        unrecorded=tuple(r for other, r in measured.items() if not run[other].is_in_ledger),
+        # FROM is what an upgrade starts from, so only its lack of an answer is news.
+        gates=(policy.mode, name) != ("upgrade", policy.current) or measurement.outcome == "error",
     )
 
 
@@ -92,11 +96,13 @@ def _reference(
 ) -> tuple[Record | None, str | None]:
     """Return the record that a measurement must be as good as, or why none can be used."""
     name, policy, reference = measurement.environment, state.policy, measurement.prior
-    if policy.mode == "upgrade":  # So FROM is compared with itself, and is never news.
+    if policy.mode == "upgrade":
+        if name == policy.current:
+            return None, None
         old = state.measurements.get(str(policy.current))
         if old is None or old.outcome == "error":
             return None, f"{policy.current} gave no answer to compare with"
-        return state.measured_on(measurement.platform).get(old.environment), None
+        return current, None
     is_candidate = name in policy.candidates and name != policy.current
     is_new_upgrade = current and not measurement.environment_was_recorded
     if (is_candidate or is_new_upgrade) and not (policy.mode == "nightly" and reference):
@@ -118,5 +124,5 @@ def _of_handoff(measurement: Measurement, state: ReproState) -> Baseline:
     return Baseline(before=(own_files,), reference=own_files, current=own_files, gates=gates)
 
 
-def has(outcome: Outcome, among: Iterable[BuildOutcome | None]) -> bool:
-    return any(each and each.outcome == outcome for each in among)
+def has(outcomes: Collection[Outcome], among: Iterable[BuildOutcome | None]) -> bool:
+    return any(each and each.outcome in outcomes for each in among)

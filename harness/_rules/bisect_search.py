@@ -16,7 +16,8 @@ from harness._rules.state import ReproState
 
 # `unclear` is whatever says nothing about the failure: skipped, differs, error or flaky.
 Seen = Literal["reproduces", "passes", "unclear"]
-_CLEAR: dict[Outcome, Seen] = {"reproduces": "reproduces", "passes": "passes"}
+# A refusal is no pass, but it ends the search for the symptom just as well.
+_CLEAR: dict[Outcome, Seen] = {"reproduces": "reproduces", "passes": "passes", "refused": "passes"}
 
 
 class Edge(NamedTuple):

@@ -53,7 +53,7 @@ def cells_of(
     for measurement in answered:
         name = measurement.environment
         cells[name] = cells[name]._replace(
-            as_old=Answer.before(state.measured_on(platform).get(name)),
+            as_old=Answer.before(state.start_of_upgrade(platform, name)),
             as_new=Answer.after(measurement, baseline_of(measurement, state)),
         )
     recorded = {name: r for name, r in state.records.on(platform).items() if name not in cells}

@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
 from harness._base.schema import Frozen
-from harness._rules.observation import Observation, Rank, Stack
+from harness._rules.observation import Observation, Raised, Rank, Stack
 from harness._rules.peer_errors import peer_error
 
 _LIBRARY = re.compile(r"/(site|dist)-packages/|/lib/python3[.\d]*/|^<")
@@ -33,14 +34,20 @@ class Diagnosis(Frozen):
 
 def diagnose(observation: Observation) -> Diagnosis:
     failures = observation.failures
-    unfinished = [rank for rank in observation.ranks if rank.phase == "run"]
+    # Each rank as it was when it first failed, which may have been in a thread.
+    first_failures = {failure.rank: failure for failure in reversed(failures)}
+    ranks = [first_failures.get(rank.rank, rank) for rank in observation.ranks]
+    unfinished = [rank for rank in ranks if rank.phase == "run"]
     if not unfinished:
-        return Diagnosis(summary="; ".join(notes_on(observation)) or "every rank ran to the end")
+        late = [rank for rank in ranks if rank.failed_late]
+        summary, *others = [*map(_describe_late, late)] or ["every rank ran to the end"]
+        suspects = tuple(rank.rank for rank in late)
+        return Diagnosis(summary=summary, suspects=suspects, details=tuple(others[:3]))
     if failures and not _failed_to_communicate(failures[0]):
         return _after_own_failure(failures[0], unfinished)
 
-    places = _places(observation.ranks)
-    suspects, why = _out_of_step(observation.ranks) or _ranks_apart(observation.ranks, places)
+    places = _places(ranks)
+    suspects, why = _out_of_step(ranks) or _ranks_apart(ranks, places)
     standing = "; ".join(f"{name_ranks(place.ranks)} {place.where}" for place in places)
     if failures:
         summary, details = describe_failure(failures[0]), [standing]
@@ -61,26 +68,38 @@ def diagnose(observation: Observation) -> Diagnosis:
 
 
 def notes_on(observation: Observation) -> list[str]:
-    """Describe what went wrong in the teardown, threads or exit handlers of the script."""
-    notes = []
+    """Describe what is worth knowing of an attempt besides its outcome."""
+    notes = [
+        _describe_late(rank) for rank in observation.ranks if rank.failed_late and not rank.failures
+    ]
+    alike = defaultdict(list)
     for rank in observation.ranks:
-        if rank.phase == "exit" and rank.end != "finished":
-            notes.append(f"{describe_failure(rank)} after the script's last line")
-        for error in rank.background_errors[:1]:
-            raised = error.chain[0]
-            notes.append(
-                f"rank {rank.rank} raised {raised.types[0]} in a thread or handler: "
-                f"{_one_line(raised.message)}"
-            )
-    return notes
+        in_destructors = [e for e in rank.background_errors if e.source == "destructor"]
+        for note in (
+            rank.note,
+            *(_raised(e.chain[0], " in a destructor") for e in in_destructors[:1]),
+        ):
+            if note:
+                alike[note].append(rank.rank)
+    return notes + [f"{name_ranks(ranks)} {note}" for note, ranks in alike.items()]
+
+
+def _describe_late(rank: Rank) -> str:
+    errors = [error for error in rank.background_errors if error.source != "destructor"]
+    if rank.end == "finished":
+        return f"after the script's last line, rank {rank.rank} {_raised(errors[0].chain[0])}"
+    in_thread = replace(rank, stack=rank.thread_stack or rank.stack)
+    return f"after the script's last line, {describe_failure(in_thread)}"
+
+
+def _raised(error: Raised, place: str = "") -> str:
+    return f"raised {error.types[0]}{place}: {_one_line(error.message)}".rstrip(": ")
 
 
 def describe_failure(rank: Rank) -> str:
     who = f"rank {rank.rank}"
     if rank.end == "raised":
-        return f"{who} raised {rank.chain[0].types[0]}: {_one_line(rank.chain[0].message)}".rstrip(
-            ": "
-        )
+        return f"{who} {_raised(rank.chain[0], ' in a thread' * rank.in_thread)}"
     if rank.end == "signalled":
         return f"{who} died of {rank.signal} {_where(rank.stack)}".strip()
     if rank.end == "exited":

@@ -14,7 +14,7 @@ from harness._rules.proof import is_proven
 from harness._rules.records import BuildOutcome
 from harness._rules.verdict import is_flaky
 
-Effect = Literal["breaks", "fixes", "remains", "passes", "skipped", "missing"]
+Effect = Literal["breaks", "fixes", "refused", "remains", "passes", "skipped", "missing"]
 
 
 class Answer(NamedTuple):
@@ -24,11 +24,14 @@ class Answer(NamedTuple):
     remedies: tuple[tuple[str, Outcome], ...] = ()
     is_flaky: bool = False
     is_proven: bool = False
+    died: bool = False
 
     @classmethod
     def before(cls, known: BuildOutcome | None) -> "Answer":
         """Return the side that an upgrade starts from."""
-        return cls(known.outcome, tuple(known.remedies.items())) if known else cls("error")
+        if known is None:
+            return cls("error")
+        return cls(known.outcome, tuple(known.remedies.items()), died=known.died)
 
     @classmethod
     def after(cls, measurement: Measurement, baseline: Baseline) -> "Answer":
@@ -38,25 +41,33 @@ class Answer(NamedTuple):
             tuple(measurement.remedy_outcomes.items()),
             is_flaky(measurement, baseline),
             is_proven(measurement, baseline),
+            measurement.trial.died,
         )
 
 
 @functools.lru_cache(maxsize=4096)  # The page compares every pair of releases.
 def effect_of(old: Answer, new: Answer) -> Effect:
-    if "error" in (old.outcome, new.outcome):
+    if "error" in (old.outcome, new.outcome) or checked_nothing(old, new):
         return "missing"
     if new.outcome == "skipped":
         return "skipped" if old.outcome == "skipped" else "missing"
-    if new.outcome == "passes" and not new.is_flaky:
+    if new.outcome == "passes":
         if old.outcome == "passes" or old.outcome == "skipped":
             return old.outcome
-        return "fixes" if new.is_proven else "missing"
-    if new.outcome == "passes" or old.outcome == "skipped":
+        return "remains" if new.is_flaky else "fixes" if new.is_proven else "missing"
+    if old.outcome == "skipped":
         return "remains"
-    if new.outcome != old.outcome:
+    is_newly_refused = new.outcome == "refused" and old.outcome in ("reproduces", "differs")
+    if new.outcome != old.outcome and not is_newly_refused:
         return "breaks"
-    stopped = set(remedies_that_stopped_passing(old, new).values())
-    return "breaks" if stopped & OBSERVED else "missing" if stopped else "remains"
+    if stopped := set(remedies_that_stopped_passing(old, new).values()):
+        return "breaks" if stopped & OBSERVED else "missing"
+    return "refused" if is_newly_refused else "remains"
+
+
+def checked_nothing(old: Answer, new: Answer) -> bool:
+    """Tell whether a canary fails on both sides, and on one of them before it reaches a check."""
+    return old.outcome == new.outcome == "reproduces" and (old.died or new.died)
 
 
 def remedies_that_stopped_passing(old: Answer, new: Answer) -> dict[str, Outcome]:

@@ -19,7 +19,7 @@ def recalled(state: ReproState, platform: str, environment: str) -> Measurement:
         return Measurement.unanswered(environment, state.repro.invalid or why)
     return Measurement(
         environment=environment,
-        trial=_attempts(record.outcome, record.hits, record.attempts),
+        trial=_attempts(record.outcome, record.hits, record.attempts, record.died),
         remedies={key: _attempts(outcome, 1, 1) for key, outcome in record.remedies.items()},
         fingerprint=record.fingerprint,
         platform=platform,
@@ -35,9 +35,9 @@ def offline_results(state: ReproState, platform: str, environments: Sequence[str
 
 
 @functools.lru_cache(maxsize=4096)  # Most records have the same few counts.
-def _attempts(outcome: Outcome, hits: int, attempts: int) -> Attempts:
+def _attempts(outcome: Outcome, hits: int, attempts: int, died: bool = False) -> Attempts:
     counts = {outcome: max(attempts, 1)}
     if outcome == "reproduces" and 0 < hits < attempts:
         counts = {"reproduces": hits, "passes": attempts - hits}
     evidence = Evidence(reason=f"recorded as '{outcome}'")
-    return Attempts(fresh=Tally(**counts), evidence={outcome: evidence})
+    return Attempts(fresh=Tally(**counts), evidence={outcome: evidence}, died=died)

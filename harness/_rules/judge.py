@@ -4,7 +4,13 @@ from harness._catalogue.repro import Repro
 from harness._rules.attempts import Attempts
 from harness._rules.baseline import Baseline, baseline_of
 from harness._rules.confirmation import unconfirmed
-from harness._rules.effect import Answer, Effect, effect_of, remedies_that_stopped_passing
+from harness._rules.effect import (
+    Answer,
+    Effect,
+    checked_nothing,
+    effect_of,
+    remedies_that_stopped_passing,
+)
 from harness._rules.measurement import Measurement
 from harness._rules.policy import Policy
 from harness._rules.proof import attempts_to_prove, clean_attempts, first_fix
@@ -42,7 +48,11 @@ def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy
     verdict = verdict_of(measurement, baseline, repro.header)
     answer = Answer.after(measurement, baseline)
     change = _change(answer, baseline)
-    change_reason = _why(change, answer, measurement, baseline, policy)
+    is_refusal = (
+        baseline.gates and effect_of(Answer.before(baseline.reference), answer) == "refused"
+    )
+    is_news = change not in ("same", "new") or is_refusal
+    change_reason = _why(change, answer, measurement, baseline, policy) if is_news else None
     reasons = (each.reason for each in policy.accept if torch and each.covers(repro.name, torch))
     accepted = next(reasons, None) if change == "worse" else None
     ran = any(each.ranks for each in trial.evidence.values())
@@ -94,8 +104,9 @@ def record_to_store(result: Result, measurement: Measurement, policy: Policy) ->
     # A night tells its news once. A missing result is not stored, so it is reported again.
     if result.change == "missing" and prior and not is_stale(prior.fingerprint, record.fingerprint):
         return None
+    # A proven pass replaces a failure of the same build, or one bad night would hide the next.
     outcome = measurement.trial.confirmed_outcome
-    if result.verdict == "flaky" and outcome == "passes":
+    if measurement.trial.ranks_disagree and outcome == "passes":
         return None
     # `prior` may come from the catalogue's ledger, which the nights' own ledger does not hold.
     return merged(prior, record.model_copy(update={"outcome": outcome}))
@@ -116,10 +127,15 @@ def _why(
 ) -> str | None:
     """Explain why a result is news."""
     reference, build = baseline.reference, measurement.build
-    if change in ("same", "new") or answer.outcome == "error":
+    if answer.outcome == "error":
         return None
     if reference is None:
         return baseline.unusable_reference
+    if checked_nothing(Answer.before(reference), answer):
+        return (
+            f"this canary fails on torch {reference.build.torch} too, so it checks nothing; "
+            "mend it, or declare the failure as its symptom"
+        )
     if change == "missing" and answer.outcome == "passes":
         clean, needed = (
             clean_attempts(measurement, baseline),
@@ -130,10 +146,9 @@ def _why(
     if build and (policy.mode == "nightly" or build.torch == reference.build.torch):
         moved = _other_differences(reference.build, build)
         before += f" ({'; '.join(moved)})" * bool(moved)
-    if reference.outcome != answer.outcome:
-        return f"was '{reference.outcome}' {before}"
-    stopped = ", ".join(remedies_that_stopped_passing(Answer.before(reference), answer))
-    return f"a remedy stopped passing: {stopped}; it passed {before}"
+    if stopped := ", ".join(remedies_that_stopped_passing(Answer.before(reference), answer)):
+        return f"a remedy stopped passing: {stopped}; it passed {before}"
+    return f"was '{reference.outcome}' {before}"
 
 
 def _other_differences(old: Build, new: Build) -> list[str]:
@@ -163,8 +178,10 @@ def _notes(trial: Attempts, verdict: Verdict) -> list[str]:
         ]
     notes = []
     if verdict == "flaky":
-        notes.append("the same build is recorded as reproducing; for a race, raise attempts")
-    if trial.outcome != "differs" and trial.total.differs:
+        notes.append("the same build is recorded as failing; for a race, raise attempts")
+    if trial.late_note:
+        notes.append(trial.late_note)
+    if trial.total.differs not in (0, trial.total.attempts):
         notes.append(
             f"{trial.total.differs} of {trial.total.attempts} attempts failed in an undeclared "
             f"way: {trial.evidence['differs'].reason}"

@@ -34,6 +34,16 @@ class Measurement(Frozen):
     def remedy_outcomes(self) -> dict[str, Outcome]:
         return {key: attempts.confirmed_outcome for key, attempts in self.remedies.items()}
 
+    @property
+    def is_in_ledger(self) -> bool:
+        """Tell whether the ledger already held this outcome, for this script and this build."""
+        prior = self.prior
+        return (
+            prior is not None
+            and (prior.outcome, prior.build) == (self.outcome, self.build)
+            and not is_stale(prior.fingerprint, self.fingerprint)
+        )
+
     def attempts_at(self, remedy: Remedy | None) -> Attempts:
         return self.remedies.get(remedy.key, Attempts()) if remedy else self.trial
 
@@ -72,5 +82,6 @@ class Measurement(Frozen):
             # An excused failure is no evidence of a fix.
             attempts=total.passes if total.outcome == "passes" else total.attempts - total.skipped,
             remedies=self.remedy_outcomes,
+            died=self.trial.died,
             fingerprint=self.fingerprint,
         )

@@ -1,6 +1,6 @@
 """What the ranks of one attempt did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 End = Literal["finished", "raised", "signalled", "exited", "hung", "stopped"]
@@ -29,10 +29,17 @@ class Raised:
 
 @dataclass(frozen=True)
 class BackgroundError:
-    """An exception that ended a thread or an exit handler, but not the process."""
+    """An exception that ended a thread, an exit handler or a destructor, but not the process."""
 
     chain: tuple[Raised, ...]
     phase: Phase
+    source: Literal["thread", "daemon", "handler", "destructor"] = "thread"
+    time: float = 0
+
+    @property
+    def fails_the_rank(self) -> bool:
+        """Tell whether it cut the script's work short. Python does not wait for a daemon."""
+        return self.source == "thread" or (self.source == "daemon" and self.phase == "run")
 
 
 @dataclass(frozen=True)
@@ -56,12 +63,43 @@ class Rank:
     signal: str | None = None
     status: int | None = None
     stack: Stack = ()
+    thread_stack: Stack = ()  # Of another thread, if the rank waits for one after its last line.
     output: str = ""
     stderr: str = ""
     last_line: str = ""  # Of its output, when the script ended.
     collectives: tuple[Collective, ...] | None = None  # None without Flight Recorder.
     is_cleaned_up: bool = False  # The script's threads and exit handlers have ended.
     peak_memory: int | None = None  # Bytes beyond what it held once torch was imported.
+    skip_reason: str | None = None  # Set if it ran tests, and all of them were skipped.
+    note: str | None = None  # A doubt about whether it ran all that it should.
+    in_thread: bool = False  # See `failures`.
+
+    @property
+    def failures(self) -> list["Rank"]:
+        """Return its failures before the script's end. A thread's looks like the rank's own."""
+        own = replace(self, background_errors=())
+        in_threads = [
+            replace(
+                own,
+                end="raised",
+                phase="run",
+                failed_at=error.time,
+                chain=error.chain,
+                stack=error.chain[0].stack,
+                signal=None,
+                status=None,
+                in_thread=True,
+            )
+            for error in self.background_errors
+            if error.fails_the_rank
+        ]
+        return in_threads + [own] * (self.failed_at is not None and self.phase == "run")
+
+    @property
+    def failed_late(self) -> bool:
+        """Tell whether it hung, crashed or raised after the script's last line."""
+        raised = any(error.source != "destructor" for error in self.background_errors)
+        return self.phase == "exit" and (self.end != "finished" or raised)
 
 
 @dataclass(frozen=True)
@@ -71,9 +109,10 @@ class Observation:
     blocked_seconds: float = 0  # How long every remaining rank had been blocked.
     trouble: str | None = None  # Why the launch gave no answer.
     keeper_was_killed: bool = False
+    full_disk: str | None = None  # The temporary folder, if it ran out of room meanwhile.
 
     @property
     def failures(self) -> list[Rank]:
-        """Return the ranks that failed before the script's end, the earliest first."""
-        failed = [r for r in self.ranks if r.failed_at is not None and r.phase == "run"]
+        """Return the failures of all ranks, the earliest first."""
+        failed = [failure for rank in self.ranks for failure in rank.failures]
         return sorted(failed, key=lambda rank: rank.failed_at or 0)

@@ -8,24 +8,57 @@ from typing import Literal
 from harness._catalogue.header import SKIP_STATUS, Symptom
 from harness._rules.observation import Observation, Raised, Rank, Stack
 
-Outcome = Literal["reproduces", "passes", "differs", "skipped", "error"]
+Outcome = Literal["reproduces", "refused", "passes", "differs", "skipped", "error"]
 # The outcomes that say something about torch.
-OBSERVED: frozenset[Outcome] = frozenset({"reproduces", "passes", "differs"})
+OBSERVED: frozenset[Outcome] = frozenset({"reproduces", "refused", "passes", "differs"})
+FAILURES = OBSERVED - {"passes"}
+DECLARED_FAILURES = FAILURES - {"differs"}
+# The last is how torch.save says it, with no errno.
+_DISK_IS_FULL = re.compile(
+    r"^.*(No space left on device|Disk quota exceeded|PytorchStreamWriter failed writing).*",
+    re.MULTILINE,
+)
 
 
-def outcome_of(observation: Observation, symptoms: Sequence[Symptom]) -> Outcome:
+def outcome_of(
+    observation: Observation, symptoms: Sequence[Symptom], refusals: Sequence[Symptom] = ()
+) -> Outcome:
     if observation.trouble:
         return "error"
     failures = observation.failures
-    if failures and failures[0].status == SKIP_STATUS:
+    if failures and (failures[0].status == SKIP_STATUS or failures[0].skip_reason):
         return "skipped"
-    if holding_symptom(observation, symptoms):
-        return "reproduces"
+    declared = holding_symptom(observation, [*symptoms, *refusals])
+    has_passed = all(r.phase == "exit" and not r.failed_late for r in observation.ranks)
+    if has_passed and not failures and not declared:
+        return "passes"
+    if disk_trouble(observation, is_declared=declared is not None):
+        return "error"
+    if declared:
+        return "reproduces" if declared in symptoms else "refused"
     if not failures and any(map(_is_still_computing, observation.ranks)):
         return "error"
-    if all(rank.phase == "exit" for rank in observation.ranks):
-        return "passes"
     return "differs" if symptoms else "reproduces"
+
+
+def is_only_late(observation: Observation, declared: Sequence[Symptom]) -> bool:
+    """Tell whether all that went wrong was undeclared, and came after the script's last line."""
+    return (
+        all(rank.phase == "exit" for rank in observation.ranks)
+        and not observation.failures
+        and not holding_symptom(observation, declared)
+    )
+
+
+def disk_trouble(observation: Observation, *, is_declared: bool) -> str | None:
+    """Say which disk was full, if that may be why an attempt failed."""
+    if observation.full_disk:
+        return f"the disk of {observation.full_disk} is full; make room, or set TMPDIR"
+    for rank in () if is_declared else observation.failures[:1]:
+        messages = [link.message for link in rank.chain] or [rank.last_line]
+        if found := next(filter(None, map(_DISK_IS_FULL.search, messages)), None):
+            return f"a disk that rank {rank.rank} wrote to is full: {found[0].strip()[:200]}"
+    return None
 
 
 def holding_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> Symptom | None:
@@ -41,7 +74,7 @@ def holding_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> Sy
     return None
 
 
-def is_decided(observation: Observation, symptoms: Sequence[Symptom]) -> bool:
+def is_decided(observation: Observation, symptoms: Sequence[Symptom], patience: float) -> bool:
     """Tell whether ranks that are blocked, or have outlived a failure, can be stopped early."""
     failures = observation.failures
     if holding := holding_symptom(observation, symptoms):
@@ -49,9 +82,11 @@ def is_decided(observation: Observation, symptoms: Sequence[Symptom]) -> bool:
     if failures:
         # The rest of a symptom that has begun to show may yet follow.
         return not _is_declared(failures[0], symptoms)
-    # Sleeping looks blocked, so only a stuck teardown that no symptom is about ends early.
-    return all(rank.phase == "exit" for rank in observation.ranks) and not any(
-        part.phase == "exit" for symptom in symptoms for part in symptom.parts
+    # A wait looks like a hang, so only a long one after the last line ends before the timeout.
+    return (
+        observation.blocked_seconds >= patience
+        and all(rank.phase == "exit" for rank in observation.ranks)
+        and not any(part.phase == "exit" for symptom in symptoms for part in symptom.parts)
     )
 
 
@@ -84,7 +119,7 @@ def _held_since(part: Symptom, observation: Observation, whole: Symptom) -> floa
     if part.hangs and not _is_standstill(observation, whole):
         return None
     ranks = [rank for rank in observation.ranks if _is_about(part, rank)]
-    times = [_time_of(rank) for rank in ranks if _shows(part, rank, observation.out_of_time)]
+    times = [_time_shown(part, r) for r in ranks if _shows(part, r, observation.out_of_time)]
     if part.rank == "all":
         return max(times) if len(times) == len(ranks) else None
     return min(times, default=None)
@@ -117,14 +152,27 @@ def _time_of(rank: Rank) -> float:
     return math.inf if rank.failed_at is None else rank.failed_at
 
 
+def _time_shown(part: Symptom, rank: Rank) -> float:
+    return min(_times_raised(part, rank)) if part.raises else _time_of(rank)
+
+
+def _times_raised(part: Symptom, rank: Rank) -> list[float]:
+    """Return when the rank or its threads raised the exception that a symptom declares."""
+    raised = [
+        (error.time, error.chain)
+        for error in rank.background_errors
+        if error.phase == part.phase or (error.fails_the_rank and part.phase == "run")
+    ]
+    if part.phase == "run" or rank.in_thread:
+        raised.append((_time_of(rank), rank.chain))
+    return [time for time, chain in raised if any(_is_raised(part, link) for link in chain)]
+
+
 def _shows(part: Symptom, rank: Rank, out_of_time: bool) -> bool:
     if part.prints:
         return _in_output(part.prints, rank.output)
     if part.raises:
-        chains = [error.chain for error in rank.background_errors if error.phase == part.phase]
-        if part.phase == "run":
-            chains.append(rank.chain)
-        return any(_is_raised(part, link) for chain in chains for link in chain)
+        return bool(_times_raised(part, rank))
     if part.phase != rank.phase:
         return False
     if part.signal:

@@ -43,6 +43,7 @@ class Policy:
     current: str | None = None
     candidates: tuple[str, ...] = ()
     accept: tuple[Acceptance, ...] = ()
+    is_recorded: bool = False  # Then later runs will rely on its hit rates.
 
     @cached_property
     def handoffs(self) -> dict[str, tuple[str, str]]:

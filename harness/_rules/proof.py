@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from harness._rules.baseline import Baseline, has
 from harness._rules.measurement import Measurement
+from harness._rules.outcome import DECLARED_FAILURES, FAILURES
 from harness._rules.records import BuildOutcome
 
 MIN_CLEAN_ATTEMPTS = 5
@@ -41,7 +42,7 @@ def is_proven(measurement: Measurement, baseline: Baseline) -> bool:
 def lacks_proof(measurement: Measurement, baseline: Baseline) -> bool:
     """Tell whether a pass would end a known failure, but has too few clean attempts for that."""
     compared = (baseline.reference, baseline.current)
-    ends_a_failure = has("reproduces", (*baseline.before, *compared)) or has("differs", compared)
+    ends_a_failure = has(DECLARED_FAILURES, baseline.before) or has(FAILURES, compared)
     return (
         measurement.outcome == "passes" and ends_a_failure and not is_proven(measurement, baseline)
     )
@@ -50,7 +51,7 @@ def lacks_proof(measurement: Measurement, baseline: Baseline) -> bool:
 def first_fix(measurement: Measurement, baseline: Baseline) -> str | None:
     """Return the first release after a failure whose pass is proven."""
     record = measurement.as_record()
-    if record is None or record.outcome != "reproduces":
+    if record is None or record.outcome not in DECLARED_FAILURES:
         return None
     needed = attempts_to_prove((*baseline.everything, record))
     fixes = (each for each in baseline.after if each.outcome == "passes")

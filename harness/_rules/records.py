@@ -34,6 +34,7 @@ class BuildOutcome(Frozen):
     hits: Annotated[int, Field(ge=0)]
     attempts: Annotated[int, Field(ge=0)]
     remedies: dict[str, Outcome] = Field(default_factory=dict)  # By `Remedy.key`.
+    died: bool = False  # A canary failed in every attempt, and not by an assertion.
 
     @property
     def release(self) -> Version:
@@ -50,7 +51,8 @@ class Record(BuildOutcome):
 
 def is_stale(made_with: str | None, fingerprint: str | None) -> bool:
     """Tell whether a repro has been edited since a record or a measurement was made of it."""
-    return made_with != fingerprint
+    # Older records have no digest of the helpers, and stay valid until the script changes.
+    return made_with not in (fingerprint, fingerprint and fingerprint.partition("+")[0])
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,12 @@ def merged(old: Record | None, new: Record) -> Record | None:
         return new
     if old is None or is_stale(old.fingerprint, new.fingerprint) or old.outcome not in OBSERVED:
         return new
-    if (old.outcome, old.build, old.remedies) == (new.outcome, new.build, new.remedies):
-        # A race's hits vary from run to run, which is no news. More clean attempts are evidence.
-        better_founded = new.outcome == "passes" and new.attempts > old.attempts
-        return old.model_copy(update={"attempts": new.attempts}) if better_founded else old
+    if all(
+        getattr(old, key) == getattr(new, key) for key in ("outcome", "build", "remedies", "died")
+    ):
+        # A race's hits vary from run to run, which is no news. More attempts are better evidence.
+        counts = {"hits": new.hits, "attempts": new.attempts} if new.attempts > old.attempts else {}
+        return old.model_copy(update={"fingerprint": new.fingerprint, **counts})
     earlier = {each.outcome: each for each in old.earlier}
     if old.build != new.build:
         earlier[old.outcome] = BuildOutcome(

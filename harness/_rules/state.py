@@ -28,6 +28,13 @@ class ReproState:
         """Return what this run says of each environment of a platform. Errors say nothing."""
         return self._measured.get(platform, {})
 
+    def start_of_upgrade(self, platform: str | None, environment: str) -> Record | None:
+        """Return what an upgrade from here is compared with. A pass now beats the ledger."""
+        known = self.measured_on(platform).get(environment)
+        if known and known.outcome != self.measurements[environment].trial.confirmed_outcome:
+            return self.measurements[environment].as_record()
+        return known
+
     @cached_property
     def _measured(self) -> dict[str | None, dict[str, Record]]:
         found: dict[str | None, dict[str, Record]] = defaultdict(dict)
@@ -44,10 +51,11 @@ def _joined_with_ledger(measurement: Measurement, record: Record) -> Record:
     if prior and not is_stale(prior.fingerprint, record.fingerprint):
         missed_a_race = (prior.outcome, record.outcome) == ("reproduces", "passes")
         if missed_a_race and prior.build == record.build:
-            return prior
+            # The failure stands, and is rarer than was thought.
+            return prior.model_copy(update={"attempts": prior.attempts + record.attempts})
         if prior.outcome == record.outcome == "reproduces":
             # One lucky attempt must not make a rare race look certain.
-            rarer = min(prior, record, key=lambda each: each.hits / max(each.attempts, 1))
+            rarer = min(prior, record, key=lambda r: (r.hits / max(r.attempts, 1), -r.attempts))
             counts = {"hits": rarer.hits, "attempts": rarer.attempts, "earlier": prior.earlier}
             record = record.model_copy(update=counts)
         elif record.outcome in OBSERVED:

@@ -31,6 +31,7 @@ class Upgrade:
     tags: Mapping[str, Sequence[str]]  # Of every selected repro.
     required_tags: Sequence[str] = ()
     is_whole: bool = True
+    canaries: Collection[str] = ()  # The repros that declare no symptom.
 
     def _results_of(self, environment: str) -> dict[str, Result]:
         return {r.repro: r for r in self.results if r.environment == environment}
@@ -70,6 +71,10 @@ class Upgrade:
     @property
     def fixes(self) -> list[Result]:
         return with_effect("fixes", self.after.values())
+
+    @property
+    def refused(self) -> list[Result]:
+        return with_effect("refused", self.after.values())
 
     @property
     def remains(self) -> list[Result]:

@@ -19,6 +19,7 @@ from harness._rules.bisect_search import (
     recalled_releases,
 )
 from harness._rules.judge import judge
+from harness._rules.outcome import Outcome
 from harness._rules.policy import Policy
 from harness._rules.records import Records
 from harness._rules.result import Result
@@ -56,6 +57,9 @@ class Bisection:
         run = self._state.measurements
         measured = {i: run[each.name] for i, each in enumerate(self._targets) if each.name in run}
         return findings_of(self.recorded | measured, self._state)
+
+    def outcome_on(self, index: int) -> Outcome:
+        return (self.results.get(index) or self.recorded[index]).outcome
 
     def search(self, first: int | None, max_installs: int, *, keep: bool) -> None:
         try:

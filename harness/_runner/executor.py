@@ -3,17 +3,21 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from harness._catalogue.fresh_ranks import is_read_at_import
-from harness._catalogue.header import Symptom
+from harness._catalogue.header import Header
 from harness._launch.job import Job
 from harness._launch.launcher import Launcher
+from harness._launch.scratch import sweep
 from harness._launch.slots import Slots
-from harness._rules.attempts import Attempt
+from harness._rules.attempts import Attempt, Attempts
 
 _MAX_DEFAULT_JOBS = 8  # Each fresh rank holds its own torch in memory.
+_SECONDS_WORTH_A_RERUN = 60
+_RANKS_FOR_EACH_CORE = 2
 
 
 class Executor:
@@ -26,15 +30,47 @@ class Executor:
         self._always_fresh = always_fresh
         self._slots = Slots(self.jobs, self.cancelled)
         self._launchers: dict[str, Launcher] = {}
+        sweep()
 
     def attempt(
-        self, python: str, job: Job, symptoms: Sequence[Symptom] = (), *, fresh: bool
+        self, python: str, job: Job, header: Header | None = None, *, fresh: bool
     ) -> Attempt:
         launcher = self._launchers.setdefault(python, Launcher(python, self._slots, self.cancelled))
         fresh = fresh or self._always_fresh or is_read_at_import(job.env)
+        if fresh and not job.in_place:
+            # Each fresh rank imports torch's lazy parts again, which is slow on few cores.
+            crowding = job.ranks / (_RANKS_FOR_EACH_CORE * len(os.sched_getaffinity(0)))
+            job = replace(job, timeout=job.timeout * max(crowding, 1))
         observation, fresh, seconds = launcher.launch(job, fresh=fresh)
         self.seconds[job.script] += seconds
-        return Attempt.of(observation, symptoms, fresh=fresh)
+        return Attempt.of(observation, header, fresh=fresh, seconds=seconds)
+
+    def attempt_until_clear(
+        self,
+        python: str,
+        job: Job,
+        header: Header | None = None,
+        *,
+        fresh: bool,
+        announce: Callable[[str], None] = lambda text: None,
+    ) -> Attempt:
+        """Make one attempt, and repeat it if it is short and fails only after its last line."""
+        attempts = Attempts()
+        while True:
+            attempt = self.attempt(python, job, header, fresh=fresh)
+            attempts = attempts.plus(attempt)
+            is_open = attempts.total.late and attempts.total.needs_a_retry
+            if (
+                not is_open
+                or attempts.total.is_cut_short
+                or attempt.seconds > _SECONDS_WORTH_A_RERUN
+            ):
+                break
+            announce("A failure after the last line can be chance, so it runs again.")
+        if attempts.late_note and not attempt.is_late:
+            notes = {"notes": (*attempt.evidence.notes, attempts.late_note)}
+            return replace(attempt, evidence=attempt.evidence.model_copy(update=notes))
+        return attempt
 
     def end_warm_parents(self) -> None:
         """Free their memory. The next warm attempt starts new ones."""

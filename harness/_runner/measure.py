@@ -1,20 +1,19 @@
 """Measuring one repro: make the attempts that the rules ask for, until they ask for none."""
 
 import shutil
-import tempfile
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from harness._base.errors import BrokenEnvironment
-from harness._catalogue.header import Symptom
+from harness._catalogue.header import Header
 from harness._catalogue.repro import Repro
 from harness._environments.interpreter import Interpreter
 from harness._launch.job import Job, job_for
+from harness._launch.scratch import scratch_folder
 from harness._rules.attempts import Attempt, Attempts
-from harness._rules.confirmation import Step, next_step
 from harness._rules.measurement import Measurement
 from harness._rules.state import ReproState
+from harness._rules.steps import Step, next_step
 from harness._runner.executor import Executor
 from harness._store.run_folder import RunFolder
 
@@ -26,9 +25,12 @@ def measure(
     earlier = [name for name, each in state.measurements.items() if shutil.which(each.python or "")]
     environments = list(dict.fromkeys([measurement.environment, *earlier]))
     state = state.plus(measurement)
+    versions = state.repro.versions_if_unedited()
     while step := next_step(state, environments):
         measurement = state.measurements[step.environment]
         attempt = _attempt(state, step, executor)
+        if versions != state.repro.versions_now():
+            attempt = attempt.without_answer("it was edited during the run; run it again")
         if attempt.outcome not in measurement.attempts_at(step.remedy).evidence:
             attempt = _with_saved_logs(attempt, state.repro, step, folder)
         state = state.plus(measurement.plus(attempt, step.remedy))
@@ -74,29 +76,30 @@ def _attempt(state: ReproState, step: Step, executor: Executor) -> Attempt:
     header = state.repro.header
     job = job_for(state.repro.file.path, header, step.remedy)
 
-    def run(environment: str, job: Job, symptoms: Sequence[Symptom]) -> Attempt:
+    def run(environment: str, job: Job, judged_by: Header | None) -> Attempt:
         python = str(state.measurements[environment].python)
-        return executor.attempt(python, job, symptoms, fresh=step.fresh or state.repro.needs_fresh)
+        return executor.attempt(python, job, judged_by, fresh=step.fresh or state.repro.needs_fresh)
 
     if not header.handoff or step.environment not in state.policy.handoffs:
-        return run(step.environment, job, header.symptom)
+        return run(step.environment, job, header)
     writer, reader = state.policy.handoffs[step.environment]
-    with tempfile.TemporaryDirectory(prefix="repro-") as folder:
+    with scratch_folder() as folder:
         write, read = (
-            replace(job, args=(*half, *job.args), directory=Path(folder))
+            replace(job, args=(*half, *job.args), directory=folder)
             for half in (header.handoff.write, header.handoff.read)
         )
-        written = run(writer, write, ())
-        if written.outcome == "passes":
-            return run(reader, read, header.symptom)
+        written = run(writer, write, None)
+        if written.outcome == "passes" or written.is_late:  # The writer's own result has that.
+            return run(reader, read, header)
     if written.outcome == "skipped":
         return written
-    trouble = f"nothing to read, as writing failed on {writer}: {written.reason}"
-    return Attempt.of(replace(written.observation, trouble=trouble), (), fresh=written.fresh)
+    return written.without_answer(
+        f"nothing to read, as writing failed on {writer}: {written.reason}"
+    )
 
 
 def _with_saved_logs(attempt: Attempt, repro: Repro, step: Step, folder: RunFolder) -> Attempt:
     remedy = f"remedy-{repro.header.remedy.index(step.remedy) + 1}-" if step.remedy else ""
     below = Path(step.environment, repro.name, f"{remedy}{attempt.outcome}")
     logs = folder.save_logs(below, attempt.observation)
-    return attempt._replace(evidence=attempt.evidence.with_logs(logs))
+    return replace(attempt, evidence=attempt.evidence.with_logs(logs))

@@ -13,11 +13,11 @@ from harness._base.shard import Shard, all_shards
 from harness._base.terminal import say
 from harness._catalogue.repro import Repro
 from harness._environments.matrix import Environment, Matrix
-from harness._rules.confirmation import next_step
 from harness._rules.judge import judge
 from harness._rules.measurement import Measurement
 from harness._rules.result import Results
 from harness._rules.state import ReproState
+from harness._rules.steps import next_step
 from harness._runner.pytest_session import Finished
 from harness._runner.task import Task
 from harness._store.part import Part, Plan, read_parts

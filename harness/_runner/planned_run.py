@@ -102,7 +102,7 @@ class PlannedRun:
         environment = target.environment
         if environment.interpreter:
             return environment
-        dependencies = {each for r in self._repros for each in r.header.dependencies}
+        dependencies = target.dependencies_of([repro.header for repro in self._repros])
         try:
             executable = Builder(environment).provide(dependencies).executable
         except BrokenEnvironment as error:

@@ -131,7 +131,12 @@ def collector_for(path: Path, parent: pytest.Collector) -> ReproCollector:
     if engine is None:
         options, matrix = _options_of(config), find_matrix(None, config.rootpath)
         engine = Engine(
-            Setup(choose_targets(options, matrix), options, matrix.policy(), Progress())
+            Setup(
+                choose_targets(options, matrix),
+                options,
+                matrix.policy(record=options.record),
+                Progress(),
+            )
         )
         config.pluginmanager.register(engine, _PLUGIN_NAME)
     arguments = (Path(os.path.abspath(argument.partition("::")[0])) for argument in config.args)

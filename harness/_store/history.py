@@ -21,8 +21,8 @@ class PastEnvironment(Frozen):
     name: str
     platform: str | None
     torch: str | None
-    # For each of the run's repros, the first letter of its outcome: a capital if it was flaky.
-    outcomes: Annotated[str, Field(pattern="^[rpdseRPD-]*$")]
+    # For each of the run's repros, the letter of its outcome: a capital if it was flaky.
+    outcomes: Annotated[str, Field(pattern="^[rfpdseRFPD-]*$")]
 
 
 class PastRun(Frozen):
@@ -43,7 +43,8 @@ class PastRun(Frozen):
         repros = tuple(sorted({result.repro for result in results}))
         letters: dict[tuple[str, str | None, str | None], dict[str, str]] = defaultdict(dict)
         for r in results:
-            letter = r.outcome[0].upper() if r.verdict == "flaky" else r.outcome[0]
+            letter = "f" if r.outcome == "refused" else r.outcome[0]
+            letter = letter.upper() if r.verdict == "flaky" else letter
             letters[r.environment, r.platform, r.torch][r.repro] = letter
         environments = tuple(
             PastEnvironment(

@@ -1,8 +1,11 @@
 """A ledger on disk: `ledger/PLATFORM/ENVIRONMENT.json`."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -49,7 +52,8 @@ class Ledger:
 
 def _read(path: Path) -> dict[str, Record]:
     try:
-        document = json.loads(path.read_bytes())
+        data = path.read_bytes()
+        document = json.loads(data, object_pairs_hook=partial(_without_repeats, path, data))
         if isinstance(document, dict) and document.get("format", _FORMAT) != _FORMAT:
             raise UsageError(
                 f"{path}: has format {document['format']}, and this version reads format "
@@ -61,6 +65,18 @@ def _read(path: Path) -> dict[str, Record]:
     except (OSError, ValueError, RecursionError) as error:
         problem = str(error)
     raise UsageError(f"{path}: {problem}; restore the file, or delete it and record again")
+
+
+def _without_repeats(path: Path, data: bytes, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse a key that is given twice, as a merge conflict can leave it."""
+    table = dict(pairs)
+    if len(table) == len(pairs):
+        return table
+    (key, _), *_ = Counter(key for key, _ in pairs).most_common()
+    spellings = [json.dumps(key, ensure_ascii=plain).encode() for plain in (True, False)]
+    lines = [n for n, line in enumerate(data.splitlines(), 1) if any(s in line for s in spellings)]
+    first, again = (lines * 2)[:2] or (1, 1)
+    raise UsageError(f"{path}:{again}: '{key}' is also on line {first}; delete the wrong one")
 
 
 def _serialised(records: Mapping[str, Record]) -> str:

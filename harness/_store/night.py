@@ -57,7 +57,7 @@ class Night(Frozen):
         return None
 
     def _saved_news(self) -> list[Result]:
-        return [r for r, _ in self.folder().saved() if r.change in ("worse", "better")]
+        return [r for r, _ in self.folder().saved() if r.change_reason and r.change != "missing"]
 
 
 def new_night_folder() -> RunFolder:

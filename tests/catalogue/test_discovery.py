@@ -47,3 +47,18 @@ def test_a_shipped_repro_is_valid_and_recorded(file):
     # torch does not depend on numpy, but sends objects through it.
     if re.search(r"_object(_list)?\(|FileSystemWriter", file.path.read_text()):
         assert "numpy" in script.header.dependencies
+
+
+def test_a_linked_folder_is_collected_and_a_loop_is_not_followed(project, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    (elsewhere / "theirs.py").write_text(source())
+    (elsewhere / "back").symlink_to(project.catalogue)
+    (project.catalogue / "team").symlink_to(elsewhere)
+    (project.catalogue / "up").symlink_to(project.folder)
+    assert names(project.catalogue) == ["team/theirs"]
+
+
+def test_a_link_to_a_folder_that_is_gone_is_refused(project):
+    (project.catalogue / "team").symlink_to("unmounted")
+    with pytest.raises(UsageError, match="team: this link leads nowhere"):
+        names(project.catalogue)

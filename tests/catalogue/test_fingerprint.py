@@ -16,7 +16,7 @@ class A:
 
 def of(keys=WRONG_RESULT, code=CODE):
     text = source(keys, code)
-    return fingerprint(ast.parse(text), parse_header(text))
+    return fingerprint(ast.parse(text), parse_header(text), {})
 
 
 def test_it_is_the_same_in_every_release_and_on_every_python():

@@ -21,6 +21,7 @@ FULL = source(
     fresh = true
     needs = {gpus = 1, programs = ["cc"], modules = ["m"], machine = "x86_64"}
     tags = ["slow"]
+    refusal = {raises = "ValueError", match = "not supported"}
     handoff = {write = ["w"], read = ["r"]}
 reported_as = "other words"
 parameters = {size = {min = 1, max = 8}}
@@ -71,6 +72,7 @@ def test_defaults():
         ("Timeout = 2", "Timeout: unknown key; did you mean 'timeout'?"),
         ('symptom = [{raise = "E"}]', "symptom[0].raise: unknown key; did you mean 'raises'?"),
         ('symptom = {hangs = "("}', "symptom[0].hangs: bad regular expression"),
+        ('refusal = {raises = "E"}', "refusal[0]: needs 'raises' and 'match'"),
         ('symptom = {hangs = ""}', "symptom[0].hangs"),
         ("symptom = {exits = 1, rank = 2}", "symptom[0].rank: there is no rank 2"),
         ("symptom = {exits = 1, rank = -1}", "symptom[0].rank"),

@@ -3,7 +3,7 @@
 import json
 
 from devtools.local_index import add_wheel
-from tests.support import site_packages
+from tests.support import site_packages, venv_beside
 
 RELABEL = """\
 import importlib.util, sys
@@ -39,3 +39,31 @@ def offer_releases(folder, python, monkeypatch, states):
         add_wheel(folder / "index", name, "1.0", {})
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
     monkeypatch.setenv("UV_DEFAULT_INDEX", (folder / "index").as_uri())
+
+
+SIDE = "import os, sys\nfrom stack import side\n"
+NEEDS_STACK = 'dependencies = ["stack"]'
+ONE = "ranks = 1\n"
+REMEDY = '\nremedy = {summary = "Work around it", args = ["--around"]}'
+
+
+def old_to_new(project, python, *arguments, settings=""):
+    """Upgrade from `old` to `new`. In each, `stack.side` is the environment's name."""
+    for side, version in (("old", "1.0"), ("new", "2.0")):
+        packages = site_packages(venv_beside(python, project.folder / side))
+        (packages / "stack.py").write_text(f"side = '{side}'")
+        (packages / f"stack-{version}.dist-info").mkdir()
+        (packages / f"stack-{version}.dist-info/METADATA").write_text(
+            f"Name: stack\nVersion: {version}\n"
+        )
+    (project.folder / "matrix.yaml").write_text(
+        "environments:\n- {name: old, interpreter: old/bin/python}\n"
+        f"- {{name: new, interpreter: new/bin/python}}\n{settings}"
+    )
+    return upgrade(project, "old", "new", *arguments)
+
+
+def counting(path):
+    """Return code that sets `count` to the number of earlier attempts, on each side apart."""
+    file = f"{str(path)!r} + globals().get('side', '')"
+    return f"f = open({file}, 'a'); count = f.tell(); f.write('.'); f.close()"

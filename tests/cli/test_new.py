@@ -85,7 +85,7 @@ def test_the_template_reproduces_and_its_remedy_passes(newcomer, executor, torch
     assert newcomer.call("new", "area/first").status == 0
     path, header = newcomer.catalogue / "area/first.py", header_of(newcomer, "area/first")
     jobs = [job_for(path, header, remedy) for remedy in (None, *header.remedy)]
-    seen = [executor.attempt(torch_python, job, header.symptom, fresh=False) for job in jobs]
+    seen = [executor.attempt(torch_python, job, header, fresh=False) for job in jobs]
     assert [each.outcome for each in seen] == ["reproduces", "passes"]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness._rules.records import Build
+from tests.cli.support import counting
 from tests.support import PLATFORM, WRONG_RESULT, Project
 
 ONE_RANK = WRONG_RESULT + "\nranks = 1"
@@ -23,11 +24,6 @@ def run_in_prod(project, python, settings=""):
 
 def records_of_prod(project):
     return project.ledger.read()[PLATFORM]["prod"]
-
-
-def counting(path):
-    """Code that sets `count` to the number of earlier attempts."""
-    return f"f = open({str(path)!r}, 'a'); count = f.tell(); f.write('.'); f.close()"
 
 
 @pytest.fixture(scope="module")

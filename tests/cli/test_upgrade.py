@@ -2,31 +2,11 @@
 
 import pytest
 
-from tests.cli.support import upgrade
-from tests.support import WRONG_RESULT, Project, site_packages, venv_beside
+from tests.cli.support import NEEDS_STACK, ONE, REMEDY, SIDE, old_to_new, upgrade
+from tests.support import WRONG_RESULT, Project
 
-SIDE = "import os, sys\nfrom stack import side\n"
-NEEDS_STACK = 'dependencies = ["stack"]'
-ONE = "ranks = 1\n"
-REMEDY = '\nremedy = {summary = "Work around it", args = ["--around"]}'
 HANDOFF = 'ranks = 1\nhandoff = {write = ["write"], read = ["read"]}\n'
 WRITE = "if 'read' not in sys.argv: open('file', 'w').write(side)"
-
-
-def old_to_new(project, python, *arguments, settings=""):
-    """Upgrade from `old` to `new`. In each, `stack.side` is the environment's name."""
-    for side, version in (("old", "1.0"), ("new", "2.0")):
-        packages = site_packages(venv_beside(python, project.folder / side))
-        (packages / "stack.py").write_text(f"side = '{side}'")
-        (packages / f"stack-{version}.dist-info").mkdir()
-        (packages / f"stack-{version}.dist-info/METADATA").write_text(
-            f"Name: stack\nVersion: {version}\n"
-        )
-    (project.folder / "matrix.yaml").write_text(
-        "environments:\n- {name: old, interpreter: old/bin/python}\n"
-        f"- {{name: new, interpreter: new/bin/python}}\n{settings}"
-    )
-    return upgrade(project, "old", "new", *arguments)
 
 
 def add_failing(project, name, *, on):

@@ -91,7 +91,7 @@ def test_asserts_survive_an_inherited_pythonoptimize(on_python, monkeypatch, tmp
             "import atexit; atexit.register({}.popitem)",
             "reproduces",
         ),
-        ('raises = "KeyError"', "import atexit; atexit.register({}.popitem)", "passes"),
+        ('raises = "KeyError"', "import atexit; atexit.register({}.popitem)", "differs"),
         ('signal = "SIGSEGV", at = "in f:"', "def f(): ctypes.string_at(0)\nf()", "reproduces"),
         ('signal = "SIGSEGV"', "os.abort()", "differs"),
         ('signal = "SIGKILL"', "if rank: {}[1]\ntime.sleep(1000)", "differs"),
@@ -101,7 +101,7 @@ def test_asserts_survive_an_inherited_pythonoptimize(on_python, monkeypatch, tmp
             "reproduces",
         ),
         ('signal = "SIGABRT", match = "why"', "print('why'); os.abort()", "differs"),
-        ('signal = "SIGABRT"', "import atexit; atexit.register(os.abort)", "passes"),
+        ('signal = "SIGABRT"', "import atexit; atexit.register(os.abort)", "differs"),
         (
             'signal = "SIGABRT", phase = "exit"',
             "import atexit; atexit.register(os.abort)",
@@ -154,7 +154,7 @@ def test_a_declared_hang_ends_before_the_deadline(on_torch):
             "block() if rank else {}[1]",
             "reproduces",
         ),
-        ("exits = 3", "threading.Thread(target=block).start()", "passes"),
+        ("exits = 3", "threading.Thread(target=block).start()", "differs"),
         (
             'hangs = "in _shutdown", phase = "exit"',
             "threading.Thread(target=block).start()",
@@ -190,9 +190,15 @@ NO_STACKS = "import faulthandler, signal; faulthandler.unregister(signal.SIGURG)
 
 @pytest.mark.parametrize(
     ("code", "outcome"),
-    [(NATIVE_SPIN_AT_EXIT, "passes"), (LATE_THREAD, "error"), (NO_STACKS + LATE_THREAD, "error")],
+    [
+        (NATIVE_SPIN_AT_EXIT, "reproduces"),
+        (LATE_THREAD, "error"),
+        (NO_STACKS + LATE_THREAD, "error"),
+    ],
     ids=["C", "Python", "Python with no stack"],
 )
-def test_a_teardown_that_spins_is_a_note_unless_python_still_runs(on_python, code, outcome):
+def test_a_teardown_that_spins_fails_or_if_python_still_runs_has_no_answer(
+    on_python, code, outcome
+):
     ran = on_python("ranks = 1\ntimeout = 2", PLAIN, code)
     assert (ran.outcome, ran.ends) == (outcome, ["stopped"])

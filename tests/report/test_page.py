@@ -124,7 +124,7 @@ def test_a_new_or_different_failure_breaks_and_a_flaky_one_remains(show, project
 
     assert groups(page) == {"Breaks": ["altered", "broken"], "Fixes": [], "Remains": ["flaky"]}
     back = groups_of_the_downgrade(page)
-    assert (back["Breaks"], back["Fixes"]) == (["altered"], ["broken"])
+    assert (back["Breaks"], back["Fixes"]) == (["altered", "flaky"], ["broken"])
     assert plotted(page) == ["2", "1"]
 
 
@@ -206,7 +206,7 @@ def test_it_is_legible_without_colour_in_both_themes(show, project, theme):
 
     page.emulate_media(color_scheme=theme)
     glyphs = page.locator("#legend .mark").all_text_contents()[:-2]
-    assert len(set(glyphs)) == len(glyphs) == 11
+    assert len(set(glyphs)) == len(glyphs) == 12
     measured, recorded = (page.locator(f"tbody .mark{m}").first for m in (".measured", ".fixed"))
     assert [style(mark, "borderTopWidth") for mark in (measured, recorded)] == ["2px", "0px"]
     pairs = page.locator("h1, .muted, .name, .kind, .mark, small").evaluate_all(COLOURS)

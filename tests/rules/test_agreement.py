@@ -33,6 +33,7 @@ from tests.made_up import measured_as_asked, state_with, unmeasured
 from tests.strategies import RELEASES
 from tests.support import PLATFORM
 
+GROUPS = ("breaks", "fixes", "refused", "remains")
 HEADER = Header(
     title="t", symptom=(Symptom(exits=1),), remedy=(Remedy(summary="s", args=("--fix",)),)
 )
@@ -40,13 +41,15 @@ HEADER = Header(
 
 @st.composite
 def record_of(draw, release):
-    outcome = draw(st.sampled_from(["reproduces", "passes"] * 2 + ["differs", "skipped"]))
+    outcome = draw(
+        st.sampled_from(["reproduces", "passes"] * 2 + ["differs", "refused", "skipped"])
+    )
     attempts = draw(st.integers(1, 12))
-    fails = outcome == "reproduces"
+    fails = outcome in ("reproduces", "refused")
     return Record(
         outcome=outcome,
         build=Build(torch=release, python="3.11.0"),
-        hits=draw(st.integers(1, attempts)) if fails else 0,
+        hits=draw(st.integers(1, attempts)) if outcome == "reproduces" else 0,
         attempts=attempts,
         remedies={"--fix": draw(st.sampled_from(["passes", "reproduces"]))} if fails else {},
         fingerprint="now",
@@ -76,16 +79,14 @@ def run(ledger, mode, old, new):
 
 def group_in_upgrade(results, old, new):
     upgrade = Upgrade(Side(old, old), Side(new, new), results, tags={"a": ()})
-    groups = {name: getattr(upgrade, name) for name in ("breaks", "fixes", "remains")}
+    groups = {name: getattr(upgrade, name) for name in GROUPS}
     return [name for name, members in (groups | {"missing": upgrade.unanswered}).items() if members]
 
 
 def group_in_summary(results, old):
     text = summary(Results(current=old, results=tuple(results)))
-    counts = re.search(r"breaks (\d), fixes (\d), leaves (\d)", text).groups()
-    groups = [
-        name for name, n in zip(("breaks", "fixes", "remains"), counts, strict=True) if int(n)
-    ]
+    counts = re.search(r"breaks (\d), fixes (\d), (?:refuses (\d), )?leaves (\d)", text).groups("0")
+    groups = [name for name, n in zip(GROUPS, counts, strict=True) if int(n)]
     return groups + ["missing"] * (" missing" in text.splitlines()[-1])
 
 

@@ -160,8 +160,8 @@ def test_the_clean_attempts_of_another_build_are_not_credited():
 
 
 def test_an_excused_failure_is_not_recorded_as_a_clean_attempt():
-    record = confirmed({}, ["differs", "passes", "passes"], ["passes"]).as_record()
-    assert (record.outcome, record.attempts) == ("passes", 2)
+    record = confirmed({}, ["differs"] + ["passes"] * 30, ["passes"]).as_record()
+    assert (record.outcome, record.attempts) == ("passes", 30)
 
 
 def test_a_flip_seen_only_on_warm_ranks_is_flaky_and_no_alarm():
@@ -171,7 +171,7 @@ def test_a_flip_seen_only_on_warm_ranks_is_flaky_and_no_alarm():
 
 @pytest.mark.parametrize(
     ("warm", "outcome"),
-    [(["differs", "passes", "passes"], "passes"), (["differs", "passes"], "differs")],
+    [(["differs"] + ["passes"] * 30, "passes"), (["differs"] + ["passes"] * 5, "differs")],
 )
 def test_an_undeclared_failure_counts_if_it_recurs(warm, outcome):
     assert confirmed({}, warm, ["differs"]).outcome == outcome

@@ -92,3 +92,13 @@ def test_it_can_be_read_during_a_write_and_after_the_writer_is_killed(tmp_path):
             finally:
                 process.kill()
         assert count() > before + 20
+
+
+@pytest.mark.parametrize("name", ["a", "données"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_repro_that_is_there_twice_is_refused_with_its_lines(tmp_path, name, newline):
+    Ledger(tmp_path).record("cpu", "env", {name: RECORD, "z": RECORD})
+    lines = (tmp_path / "cpu/env.json").read_text().splitlines()
+    (tmp_path / "cpu/env.json").write_text("\n".join(lines[:4] + lines[3:]), newline=newline)
+    with pytest.raises(UsageError, match=f"env.json:5: '{name}' is also on line 4"):
+        Ledger(tmp_path).read()

@@ -13,7 +13,7 @@ from harness._store.part import Part, Plan
 def test_a_finished_part_drops_an_attempt_whose_keeper_was_killed(killed, answers):
     plan = Plan.model_construct(repros={"a": ""}, environments=(Environment(torch="2.6.0"),))
     attempt = Attempt.of(
-        Observation((), trouble="no answer", keeper_was_killed=killed), (), fresh=True
+        Observation((), trouble="no answer", keeper_was_killed=killed), None, fresh=True
     )
     here = Measurement(environment="2.6.0", trial=Attempts().plus(attempt))
     assert len(list(Part(Path(), plan, [("a", here)], is_whole=True).answers())) == answers

@@ -28,13 +28,20 @@ function drawPlot(grid) {
   byId("plot").scrollLeft = byId("plot").scrollWidth; // Where they do not fit, the newest.
 }
 
-// By the first letter of an effect. What passes on both releases is not listed.
-const GROUPS = { b: "Breaks", f: "Fixes", r: "Remains", s: "Not compared", m: "Not compared" };
+// By the letter of an effect. What passes on both releases is not listed.
+const GROUPS = {
+  b: "Breaks",
+  x: "Refused",
+  f: "Fixes",
+  r: "Remains",
+  s: "Not compared",
+  m: "Not compared",
+};
 
 function whyNotCompared(from, to) {
   const silent = [to, from].find((cell) => !cell.answered);
   if (silent) return silent.state;
-  return to.outcome === "passes" ? "passes, but is not confirmed as fixed" : "a remedy gave no answer";
+  return to.outcome === "passes" ? "passes, but is not confirmed as fixed" : "gave no answer";
 }
 
 function drawComparison(grid) {

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from jinja2.utils import htmlsafe_json_dumps
 
@@ -16,6 +16,7 @@ from harness._report.strips import flips, is_unsteady
 from harness._report.text import remedy_lines
 from harness._rules.attempts import RankSummary
 from harness._rules.cells import NO_ANSWER_STATES, Cell, effects_between
+from harness._rules.effect import Effect
 from harness._rules.result import Result
 from harness._store.history import started
 
@@ -25,6 +26,7 @@ _ROOM_FOR_EVIDENCE = 8 << 20
 _ROOM_FOR_ONE_CELL = 512 << 10
 _CELLS_WITH_EVIDENCE = 2000
 _MAX_PROSE = 2000
+_LETTERS = {effect: "x" if effect == "refused" else effect[0] for effect in get_args(Effect)}
 
 
 def grids_as_data(overview: Overview) -> Data:
@@ -90,7 +92,9 @@ def _row(overview: Overview, row: Row) -> Data:
         ],
         "rerun": rerun and printable(rerun),
         # For each column that an upgrade starts from, a letter for each that it leads to.
-        "effects": ["".join(effect[0] for effect in each) for each in effects_between(row.cells)],
+        "effects": [
+            "".join(map(_LETTERS.__getitem__, each)) for each in effects_between(row.cells)
+        ],
         "strips": strips,
         "least_steady": least_steady,
         "unsteady": any(map(is_unsteady, strips)),

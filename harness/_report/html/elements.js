@@ -9,6 +9,7 @@ const STATES = {
   regressed: ["▲", "reproduces here, and passed before"],
   reproduces: ["●", "reproduces here, and never passed before"],
   changed: ["◆", "fails in another way than the declared one"],
+  refused: ["⊘", "is rejected here with an error, so the code still does not work"],
   fixed: ["✓", "passes here, and reproduced before"],
   unaffected: ["·", "passes here"],
   unproven: ["○", "passes here, but that does not show a fix"],
@@ -19,7 +20,14 @@ const STATES = {
   "not run": ["", "has never been run here"],
 };
 const NEWS_MARKS = { worse: "!", better: "+", missing: "?" };
-const OUTCOMES = { r: "reproduces", p: "passes", d: "differs", s: "skipped", e: "error" };
+const OUTCOMES = {
+  r: "reproduces",
+  f: "refused",
+  p: "passes",
+  d: "differs",
+  s: "skipped",
+  e: "error",
+};
 
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);

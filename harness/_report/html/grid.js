@@ -91,7 +91,7 @@ function drawLegend() {
     ),
   );
   if (!report.nights.length) return;
-  for (const word of ["reproduces", "differs", "flaky", "passes", "error"]) {
+  for (const word of ["reproduces", "refused", "differs", "flaky", "passes", "error"]) {
     const tick = element("span", { class: "strip" }, element("i", { class: word }));
     byId("legend").append(element("span", {}, tick, word === "error" ? "no answer" : word));
   }

@@ -1,0 +1,117 @@
+"""Whether a script that ends with status 0 has really done its work."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import os
+import unittest
+from typing import Any, NamedTuple, Sequence
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class ScriptEnd(NamedTuple):
+    is_early: bool = False
+    skip_reason: str | None = None
+    note: str | None = None  # Where we cannot tell.
+
+
+class EndWatcher:
+    """Create it before the script runs, so that it sees the results of unittest."""
+
+    def __init__(self, script: str) -> None:
+        self._script = script
+        self._results: list[unittest.TestResult] = []
+        run = unittest.TextTestRunner.run
+
+        @functools.wraps(run)
+        def run_and_keep(runner: Any, tests: Any) -> Any:
+            self._results.append(run(runner, tests))
+            return self._results[-1]
+
+        unittest.TextTestRunner.run = run_and_keep  # type: ignore[assignment]
+
+    def judge(self, stack: Sequence[tuple[str, int, str]] = ()) -> ScriptEnd:
+        """Judge the end of the script. `stack` is that of its `SystemExit`, if it had one."""
+        stack = [frame for frame in stack if "_sitebuiltins" not in frame[0]]
+        skipped = [why for result in self._results for _, why in result.skipped]
+        started = sum(result.testsRun for result in self._results)
+        # A class or module that is skipped whole is listed as skipped, but never started.
+        not_run = sum(
+            isinstance(test, unittest.TestCase) for r in self._results for test, _ in r.skipped
+        )
+        if self._results and started <= not_run:
+            reason = f"unittest skipped every test: {skipped[0]}" if skipped else None
+            return ScriptEnd(is_early=True, skip_reason=reason)
+        ended = self._judge_exit(stack) if stack else ScriptEnd()
+        if skipped:
+            return ended._replace(note=f"skipped {len(skipped)} of its tests: {skipped[0]}")
+        return ended
+
+    def _judge_exit(self, stack: Sequence[tuple[str, int, str]]) -> ScriptEnd:
+        file, line, _ = stack[-1]
+        place = f"{os.path.basename(file)}:{line}"
+        from_unittest = os.path.dirname(file) == os.path.dirname(unittest.__file__)
+        frames = [frame for frame in stack if frame[0] == self._script] if from_unittest else stack
+        paths = [_statements_around(name, number) for name, number, _ in frames]
+        nothing_follows = all(path and _is_last(path) for path in paths)
+        if from_unittest:
+            return ScriptEnd(is_early=not (nothing_follows and self._results))
+        is_closing = nothing_follows and not _is_conditional_bare_exit(paths[-1])
+        if file != self._script:
+            note = f"was ended by a library, at {place}; whether it did all its work is not known"
+            return ScriptEnd(note=note) if is_closing else ScriptEnd(is_early=True)
+        if not is_closing:
+            return ScriptEnd(note=f"exited by itself at {place}, so later code may not have run")
+        if "pytest.main" in _calls_in(paths[-1][-1]):
+            return ScriptEnd(note="ran pytest, whose status does not tell if tests were skipped")
+        return ScriptEnd()
+
+
+def _statements_around(file: str, line: int) -> list[ast.AST]:
+    """Return the function or module that holds a line, then each statement in it that does."""
+    try:
+        with open(file, "rb") as source:
+            path: list[ast.AST] = [ast.parse(source.read())]
+    except (OSError, SyntaxError, ValueError):
+        return []
+    while inner := [
+        child
+        for child in ast.iter_child_nodes(path[-1])
+        if isinstance(child, (ast.stmt, ast.ExceptHandler))
+        and child.lineno <= line <= (child.end_lineno or line)
+    ]:
+        path = [inner[-1]] if isinstance(inner[-1], _FUNCTIONS) else [*path, inner[-1]]
+    return path
+
+
+def _is_last(path: list[ast.AST]) -> bool:
+    """Tell whether nothing would have run after the innermost statement."""
+    for outer, inner in zip(path, path[1:]):
+        ends = [block[-1] for name in ("body", "orelse") if (block := getattr(outer, name, None))]
+        ends = ends[-1:] if isinstance(outer, ast.Try) else ends  # Its `else` follows its body.
+        ends += [*getattr(outer, "handlers", ()), *getattr(outer, "finalbody", ())[-1:]]
+        if inner not in ends or isinstance(outer, (ast.For, ast.While)):
+            return isinstance(path[-1], ast.Return)
+    return True
+
+
+def _is_conditional_bare_exit(path: list[ast.AST]) -> bool:
+    """Tell whether it is like `except ImportError: sys.exit(0)`, which leaves in place of work."""
+    calls = [node for node in ast.walk(path[-1]) if isinstance(node, ast.Call)]
+    is_bare = all(isinstance(argument, ast.Constant) for call in calls for argument in call.args)
+    return is_bare and any(
+        isinstance(node, ast.ExceptHandler)
+        or (isinstance(node, ast.If) and "__name__" not in ast.dump(node.test))
+        for node in path[:-1]
+    )
+
+
+def _calls_in(statement: ast.AST) -> set[str]:
+    functions = (node.func for node in ast.walk(statement) if isinstance(node, ast.Call))
+    return {
+        f"{function.value.id}.{function.attr}"
+        for function in functions
+        if isinstance(function, ast.Attribute) and isinstance(function.value, ast.Name)
+    }

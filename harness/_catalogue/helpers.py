@@ -1,0 +1,91 @@
+"""The helpers of a repro: the Python files near it that it imports, directly or not."""
+
+import ast
+import contextlib
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from harness._catalogue.sniff import MAX_FILE_BYTES
+
+MAX_HELPERS = 2000
+_PARSING = threading.Lock()  # `catch_warnings` changes a setting that all threads share.
+
+
+def parse(source: str | bytes) -> ast.Module:
+    with _PARSING, warnings.catch_warnings(action="ignore"):  # The rank will print them.
+        return ast.parse(source)
+
+
+def find_helpers(script: Path, tree: ast.Module, root: Path) -> dict[Path, ast.Module]:
+    """Return the code of each helper, by its path. Raises ValueError if there are too many."""
+    script = script.resolve()
+    folders = [script.parent]
+    found: dict[Path, ast.Module] = {}
+    waiting = [(script, tree)]
+    while waiting:
+        importer, code = waiting.pop()
+        nodes = list(ast.walk(code))
+        if any(map(_is_sys_path, nodes)):
+            folders += _folders_it_may_add(importer, nodes, root.resolve())
+        for level, name in _imports(nodes):
+            starts = importer.parents[level - 1 : level] if level else folders
+            for path in (path for start in starts for path in _files_of(name, start)):
+                if path not in found and path != script:
+                    found[path] = _code_of(path)
+                    waiting.append((path, found[path]))
+        if len(found) > MAX_HELPERS:
+            raise ValueError(f"it imports over {MAX_HELPERS} helpers; install them as a package")
+    return found
+
+
+def _imports(nodes: Iterable[ast.AST]) -> Iterator[tuple[int, str]]:
+    """Yield each name that may be a module, after its number of leading dots."""
+    for node in nodes:
+        match node:
+            case ast.Import(names=names):
+                yield from ((0, alias.name) for alias in names)
+            case ast.ImportFrom(module=module, names=names, level=level):
+                yield from ((level, f"{module or ''}.{alias.name}") for alias in names)
+            case ast.Call(
+                func=ast.Attribute(attr="import_module")
+                | ast.Name(id="import_module" | "__import__"),
+                args=[ast.Constant(value=str(name)), *_],
+            ):
+                yield 0, name
+
+
+def _files_of(module: str, folder: Path) -> Iterator[Path]:
+    """Yield the files that importing a dotted name from this folder would run."""
+    for word in filter(str.isidentifier, module.split(".")):
+        folder /= word
+        yield from filter(os.path.isfile, [folder / "__init__.py", folder.with_suffix(".py")])
+        if not os.path.isdir(folder):
+            return
+
+
+def _is_sys_path(node: ast.AST) -> bool:
+    return (
+        isinstance(node, ast.Attribute)
+        and node.attr == "path"
+        and getattr(node.value, "id", None) == "sys"
+    )
+
+
+def _folders_it_may_add(importer: Path, nodes: Iterable[ast.AST], root: Path) -> list[Path]:
+    """Guess what code adds to `sys.path`: folders up to the root's parent, and any it names."""
+    above = [folder for folder in importer.parents if folder.is_relative_to(root.parent)]
+    texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    named = (folder / text for folder in above for text in sorted(texts))
+    return [*above, *(folder.resolve() for folder in named if os.path.isdir(folder))]
+
+
+def _code_of(path: Path) -> ast.Module:
+    """Parse a helper. One that cannot be parsed here stands as a constant that holds its bytes."""
+    source = path.read_bytes()
+    if len(source) <= MAX_FILE_BYTES:
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+            return parse(source)
+    return ast.Module([ast.Expr(ast.Constant(source))], [])

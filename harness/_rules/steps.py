@@ -1,0 +1,152 @@
+"""Which attempt comes next."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from harness._catalogue.header import Header, Remedy
+from harness._rules.attempts import Attempts
+from harness._rules.baseline import Baseline, baseline_of, has
+from harness._rules.confirmation import (
+    ATTEMPTS_AT_A_RACE,
+    flips_of,
+    needs_fresh_attempt,
+    remedy_needs_fresh_attempt,
+)
+from harness._rules.measurement import Measurement
+from harness._rules.outcome import DECLARED_FAILURES, FAILURES
+from harness._rules.proof import (
+    MIN_CLEAN_ATTEMPTS,
+    attempts_to_prove,
+    clean_attempts,
+    is_proven,
+    lacks_proof,
+)
+from harness._rules.records import BuildOutcome
+from harness._rules.state import ReproState
+
+_ATTEMPTS_AT_A_CANARY = 17  # These miss a failure of one in four less than once in a hundred.
+# Attempts that only add certainty stop when a measurement has taken this long.
+_SECONDS_FOR_A_CANARY = 20
+_SECONDS_FOR_CERTAINTY = 120
+
+
+class Step(NamedTuple):
+    """One attempt that is still needed."""
+
+    environment: str
+    fresh: bool = False  # False allows warm ranks, where the repro can use them.
+    remedy: Remedy | None = None
+
+
+def next_step(state: ReproState, environments: Iterable[str]) -> Step | None:
+    """Return the next attempt that one of these environments needs, trying them in order.
+
+    A new result can make an earlier environment need confirming too, since a flip has two sides.
+    """
+    steps = (_steps(state.measurements[name], state) for name in environments)
+    return next(itertools.chain.from_iterable(steps), None)
+
+
+def _steps(measurement: Measurement, state: ReproState) -> Iterator[Step]:
+    """Yield the attempts that a measurement lacks, the most basic first."""
+    name, header, trial = measurement.environment, state.repro.header, measurement.trial
+    if measurement.build is None:
+        return
+    baseline, is_bisect = baseline_of(measurement, state), state.policy.mode == "bisect"
+    # One wrong pass sends a bisection astray, and the repro may be a race that nobody knew of.
+    wanted = max(header.attempts, MIN_CLEAN_ATTEMPTS if is_bisect else 1)
+    if not trial.total.is_cut_short:
+        if _may_pass_only_on_warm_ranks(measurement, baseline, header):
+            yield Step(name, fresh=True)
+        yield from _first_steps(Step(name), trial, wanted)
+        if _needs_a_hit_rate(measurement, baseline, state):
+            # If warm and fresh ranks disagree, more of each tells whether that was only a race.
+            yield Step(
+                name, fresh=trial.ranks_disagree and trial.warm.attempts >= MIN_CLEAN_ATTEMPTS
+            )
+        if needs_fresh_attempt(measurement, baseline, header):
+            yield Step(name, fresh=True)
+        if trial.outcome == "passes" and _needs_more_passes(measurement, baseline, state):
+            yield Step(name)
+    for remedy in header.remedy if trial.outcome in DECLARED_FAILURES and not is_bisect else ():
+        yield from _first_steps(Step(name, remedy=remedy), measurement.attempts_at(remedy), wanted)
+        if remedy_needs_fresh_attempt(measurement, remedy, baseline, header):
+            yield Step(name, fresh=True, remedy=remedy)
+
+
+def _first_steps(step: Step, attempts: Attempts, wanted: int) -> Iterator[Step]:
+    """Yield a step if more attempts are needed to have an outcome at all."""
+    total = attempts.total
+    if total.is_cut_short:
+        return
+    if attempts.fresh.needs_a_retry:
+        yield step._replace(fresh=True)
+    is_short = total.attempts < wanted and not total.keeps_differing
+    may_be_excused = total.may_be_chance and attempts.seconds < _SECONDS_FOR_CERTAINTY
+    if is_short or total.needs_a_retry or may_be_excused:
+        yield step
+
+
+def _may_pass_only_on_warm_ranks(
+    measurement: Measurement, baseline: Baseline, header: Header
+) -> bool:
+    """Tell whether a build that has not failed yet needs a fresh attempt to be sure of that.
+
+    Forks have two hash seeds between them, for all ranks and attempts, and skip native teardown.
+    """
+    trial = measurement.trial
+    if trial.total.failures or (baseline.own and baseline.own.build == measurement.build):
+        return False
+    if not trial.fresh.attempts:
+        return (
+            header.ranks > 2
+            or header.attempts > 1
+            or _is_compared_canary(measurement, baseline, header)
+        )
+    return trial.fresh.attempts < header.attempts and trial.seconds < _SECONDS_FOR_CERTAINTY
+
+
+def _is_compared_canary(measurement: Measurement, baseline: Baseline, header: Header) -> bool:
+    """Tell whether it is a canary that is compared with a pass of another environment or build."""
+    own = baseline.own
+    is_own_build = own is not None and own is baseline.reference and own.build == measurement.build
+    compared = [baseline.current] if is_own_build else [baseline.current, baseline.reference]
+    return not header.symptom and has({"passes"}, compared)
+
+
+def _new_flips(measurement: Measurement, baseline: Baseline) -> list[BuildOutcome]:
+    """Return the flips of which the ledger lacks one side or both."""
+    flips = itertools.chain(*flips_of(measurement, baseline))
+    return [each for each in flips if not measurement.is_in_ledger or each in baseline.unrecorded]
+
+
+def _needs_a_hit_rate(measurement: Measurement, baseline: Baseline, state: ReproState) -> bool:
+    """Tell whether a failure must be repeated, to learn how many attempts a pass has to survive."""
+    trial, total = measurement.trial, measurement.trial.total
+    if trial.outcome not in FAILURES or trial.seconds >= _SECONDS_FOR_CERTAINTY:
+        return False
+    is_unknown = not measurement.is_in_ledger and state.repro.header.attempts == 1
+    will_be_recorded = state.policy.is_recorded and is_unknown and trial.outcome == "reproduces"
+    if not will_be_recorded and not has({"passes"}, _new_flips(measurement, baseline)):
+        return False
+    if trial.ranks_disagree:
+        fewest = min(trial.warm.attempts, trial.fresh.attempts)
+        return fewest < MIN_CLEAN_ATTEMPTS and total.attempts < ATTEMPTS_AT_A_RACE
+    recorded = baseline.own.attempts if baseline.own and measurement.is_in_ledger else 0
+    needed = ATTEMPTS_AT_A_RACE if total.is_race else MIN_CLEAN_ATTEMPTS
+    return max(total.attempts, recorded) < needed
+
+
+def _needs_more_passes(measurement: Measurement, baseline: Baseline, state: ReproState) -> bool:
+    if state.policy.mode == "bisect" and not is_proven(measurement, baseline):
+        return True
+    clean, seconds = clean_attempts(measurement, baseline), measurement.trial.seconds
+    if failing := _new_flips(measurement, baseline):
+        # With as many attempts as the failing side had, a race that both have shows on both.
+        fair = max(attempts_to_prove(baseline.everything), *(each.attempts for each in failing))
+        if clean < fair and seconds < _SECONDS_FOR_CERTAINTY:
+            return True
+    is_cheap = clean < _ATTEMPTS_AT_A_CANARY and seconds < _SECONDS_FOR_A_CANARY
+    is_canary = _is_compared_canary(measurement, baseline, state.repro.header)
+    return lacks_proof(measurement, baseline) or (is_canary and is_cheap)

@@ -11,6 +11,10 @@
 # raises = "AssertionError"
 # match = "the loader skipped the override"
 #
+# [[tool.repro.refusal]]
+# raises = "NotImplementedError"
+# match = "overrides __getitem__ but not __getitems__"
+#
 # [[tool.repro.remedy]]
 # summary = "Override __getitems__ as well"
 # args = ["--getitems"]
@@ -18,8 +22,8 @@
 """A DataLoader returns untransformed samples from a Subset that overrides __getitem__.
 
 The loader prefers the batched __getitems__. The one inherited from Subset indexes the wrapped
-dataset directly and never calls the override. This happens with or without workers. Refusing
-such a subclass is right too.
+dataset directly and never calls the override. This happens with or without workers. Later releases
+refuse such a subclass, so it still needs its own __getitems__.
 """
 
 import sys
@@ -37,11 +41,6 @@ class Scaled(Subset):
             return [self[index] for index in indices]
 
 
-try:
-    dataset = Scaled([1, 2, 3], [0, 2])
-except NotImplementedError as error:
-    if "overrides __getitem__ but not __getitems__" not in str(error):
-        raise
-else:
-    batch = next(iter(DataLoader(dataset, batch_size=2))).tolist()
-    assert batch == [10, 30], f"the loader skipped the override: {batch}"
+dataset = Scaled([1, 2, 3], [0, 2])
+batch = next(iter(DataLoader(dataset, batch_size=2))).tolist()
+assert batch == [10, 30], f"the loader skipped the override: {batch}"

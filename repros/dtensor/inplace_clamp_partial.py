@@ -10,6 +10,10 @@
 # raises = "AssertionError"
 # match = "clamp_ left the value unchanged"
 #
+# [[tool.repro.refusal]]
+# raises = "RuntimeError"
+# match = "in-place operations that require placement changes"
+#
 # [[tool.repro.remedy]]
 # summary = "Use clamp and keep its result"
 # args = ["--out-of-place"]
@@ -17,8 +21,8 @@
 """An in-place clamp of a pending sum is lost.
 
 clamp_ needs the reduced value, so the dispatcher redistributes its input into a temporary and
-clamps that. It then returns the original DTensor, untouched. Refusing the operation is right
-too.
+clamps that. It then returns the original DTensor, untouched. Later releases refuse the operation,
+so the out-of-place form is still needed.
 """
 
 import sys
@@ -36,18 +40,14 @@ except ImportError:
 dist.init_process_group("gloo")
 total = distribute_tensor(torch.ones(8), DeviceMesh("cpu", [0, 1]), [Shard(0)]).sum()
 
-try:
-    if "--out-of-place" in sys.argv:
-        total = total.clamp(max=2)
-    else:
-        total.clamp_(max=2)
-except RuntimeError as error:
-    if "in-place operations that require placement changes" not in str(error):
-        raise
+if "--out-of-place" in sys.argv:
+    total = total.clamp(max=2)
 else:
-    got = total.full_tensor().item()
-    assert got != 8, "clamp_ left the value unchanged"
-    assert got == 2, f"8 clamped to 2 gave {got}"
+    total.clamp_(max=2)
+
+got = total.full_tensor().item()
+assert got != 8, "clamp_ left the value unchanged"
+assert got == 2, f"8 clamped to 2 gave {got}"
 
 time.sleep(0.15)  # torch's teardown races with the last collective
 dist.destroy_process_group()

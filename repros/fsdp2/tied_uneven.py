@@ -10,6 +10,10 @@
 # raises = "AssertionError"
 # match = "the forward pass does not use the trained weight"
 #
+# [[tool.repro.refusal]]
+# raises = "ValueError"
+# match = "already managed by another FSDP group"
+#
 # [[tool.repro.remedy]]
 # summary = "Shard the tied modules together: fully_shard([embedding, head])"
 # args = ["--one-group"]
@@ -18,8 +22,8 @@
 
 Each group gathers from a padded buffer of its own. On the rank with the short shard, each group
 pads the re-tied parameter anew and points it at the new buffer, so only the last group sees the
-optimizer's updates. The other keeps gathering the initial rows. Refusing a weight shared
-between groups is right too.
+optimizer's updates. The other keeps gathering the initial rows. Later releases refuse a weight
+that two groups share, so the tied modules must still be sharded together.
 """
 
 import sys
@@ -42,6 +46,7 @@ torch.manual_seed(0)
 embedding, head = nn.Embedding(3, 2), nn.Linear(2, 3, bias=False)
 head.weight = embedding.weight
 model = nn.Sequential(embedding, head)
+initial = embedding.weight.detach().clone()
 
 if "--one-group" in sys.argv:
     fully_shard([embedding, head], mesh=mesh)
@@ -53,17 +58,13 @@ fully_shard(model, mesh=mesh)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 tokens = torch.arange(3)
 
-try:
-    output = model(tokens)
-except ValueError as error:
-    if "already managed by another FSDP group" not in str(error):
-        raise
-else:
-    output.sum().backward()
-    optimizer.step()
-    weight = embedding.weight.full_tensor().detach()
-    right = torch.allclose(model(tokens), weight @ weight.t(), atol=1e-5)
-    assert right, "the forward pass does not use the trained weight"
+model(tokens).sum().backward()
+optimizer.step()
+
+weight = embedding.weight.full_tensor().detach()
+assert not torch.equal(weight, initial), "the step did not train the weight"
+right = torch.allclose(model(tokens), weight @ weight.t(), atol=1e-5)
+assert right, "the forward pass does not use the trained weight"
 
 time.sleep(0.15)  # torch's teardown races with the last collective
 dist.destroy_process_group()

@@ -15,6 +15,10 @@
 # raises = "AssertionError"
 # match = "the broadcast wrote the wrong elements"
 #
+# [[tool.repro.refusal]]
+# raises = "ValueError"
+# match = "must be contiguous"
+#
 # [[tool.repro.remedy]]
 # summary = "Broadcast a contiguous copy, then copy it back"
 # args = ["--contiguous"]
@@ -23,7 +27,8 @@
 
 The backend hands gloo a data pointer and an element count, but no strides. For a column of a
 matrix, the elements that follow the first one in storage are sent, and overwritten on the
-receiver. Refusing the tensor, as NCCL does, would be right too.
+receiver. NCCL refuses such a tensor. The declared refusal is in NCCL's words: no release of gloo
+is known to raise it.
 """
 
 import sys
@@ -39,20 +44,13 @@ expected = matrix.clone()
 expected[:, 0] = sent[:, 0]
 
 column = matrix[:, 0]
-try:
-    if "--contiguous" in sys.argv:
-        buffer = column.contiguous()
-        dist.broadcast(buffer, src=0)
-        column.copy_(buffer)
-    else:
-        dist.broadcast(column, src=0)
-except ValueError as error:
-    if "must be contiguous" not in str(error):
-        raise
+if "--contiguous" in sys.argv:
+    buffer = column.contiguous()
+    dist.broadcast(buffer, src=0)
+    column.copy_(buffer)
 else:
-    assert torch.equal(matrix, expected), (
-        f"the broadcast wrote the wrong elements: {matrix.tolist()}"
-    )
+    dist.broadcast(column, src=0)
+assert torch.equal(matrix, expected), f"the broadcast wrote the wrong elements: {matrix.tolist()}"
 
 time.sleep(0.15)  # torch's teardown races with the last collective
 dist.destroy_process_group()

@@ -11,6 +11,10 @@
 # signal = "SIGSEGV"
 # at = 'in batch_isend_irecv.*in isend'
 #
+# [[tool.repro.refusal]]
+# raises = "RuntimeError"
+# match = 'writev \[none\]: Bad file descriptor|Pair is not connected'
+#
 # [[tool.repro.remedy]]
 # summary = "Copy a rank's own share locally"
 # args = ["--copy"]
@@ -19,8 +23,8 @@
 
 gloo opens a connection to every rank but its own, and send uses the missing one without a
 check. Code that builds an all-to-all from batch_isend_irecv meets this on the diagonal.
-Delivering the data and raising a Python error would both be right; the two errors accepted here
-are what gloo says of an unconnected peer.
+Later releases raise gloo's error for an unconnected peer instead of crashing. They do not deliver
+the data either, so the local copy is still needed.
 """
 
 import sys
@@ -33,19 +37,13 @@ dist.init_process_group("gloo")
 rank = dist.get_rank()
 sent, received = torch.ones(2), torch.zeros(2)
 
-try:
-    if "--copy" in sys.argv:
-        received.copy_(sent)
-    else:
-        ops = [dist.P2POp(dist.isend, sent, rank), dist.P2POp(dist.irecv, received, rank)]
-        for work in dist.batch_isend_irecv(ops):
-            work.wait()
-except RuntimeError as error:
-    refusals = ("writev [none]: Bad file descriptor", "Pair is not connected")
-    if not any(refusal in str(error) for refusal in refusals):
-        raise
+if "--copy" in sys.argv:
+    received.copy_(sent)
 else:
-    assert torch.equal(received, sent), f"the rank received {received} from itself"
+    ops = [dist.P2POp(dist.isend, sent, rank), dist.P2POp(dist.irecv, received, rank)]
+    for work in dist.batch_isend_irecv(ops):
+        work.wait()
+assert torch.equal(received, sent), f"the rank received {received} from itself"
 
 time.sleep(0.15)  # torch's teardown races with the last collective
 dist.destroy_process_group()

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch>=2.0"]
+# dependencies = ["torch>=2.1"]
 #
 # [tool.repro]
 # title = "torch.compile refuses a DDP model that uses activation checkpointing"
@@ -19,8 +19,8 @@
 
 Dynamo captures a checkpointed region as one higher-order operator with a graph of its own.
 DDPOptimizer, which cuts the captured graph where DDP's gradient buckets end, cannot cut such
-operators and rejects every graph that holds one, even if it needs no cut. Releases that break the
-graph at a checkpoint, instead of capturing it, never get that far.
+operators and rejects every graph that holds one, even if it needs no cut. The lower bound on
+torch is where Dynamo began to capture checkpoints.
 """
 
 import copy
@@ -44,6 +44,15 @@ class Net(nn.Module):
         return checkpoint(torch.sin, self.layer(x), use_reentrant=False)
 
 
+compiled_operations = []
+
+
+def recording_backend(graph_module, example_inputs):
+    """Run the graph as it is, like the eager backend, and note what it holds."""
+    compiled_operations.extend(node.name for node in graph_module.graph.nodes)
+    return graph_module.forward
+
+
 try:
     torch.compile(torch.sin, backend="eager")
 except RuntimeError as error:
@@ -58,11 +67,12 @@ if "--no-split" in sys.argv:
 dist.init_process_group("gloo")
 plain = Net()
 net = copy.deepcopy(plain)
-compiled = torch.compile(DistributedDataParallel(net), backend="eager")
+compiled = torch.compile(DistributedDataParallel(net), backend=recording_backend)
 
 for model in (plain, compiled):
     model(torch.ones(2, 4)).sum().backward()
 
+assert any("checkpoint" in name for name in compiled_operations), "the checkpoint was not compiled"
 assert torch.allclose(net.layer.weight.grad, plain.layer.weight.grad), "wrong compiled gradient"
 
 time.sleep(0.15)  # torch's teardown races with the last collective

@@ -31,6 +31,7 @@ import torch
 import torch._dynamo
 import torch.distributed as dist
 from torch import nn
+from torch._dynamo.backends.registry import lookup_backend
 from torch.nn.parallel import DistributedDataParallel
 
 
@@ -51,6 +52,17 @@ class Block(nn.Module):
         return self.drop_path(self.second(self.drop_path(self.first(x))))
 
 
+compiled_operations = []
+
+
+def recording_backend(graph_module, example_inputs):
+    """Compile with aot_eager, and note what the graph held."""
+    operations = [node.target for node in graph_module.graph.nodes]
+    function = lookup_backend("aot_eager")(graph_module, example_inputs)
+    compiled_operations.extend(operations)
+    return function
+
+
 try:
     torch.compile(torch.sin, backend="eager")
 except RuntimeError as error:
@@ -64,7 +76,7 @@ if "--no-split" in sys.argv:
 
 dist.init_process_group("gloo")
 plain = nn.Sequential(Block(0.0), Block(0.1))
-blocks = [torch.compile(block, backend="aot_eager") for block in copy.deepcopy(plain)]
+blocks = [torch.compile(block, backend=recording_backend) for block in copy.deepcopy(plain)]
 compiled = DistributedDataParallel(nn.Sequential(*blocks))
 
 outputs = []
@@ -72,6 +84,8 @@ for model in (plain, compiled):
     torch.manual_seed(0)
     outputs.append(model(torch.ones(2, 512)))
 
+# Only the second block drops paths, once after each of its layers.
+assert compiled_operations.count("div_") >= 2, "the block with the float was not compiled"
 assert torch.allclose(*outputs, atol=1e-5), "the compiled blocks gave another output"
 
 time.sleep(0.15)  # torch's teardown races with the last collective

@@ -12,8 +12,8 @@
 # match = "the absent bias was not reported"
 #
 # [[tool.repro.remedy]]
-# summary = "Compare the keys with get_model_state_dict before loading"
-# args = ["--compare-keys"]
+# summary = "Leave full_state_dict off; a sharded model then needs tensors that are already sharded"
+# args = ["--no-full-state-dict"]
 # ///
 """A partial load with full_state_dict=True looks complete.
 
@@ -28,20 +28,14 @@ import time
 import torch
 import torch.distributed as dist
 from torch import nn
-from torch.distributed.checkpoint.state_dict import (
-    StateDictOptions,
-    get_model_state_dict,
-    set_model_state_dict,
-)
+from torch.distributed.checkpoint.state_dict import StateDictOptions, set_model_state_dict
 
 dist.init_process_group("gloo")
 model = nn.Linear(2, 2)
 state = {"weight": torch.ones(2, 2)}
-absent = sorted(get_model_state_dict(model).keys() - state.keys())
 
-options = StateDictOptions(full_state_dict=True, strict=False)
-report = set_model_state_dict(model, state, options=options)
-missing = absent if "--compare-keys" in sys.argv else report.missing_keys
+options = StateDictOptions(full_state_dict="--no-full-state-dict" not in sys.argv, strict=False)
+missing = set_model_state_dict(model, state, options=options).missing_keys
 
 assert torch.equal(model.weight, torch.ones(2, 2)), "the weight was not loaded"
 assert missing == ["bias"], f"the absent bias was not reported: {missing}"

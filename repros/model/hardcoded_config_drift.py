@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch>=2.0"]
+# dependencies = ["torch>=2.6", "transformers>=5"]
 #
 # [tool.repro]
 # title = "A launch script's fixed rope_theta and norm epsilon contradict the model's config.json"
@@ -11,7 +11,7 @@
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"
-# match = "attention drifts from the model that config.json describes"
+# match = "the logits drift from those of the saved model"
 #
 # [[tool.repro.remedy]]
 # summary = "Take every hyperparameter from the checkpoint's config.json"
@@ -22,37 +22,50 @@
 It shares its base model's architecture but not all of its constants. These are not in the state
 dict, so even a strict load cannot notice that the launch script still has the base model's.
 
-The report is of MindSpeed-LLM. This analogue is one attention head, and the choice of the rotary
-base and the norm's epsilon as the constants that differ is ours.
+The report is of MindSpeed-LLM. This analogue saves and loads a tiny Llama with transformers. Its
+weights are random, and the choice of the rotary base and the norm's epsilon as the constants that
+differ is ours. Nothing is downloaded. The lower bound on torch is that of transformers.
 """
 
-import json
 import sys
+import tempfile
 
 import torch
+import transformers
 
-CONFIG_JSON = '{"rope_theta": 10000.0, "rms_norm_eps": 1e-6}'
-LAUNCH_SCRIPT = {"rope_theta": 1000000.0, "rms_norm_eps": 1e-5}
-
-
-def attention(x, rope_theta, rms_norm_eps):
-    x = x * torch.rsqrt(x.square().mean(-1, keepdim=True) + rms_norm_eps)
-    angles = torch.outer(torch.arange(32.0), rope_theta ** -(torch.arange(8) / 8))
-    a, b = x.chunk(2, -1)
-    q = torch.cat([a * angles.cos() - b * angles.sin(), a * angles.sin() + b * angles.cos()], -1)
-    return (q @ q.T / 4).softmax(-1) @ x
+if not transformers.is_torch_available():
+    print(f"transformers {transformers.__version__} does not support this torch")
+    sys.exit(77)
 
 
-def as_trained(x):
-    """The same head in double precision, with the rotation as a complex product."""
-    x = x.double() / (x.double().square().mean(-1, keepdim=True) + 1e-6).sqrt()
-    turns = [[1j * position / 10000 ** (pair / 8) for pair in range(8)] for position in range(32)]
-    q = torch.complex(x[:, :8], x[:, 8:]) * torch.tensor(turns, dtype=torch.complex128).exp()
-    return ((q @ q.conj().T).real / 4).softmax(-1) @ x
+def llama_config(rope_theta, rms_norm_eps):
+    return transformers.LlamaConfig(
+        vocab_size=32,
+        hidden_size=16,
+        intermediate_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        initializer_range=0.2,  # Large enough for attention to depend on position.
+        rope_parameters={"rope_type": "default", "rope_theta": rope_theta},
+        rms_norm_eps=rms_norm_eps,
+    )
 
 
 torch.manual_seed(0)
-x = torch.randn(32, 16)
-config = json.loads(CONFIG_JSON) if "--read-config" in sys.argv else LAUNCH_SCRIPT
-error = (attention(x, **config) - as_trained(x)).abs().max()
-assert error < 1e-4, f"attention drifts from the model that config.json describes, by {error:.2g}"
+distilled = transformers.LlamaForCausalLM(llama_config(rope_theta=1e4, rms_norm_eps=1e-6)).eval()
+tokens = torch.arange(32)[None]
+expected = distilled(tokens).logits
+
+with tempfile.TemporaryDirectory(dir=".") as folder:
+    distilled.save_pretrained(folder)
+    if "--read-config" in sys.argv:
+        config = transformers.AutoConfig.from_pretrained(folder, local_files_only=True)
+    else:
+        config = llama_config(rope_theta=1e6, rms_norm_eps=1e-5)  # The base model's constants.
+    model, report = transformers.LlamaForCausalLM.from_pretrained(
+        folder, config=config, local_files_only=True, output_loading_info=True
+    )
+    assert not any(report.values()), f"the weights did not load cleanly: {report}"
+    error = (model(tokens).logits - expected).abs().max().item()
+
+assert error < 1e-4, f"the logits drift from those of the saved model, by {error:.2g}"

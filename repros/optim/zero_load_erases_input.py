@@ -41,6 +41,9 @@ checkpoint = plain.state_dict()
 sharded = ZeroRedundancyOptimizer(params, torch.optim.SGD, lr=0.1, momentum=0.9)
 sharded.load_state_dict(copy.deepcopy(checkpoint) if "--copy" in sys.argv else checkpoint)
 
+loaded = [state["momentum_buffer"].tolist() for state in sharded.optim.state.values()]
+assert loaded == [[1, 1]], f"this rank's share of the momentum was loaded as {loaded}"
+
 for index in range(len(params)):
     state = checkpoint["state"].get(index)
     assert state, f"loading erased the caller's optimizer state for parameter {index}"

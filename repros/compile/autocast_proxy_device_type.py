@@ -5,6 +5,7 @@
 # title = "autocast rejects a tracer's proxy for its device type"
 # source = "nnScaler documentation, Troubleshooting: 'device_type' must be str, not ConcreteAttrProxy when using torch>=2.4"
 # kind = "change"
+# fidelity = "analogue"
 # ranks = 1
 # tags = ["tracing", "autocast"]
 #
@@ -21,7 +22,8 @@
 Under nnScaler's tracer, x.device.type is a proxy that compares like the string and passes
 isinstance. That was enough while autocast checked its argument in Python. It now hands it to C++
 (get_autocast_dtype, _is_autocast_available), whose argument parser takes only a real str.
-A minimal proxy stands in for nnScaler's.
+
+In this analogue nothing is traced: a minimal proxy of the same name stands in for nnScaler's.
 """
 
 import sys

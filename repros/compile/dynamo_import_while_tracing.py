@@ -6,6 +6,7 @@
 # title = "The first import of torch._dynamo fails while a tracer has replaced builtins.type"
 # source = "nnScaler documentation, Troubleshooting: KeyError: '__mro__' and errors mentioning _dynamo"
 # kind = "pitfall"
+# fidelity = "analogue"
 # ranks = 1
 # fresh = true
 # tags = ["import", "tracing"]
@@ -26,7 +27,8 @@ _dynamo on first use, which can fall inside that window. On some releases the im
 inspect.getattr_static, which looks up type.__dict__["__mro__"] and finds the wrapper's dictionary.
 From Python 3.12, inspect makes that lookup only once, before any tracer can interfere.
 
-A wrapper that forwards to the real type stands in for nnScaler's.
+In this analogue nothing is traced: a wrapper that forwards to the real type stands in for
+nnScaler's.
 """
 
 import builtins

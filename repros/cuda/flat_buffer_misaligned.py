@@ -5,6 +5,7 @@
 # title = "Flattening parameters misaligns a weight that a CUDA kernel reads 16 bytes at a time"
 # source = "PyTorch forums: 'Pytorch tensor abnormal, how to debug'"
 # kind = "pitfall"
+# fidelity = "analogue"
 # ranks = 1
 # needs = {gpus = 1}
 # tags = ["cuda", "extension"]

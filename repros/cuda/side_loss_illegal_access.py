@@ -5,6 +5,7 @@
 # title = "A CUDA kernel reads a weight that FSDP has freed"
 # source = "PyTorch forums: 'RuntimeError: setStorage: sizes [4096, 4096] ... are out of bounds for storage of size 0'"
 # kind = "pitfall"
+# fidelity = "analogue"
 # env = {CUDA_LAUNCH_BLOCKING = "1"}
 # needs = {gpus = 1}
 # tags = ["cuda", "activation-checkpointing"]

@@ -4,6 +4,7 @@
 # [tool.repro]
 # title = "A worker's exception is replaced by an error from that exception's constructor"
 # source = "https://github.com/pytorch/pytorch/pull/140911"
+# fidelity = "analogue"
 # ranks = 1
 # tags = ["dataloader"]
 #
@@ -21,7 +22,8 @@
 A worker sends back only the exception's type and formatted traceback. ExceptionWrapper.reraise
 calls the type with that text as its one argument, and falls back to RuntimeError only if the call
 raises TypeError. A constructor that fails in any other way hides the real failure. botocore's
-errors do, because they fill a template from keyword arguments, as StorageError does here.
+errors do, because they fill a template from keyword arguments. In this analogue StorageError
+stands in for them.
 """
 
 import sys

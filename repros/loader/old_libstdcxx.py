@@ -5,6 +5,7 @@
 # title = "An environment's old libstdc++ shadows the one that an extension was compiled against"
 # source = "nnScaler documentation, Troubleshooting: libstdc++.so.6: version `GLIBCXX_x.y.z' not found"
 # kind = "environment"
+# fidelity = "analogue"
 # ranks = 1
 # needs = {programs = ["gcc", "g++"]}
 # tags = ["import", "extension"]

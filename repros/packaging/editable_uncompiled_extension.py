@@ -5,6 +5,7 @@
 # title = "An editable install leaves a cppimport extension uncompiled"
 # source = "nnScaler documentation, Troubleshooting: No module named 'nnscaler.autodist.dp_solver' when using editable install"
 # kind = "environment"
+# fidelity = "analogue"
 # ranks = 1
 # needs = {programs = ["gcc", "g++"]}
 # tags = ["install", "extension"]

@@ -5,6 +5,7 @@
 # title = "An install script clones a dependency on a machine that cannot reach the git host"
 # source = "Ascend training FAQ, 'Common Error Causes and Solutions': Installing Third-Party Dependency Packages Failed Using DockerFile or install.sh"
 # kind = "environment"
+# fidelity = "analogue"
 # ranks = 1
 # needs = {programs = ["git"]}
 # tags = ["install", "network"]
@@ -20,7 +21,10 @@
 """Building a training image stops at "fatal: unable to access".
 
 Dependencies given as git URLs bypass any package mirror, and training clusters often have no
-route to the internet. A loopback port that nobody listens on plays the unreachable host.
+route to the internet.
+
+In this analogue git is called directly, without an install script, and a loopback port that nobody
+listens on plays the unreachable host.
 """
 
 import os

@@ -13,7 +13,7 @@
 #
 # [[tool.repro.refusal]]
 # raises = "RuntimeError"
-# match = 'writev \[none\]: Bad file descriptor|Pair is not connected'
+# match = 'writev \[.*\]: Bad file descriptor|Pair is not connected'
 #
 # [[tool.repro.remedy]]
 # summary = "Copy a rank's own share locally"
@@ -24,7 +24,7 @@
 gloo opens a connection to every rank but its own, and send uses the missing one without a
 check. Code that builds an all-to-all from batch_isend_irecv meets this on the diagonal.
 Later releases raise gloo's error for an unconnected peer instead of crashing. They do not deliver
-the data either, so the local copy is still needed.
+the data either, so the local copy is still needed. The address in that error can be garbage.
 """
 
 import sys

@@ -162,8 +162,17 @@ def bench_report(session: nox.Session) -> None:
 @serial_session(default=False)
 def soak(session: nox.Session) -> None:
     """Make 2,000 attempts, half of them under load, and look for wrong outcomes and leaks."""
+    if not session.posargs:
+        session.notify("soak_upgrade")
     install(session, "tests")
     session.run("python", "-m", "devtools.soak", *session.posargs)
+
+
+@serial_session(default=False)
+def soak_upgrade(session: nox.Session) -> None:
+    """Run one upgrade under load, over each way to a false green and over healthy scripts."""
+    install(session, "tests")
+    session.run("python", "-m", "devtools.soak_upgrade", *session.posargs)
 
 
 @serial_session(default=False)

@@ -19,7 +19,9 @@ import psutil
 
 from devtools.environments import PROJECT, built
 from harness._agent.store import bound_socket
+from harness._catalogue.repro import LEDGER_FOLDER
 from harness._launch.surroundings import shared_env
+from harness._store.ledger import Ledger
 
 SCRIPTS = Path(__file__).parent / "scripts"
 STEP = SCRIPTS / "ddp_step.py"
@@ -61,6 +63,19 @@ def ours(python: str, folder: Path, *flags: str, outcome: str = "passes") -> Tim
         sys.exit(f"expected only '{outcome}', and got {outcomes}")
     arrivals = sorted(path.stat().st_mtime for path in folder.rglob("result.json"))
     return Timing(seconds, arrivals, peak)
+
+
+def record_all(python: str, folder: Path) -> None:
+    """Run one of the identical repros, and record them all as it did, so that they run warm."""
+    command = [*REPRO, "run", "r0.py", f"--python={python}", "--record"]
+    subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+    shutil.rmtree(folder / ".repro")
+    ledger = Ledger(folder / LEDGER_FOLDER)
+    for platform, environments in ledger.read().items():
+        for name, records in environments.items():
+            ledger.record(
+                platform, name, {path.stem: records["r0"] for path in folder.glob("*.py")}
+            )
 
 
 def megabytes_of(controller: psutil.Process) -> float:
@@ -144,6 +159,8 @@ def main() -> int:
     for ranks in (2, *arguments.ranks):
         count, samples = (40, arguments.samples) if ranks == 2 else (8, 1)
         with catalogue(STEP, count, ranks) as folder:
+            if ranks > 2:  # Unrecorded, these would start on fresh ranks, at torchrun's speed.
+                record_all(python, folder)
             serial = ours(python, folder, "-j1")
         others = {
             "bare fork": bare_fork(python, ranks, count),

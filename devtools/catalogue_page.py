@@ -27,6 +27,7 @@ def entry(file: ReproFile, store: RecordStore) -> Iterator[str]:
     yield f"\n### [{text(file.name)}](../repros/{file.name}.py)\n"
     yield f"{text(header.title)} ({header.kind}, {header.fidelity}).\n"
     yield from (f"- Symptom: {text(describe_symptom(symptom))}" for symptom in header.symptom)
+    yield from (f"- Refused when {text(describe_symptom(each))}" for each in header.refusal)
     outcomes = [
         f"- On {platform}: "
         + "; ".join(

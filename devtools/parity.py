@@ -42,6 +42,8 @@ def by_hand(python: str, repro: Repro, startup: float) -> tuple[str, str]:
         )
     if any(all(shows(part, done.code, done.output) for part in s.parts) for s in header.symptom):
         return "reproduces", done.output
+    if any(shows(refusal, done.code, done.output) for refusal in header.refusal):
+        return "refused", done.output
     return "passes" if done.code == 0 else "differs", done.output
 
 

@@ -68,11 +68,11 @@ def cpu_load(processes: int) -> Iterator[None]:
 def fault_in(case: Case, python: str, executor: Executor) -> str | None:
     header = Header(title=case.name, symptom=(case.symptom,))
     job = replace(job_for(SCRIPTS / case.script, header), args=case.args)
-    outcome, observation, _, evidence = executor.attempt(python, job, header.symptom, fresh=False)
-    if any("ddress already in use" in rank.output for rank in observation.ranks):
+    attempt = executor.attempt(python, job, header, fresh=False)
+    if any("ddress already in use" in rank.output for rank in attempt.observation.ranks):
         return f"{case.name}: port clash"
-    if outcome != case.expected:
-        return f"{case.name}: {outcome}: {evidence.reason}"
+    if attempt.outcome != case.expected:
+        return f"{case.name}: {attempt.outcome}: {attempt.reason}"
     return None
 
 

@@ -46,7 +46,7 @@ class EndWatcher:
             return ScriptEnd(is_early=True, skip_reason=reason)
         ended = self._judge_exit(stack) if stack else ScriptEnd()
         if skipped:
-            return ended._replace(note=f"skipped {len(skipped)} of its tests: {skipped[0]}")
+            return ended._replace(note=f"skipped {len(skipped)} of the tests: {skipped[0]}")
         return ended
 
     def _judge_exit(self, stack: Sequence[tuple[str, int, str]]) -> ScriptEnd:
@@ -60,10 +60,10 @@ class EndWatcher:
             return ScriptEnd(is_early=not (nothing_follows and self._results))
         is_closing = nothing_follows and not _is_conditional_bare_exit(paths[-1])
         if file != self._script:
-            note = f"was ended by a library, at {place}; whether it did all its work is not known"
+            note = f"exited in a library, at {place}; whether all the work was done is not known"
             return ScriptEnd(note=note) if is_closing else ScriptEnd(is_early=True)
         if not is_closing:
-            return ScriptEnd(note=f"exited by itself at {place}, so later code may not have run")
+            return ScriptEnd(note=f"exited with status 0 at {place}, so later code may not have run")
         if "pytest.main" in _calls_in(paths[-1][-1]):
             return ScriptEnd(note="ran pytest, whose status does not tell if tests were skipped")
         return ScriptEnd()

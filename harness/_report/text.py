@@ -71,7 +71,8 @@ def attempts_in_words(result: Result) -> str:
     if result.verdict == "flaky":
         return f"flaky: {'; '.join(result.notes)}"
     if result.outcome in ("passes", "reproduces"):
-        return f"{result.outcome} in {result.hits or result.attempts} of {result.attempts} attempts"
+        count = f"{result.hits or result.attempts} of {result.attempts} attempts"
+        return "; note: ".join([f"{result.outcome} in {count}", *result.notes])
     return f"{result.outcome}: {result.reason}"
 
 

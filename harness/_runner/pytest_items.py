@@ -19,7 +19,7 @@ from harness._catalogue.repro import Repro, ReproFile
 from harness._environments.matrix import find_matrix
 from harness._environments.targets import Target, choose_targets
 from harness._report.progress import Progress
-from harness._report.text import explain
+from harness._report.text import explain, notes_of
 from harness._rules.result import Result
 from harness._runner.run import Run, RunFailed, Setup
 
@@ -64,6 +64,8 @@ class Engine:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self.run:
+            for note in notes_of(self.run.results.results):
+                terminalreporter.write_line(printable(f"note: {note}"))
             terminalreporter.write_line(f"repro results and logs: {self.run.folder.path}")
 
 

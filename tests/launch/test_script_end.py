@@ -74,7 +74,7 @@ def test_an_exit_in_a_library_under_the_last_line(on_python, tmp_path, library, 
     (tmp_path / "library.py").write_text(f"import sys\n{library}")
     ran = on_python(ONE, "from library import main\nif __name__ == '__main__':\n    main()")
     assert ran.outcome == outcome
-    assert outcome == "differs" or "whether it did all its work" in ran.evidence.notes[0]
+    assert outcome == "differs" or "whether all the work was done" in ran.evidence.notes[0]
 
 
 def test_a_command_line_framework_may_end_the_script(on_python):
@@ -107,7 +107,7 @@ SKIPS_ALL = "    @classmethod\n    def setUpClass(cls): raise unittest.SkipTest(
     ("tests", "outcome", "words"),
     [
         (RUNS, "passes", "every rank ran"),
-        (SKIPS + RUNS, "passes", "skipped 1 of its tests: no feature"),
+        (SKIPS + RUNS, "passes", "skipped 1 of the tests: no feature"),
         (SKIPS, "skipped", "unittest skipped every test: no feature"),
         (SKIPS_ALL + RUNS, "skipped", "unittest skipped every test: no feature"),
         ("    pass\n", "differs", "exited with status"),

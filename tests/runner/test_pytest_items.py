@@ -15,13 +15,14 @@ def test_pytest_statuses_selection_and_reports(project, torch_python):
     project.add("known", WRONG_RESULT, fails)
     project.add("test_worse", WRONG_RESULT, fails)
     project.seen("test_worse", "prod", "passes", Build(torch="1.0.0", python="3.8.0"))
-    project.add("passing", 'tags = ["quick"]', "pass")
+    project.add("passing", 'tags = ["quick"]', "raise SystemExit\nprint('never')")
     project.add("unmet", "needs = {gpus = 99}", "pass")
     project.add("invalid", "rank = 1", "pass")
 
     ran = project.call("repros", "--repro-env=prod", "--junitxml=out.xml", **PYTEST)
     assert ran.status == 1
     assert "1 failed, 1 passed, 1 skipped, 1 xfailed, 1 error" in ran.output
+    assert "note: passing [prod]: ranks 0, 1 exited with status 0" in ran.output
     cases = ElementTree.parse(project.folder / "out.xml").iter("testcase")
     assert {case.get("name"): [c.tag for c in case if c.tag != "properties"] for case in cases} == {
         "known[prod]": ["skipped"],

@@ -63,7 +63,9 @@ class EndWatcher:
             note = f"exited in a library, at {place}; whether all the work was done is not known"
             return ScriptEnd(note=note) if is_closing else ScriptEnd(is_early=True)
         if not is_closing:
-            return ScriptEnd(note=f"exited with status 0 at {place}, so later code may not have run")
+            return ScriptEnd(
+                note=f"exited with status 0 at {place}, so later code may not have run"
+            )
         if "pytest.main" in _calls_in(paths[-1][-1]):
             return ScriptEnd(note="ran pytest, whose status does not tell if tests were skipped")
         return ScriptEnd()

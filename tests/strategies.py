@@ -11,6 +11,13 @@ BUILDS = st.builds(
     python=st.just("3.11.0"),
     packages=st.sampled_from([{}, {"numpy": "2.0"}]),
 )
+RECORD = Record(
+    outcome="reproduces",
+    build=Build(torch="2.6.0", python="3.11.0"),
+    hits=3,
+    attempts=9,
+    fingerprint="f",
+)
 
 
 @st.composite

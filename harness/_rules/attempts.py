@@ -197,6 +197,7 @@ class Attempts(Frozen):
         if attempt.is_late and not late_counts:
             tally += Tally(late=1)
         else:
+            # Once late failures count, those that were held back count too.
             earlier = tally.late if attempt.is_late else 0
             tally += Tally(late=-earlier, **{attempt.outcome: earlier + 1})
             first = evidence.get(attempt.outcome, attempt.evidence)

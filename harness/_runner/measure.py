@@ -89,7 +89,8 @@ def _attempt(state: ReproState, step: Step, executor: Executor) -> Attempt:
             for half in (header.handoff.write, header.handoff.read)
         )
         written = run(writer, write, None)
-        if written.outcome == "passes" or written.is_late:  # The writer's own result has that.
+        # A failure after the last line may be a teardown race, so the files are still read.
+        if written.outcome == "passes" or written.is_late:
             return run(reader, read, header)
     if written.outcome == "skipped":
         return written

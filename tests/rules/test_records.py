@@ -3,16 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._rules.records import Build, Record, merged
-from tests.strategies import OBSERVED, records
-
-RECORD = Record(
-    outcome="reproduces",
-    build=Build(torch="2.6.0", python="3.11.0"),
-    hits=3,
-    attempts=9,
-    fingerprint="f",
-)
+from harness._rules.records import Build, merged
+from tests.strategies import OBSERVED, RECORD, records
 
 
 @given(records(OBSERVED), records(st.sampled_from(["skipped", "error"])))

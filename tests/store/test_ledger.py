@@ -9,18 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._base.errors import UsageError
-from harness._rules.records import Build, Record
+from harness._rules.records import Record
 from harness._store.ledger import Ledger
-from tests.strategies import OBSERVED, records
+from tests.strategies import OBSERVED, RECORD, records
 from tests.support import eventually
 
-RECORD = Record(
-    outcome="reproduces",
-    build=Build(torch="2.6.0", python="3.11.0"),
-    hits=3,
-    attempts=9,
-    fingerprint="f",
-)
 WRITER = """
 import sys
 from pathlib import Path

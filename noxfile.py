@@ -16,7 +16,8 @@ from nox.command import CommandFailed
 sys.path.insert(0, str(Path(__file__).parent))
 
 from harness._base.errors import BAD_USAGE, UsageError
-from harness._environments.matrix import DEFAULT_GROUP, MATRIX_FILE, load_matrix
+from harness._environments.matrix import DEFAULT_GROUP
+from harness._pipeline.matrix import MATRIX_FILE, load_matrix
 
 # nox reads this line before it runs the file. An older one would not install the imports above.
 nox.needs_version = ">=2026.10"

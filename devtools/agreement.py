@@ -10,7 +10,7 @@ from pathlib import Path
 
 from devtools.environments import PROJECT
 from devtools.slurm_cluster import cluster
-from harness._environments.matrix import MATRIX_FILE, load_matrix
+from harness._pipeline.matrix import MATRIX_FILE, load_matrix
 from harness._rules.result import Results
 
 SHARDS = 2

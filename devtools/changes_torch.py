@@ -14,8 +14,8 @@ from harness._base.errors import UsageError
 from harness._base.versions import release_of, torch_version
 from harness._environments.builder import Builder
 from harness._environments.interpreter import locate
-from harness._environments.matrix import MATRIX_FILE, load_matrix
 from harness._environments.targets import with_torch
+from harness._pipeline.matrix import MATRIX_FILE, load_matrix
 
 _MISSING_NAMES = Path(__file__).parent / "scripts" / "missing_names.py"
 _WHERE = """\

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from harness._environments.builder import Builder
 from harness._environments.interpreter import Interpreter
-from harness._environments.matrix import MATRIX_FILE, Environment, load_matrix
+from harness._environments.matrix import Environment
+from harness._pipeline.matrix import MATRIX_FILE, load_matrix
 
 PROJECT = Path(__file__).parent.parent
 MATRIX = PROJECT / MATRIX_FILE

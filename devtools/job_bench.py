@@ -9,11 +9,11 @@ from pathlib import Path
 
 from devtools.environments import built
 from devtools.timing import SCRIPTS, Figure
-from harness._environments.job_settings import TrainingJob
-from harness._jobs.known import Known
+from harness._jobs.known import JobCatalogue
+from harness._jobs.rules.trust import Installation
 from harness._jobs.runner import JobRunner
+from harness._jobs.settings import TrainingJob
 from harness._report.progress import Progress
-from harness._rules.jobs.trust import Side
 
 _SCRIPT = SCRIPTS / "jobs" / "large.py"
 _STEPS = (10, 20)
@@ -60,10 +60,12 @@ def measure(environment: str | None) -> list[Figure]:
 def _followed(python: str, steps: int) -> tuple[str, float]:
     """Run it as the new side of a check, where calls are watched too."""
     job = TrainingJob(name="large", run=f"python '{_SCRIPT}' {steps}", steps=steps)
-    old, new = Side("old", python, ""), Side("new", python, "")
+    old, new = Installation("old", python, ""), Installation("new", python, "")
     with tempfile.TemporaryDirectory() as name:
         meter = _DiskMeter(Path(name))
-        runner = JobRunner(job, (old, new), Path(name, "job"), Known([], [], None).watched, meter)
+        runner = JobRunner(
+            job, (old, new), Path(name, "job"), JobCatalogue([], [], None).watched, meter
+        )
         return runner.train(new, "").run.output, meter.megabytes
 
 

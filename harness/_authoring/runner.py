@@ -13,7 +13,7 @@ from harness._base.options import Options
 from harness._base.terminal import say
 from harness._catalogue.header import Header
 from harness._environments.interpreter import Interpreter, with_modules
-from harness._environments.matrix import find_matrix
+from harness._environments.matrix import Environments
 from harness._environments.targets import choose_targets
 from harness._launch.job import Job
 from harness._rules.attempts import Attempt, Tally
@@ -77,11 +77,13 @@ class ScriptRunner:
         self._executor.close()
 
 
-def runner_for(options: Options, header: Header) -> contextlib.closing[ScriptRunner]:
+def runner_for(
+    options: Options, matrix: Environments, header: Header
+) -> contextlib.closing[ScriptRunner]:
     chosen = options.environments_given
     if chosen > 1:
         raise UsageError("this runs in one environment; give one of --python, --torch and --env")
-    (target,) = choose_targets(options, find_matrix(options.matrix))
+    (target,) = choose_targets(options, matrix)
     found = target.prepare([header], threading.Event(), say, temporary=False)
     if isinstance(found, BrokenEnvironment):
         raise found if chosen else UsageError(f"no environment was given, and {found}")

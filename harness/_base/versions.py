@@ -1,7 +1,7 @@
 """torch's version numbers."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
@@ -37,14 +37,18 @@ def admits(bound: SpecifierSet, torch: str) -> bool:
     return bound.contains(Version(torch).base_version, prereleases=True)
 
 
-def nearest_release(torch: str, recorded: Sequence[str]) -> str | None:
-    """Return the version with the nearest minor release and then patch, or the earlier of two."""
+def answering_release(torch: str, recorded: Iterable[str]) -> str | None:
+    """Return the recorded version that answers for a torch: the nearest of its minor release.
+
+    Of two that are equally near, the earlier answers. Another minor release never does.
+    """
 
     def numbers(version: str) -> tuple[int, ...]:
-        return (*Version(version).release, 0, 0)[:3]
+        return (*release_of(version).release, 0, 0)[:3]
 
-    def farness(version: str) -> tuple[object, ...]:
-        apart = (abs(a - b) for a, b in zip(numbers(version), numbers(torch), strict=True))
-        return (*apart, release_of(version) != release_of(torch), release_of(version))
+    def distance(version: str) -> tuple[object, ...]:
+        patches = abs(numbers(version)[2] - numbers(torch)[2])
+        return patches, release_of(version) != release_of(torch), release_of(version)
 
-    return min(recorded, key=farness, default=None)
+    alike = (version for version in recorded if numbers(version)[:2] == numbers(torch)[:2])
+    return min(alike, key=distance, default=None)

@@ -33,7 +33,7 @@ StepOf = Annotated[str | None, Option(hidden=True)]
 Fresh = Annotated[bool, Option("--fresh", help="A new interpreter for every rank.")]
 RecordFlag = Annotated[bool, Option("--record", help="Write the outcomes to the ledger.")]
 Free = Annotated[bool, Option("--free", help="Remove environments built for this run.")]
-Environments = Annotated[list[str] | None, several("NAME", "Run in an entry of matrix.yaml.")]
+EnvironmentNames = Annotated[list[str] | None, several("NAME", "Run in an entry of matrix.yaml.")]
 Groups = Annotated[list[str] | None, several("NAME", "Run in a group of matrix.yaml.")]
 ShardOption = Annotated[
     str | None, Option(metavar="I/N", help="Run one of N parts, for 'repro merge' to join.")

@@ -15,8 +15,9 @@ from harness._catalogue.header import Header
 from harness._catalogue.repro import Repro
 from harness._cli._options import JsonFile, LedgerFolder, MatrixFile, Paths, ReproName
 from harness._environments.builder import Builder
-from harness._environments.matrix import Environment, find_matrix
+from harness._environments.matrix import Environment
 from harness._launch.surroundings import refuse_torch_on_pythonpath
+from harness._pipeline.matrix import find_matrix
 from harness._report.summary import print_answer
 from harness._report.text import attempts_in_words
 from harness._rules.bisect_search import Edge

@@ -30,6 +30,7 @@ from harness._cli._options import (
     Torch,
     one_environment,
 )
+from harness._pipeline.matrix import find_matrix
 from harness._rules.attempts import Attempt
 from harness._rules.records import Record
 from harness._store.records import RecordStore
@@ -60,7 +61,7 @@ def command(
     others = _others(repro.file, paths or (), named_as_file=Path(name).is_file())
     again = ["check", name, *map(str, paths or ()), *["--all"] * run_all]
     header = repro.header
-    with runner_for(options, header) as runner:
+    with runner_for(options, find_matrix(options.matrix), header) as runner:
         say(f"Checking {repro.name} on {runner}.")
         platform = runner.interpreter.platform_for(header)
         records = RecordStore(ledger).records_for(repro).valid_on(platform)

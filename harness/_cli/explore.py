@@ -9,13 +9,13 @@ from harness._base.errors import UsageError
 from harness._base.files import can_write_in, check_writable, write_output
 from harness._catalogue.discovery import drops_bundled, read_repros
 from harness._cli._options import JsonFile, MatrixFile, NewSide, OldSide, several
-from harness._environments.explore_settings import DEFAULT_BUDGET, MAX_BUDGET, ExploreSettings
-from harness._environments.matrix import find_matrix
 from harness._environments.targets import choose_sides
 from harness._explore import search
 from harness._explore.family import load_families
+from harness._explore.settings import DEFAULT_BUDGET, MAX_BUDGET, ExploreSettings
+from harness._explore.wording import as_json, outline
 from harness._launch.surroundings import refuse_torch_on_pythonpath
-from harness._report.explore import as_json, outline
+from harness._pipeline.matrix import find_matrix
 from harness._report.outline import as_text
 from harness._report.progress import ProgressBar
 from harness._report.summary import print_answer

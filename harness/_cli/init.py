@@ -9,8 +9,8 @@ from harness._authoring.repository import default_current, harness_requirement, 
 from harness._base.errors import FINE, UsageError
 from harness._base.terminal import say
 from harness._base.versions import LATEST
-from harness._environments.matrix import Matrix
 from harness._environments.targets import environment_or_interpreter
+from harness._pipeline.matrix import Matrix
 
 _SIDE = "A torch version or an interpreter."
 

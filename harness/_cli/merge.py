@@ -12,9 +12,10 @@ from harness._base.options import Options
 from harness._base.terminal import say
 from harness._catalogue.discovery import drops_bundled, read_repros
 from harness._cli._options import Jobs, JsonFile, RecordFlag, Strict, several
-from harness._environments.matrix import Environment, Matrix, find_matrix
+from harness._environments.matrix import Environment
 from harness._environments.targets import Target, choose_targets, oldest_first
 from harness._jobs.upgrades import check_directories, with_matrix_jobs
+from harness._pipeline.matrix import Matrix, find_matrix
 from harness._report.progress import ProgressBar
 from harness._report.summary import night_summary, print_answer, summary
 from harness._runner.merge import Merger

@@ -41,6 +41,7 @@ from harness._cli._options import Env, MatrixFile, Python, Torch, one_environmen
 from harness._launch.job import job_for
 from harness._logs.reader import read_report
 from harness._logs.report import Report
+from harness._pipeline.matrix import find_matrix
 from harness._report.catalogue import describe_symptom
 from harness._rules.outcome import has_failed_or_stalled
 
@@ -162,7 +163,10 @@ def _from_script(
         f"It imports {module} from beside it. A repro stands alone: copy in what it needs."
         for module in helpers
     ]
-    with runner_for(options, header) as runner, tempfile.TemporaryDirectory() as scratch:
+    with (
+        runner_for(options, find_matrix(options.matrix), header) as runner,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         found = len(runner.interpreter.gpus)
         if gpu and not found:
             raise UsageError(f"--gpu: {runner} sees no GPU, and --from-script runs the script")

@@ -12,7 +12,7 @@ from harness._base.options import Options
 from harness._base.terminal import say
 from harness._catalogue.discovery import drops_bundled
 from harness._cli._options import (
-    Environments,
+    EnvironmentNames,
     Free,
     Groups,
     Jobs,
@@ -25,20 +25,15 @@ from harness._cli._options import (
     Slurm,
     Strict,
 )
-from harness._environments.matrix import (
-    DEFAULT_GROUP,
-    NIGHTLY_GROUP,
-    Matrix,
-    ResolvedAfresh,
-    find_matrix,
-)
+from harness._environments.matrix import DEFAULT_GROUP, NIGHTLY_GROUP, ResolvedAfresh
 from harness._environments.targets import Target, choose_targets
 from harness._explore.family import load_families
 from harness._explore.nightly import explore_tonight
+from harness._explore.rules import Exploration
 from harness._jobs.upgrades import check_directories, with_matrix_jobs
+from harness._pipeline.matrix import Matrix, find_matrix
 from harness._report.progress import ProgressBar
 from harness._report.summary import night_summary, print_answer
-from harness._rules.explore import Exploration
 from harness._rules.result import Result
 from harness._runner.planned_run import PlannedRun
 from harness._runner.pytest_session import Finished
@@ -47,7 +42,7 @@ from harness._store.night import Night, one_night_at_a_time, remember_findings, 
 
 def command(
     paths: Paths = None,
-    env: Environments = None,
+    env: EnvironmentNames = None,
     group: Groups = None,
     keyword: Keyword = None,
     jobs: Jobs = None,

@@ -13,7 +13,7 @@ from harness._base.terminal import say
 from harness._catalogue.discovery import find_repros, find_repros_that_ran
 from harness._cli._options import LedgerFolder, MatrixFile, StepOf, Verbose
 from harness._code.runs import findings_of_run
-from harness._environments.matrix import find_matrix
+from harness._pipeline.matrix import find_matrix
 from harness._report.grid import grids_of
 from harness._report.html import as_html
 from harness._report.junit import as_junit

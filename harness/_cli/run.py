@@ -11,7 +11,7 @@ from harness._base.options import Options
 from harness._base.terminal import say
 from harness._catalogue.discovery import drops_bundled, read_repros
 from harness._cli._options import (
-    Environments,
+    EnvironmentNames,
     Free,
     Fresh,
     Groups,
@@ -31,13 +31,13 @@ from harness._cli._options import (
 )
 from harness._code.files import check_paths
 from harness._code.runs import findings_of_run
-from harness._environments.matrix import find_matrix
+from harness._code.touches import Findings
 from harness._environments.targets import choose_targets
 from harness._jobs.upgrades import check_directories, with_matrix_jobs
+from harness._pipeline.matrix import find_matrix
 from harness._report.progress import FullProgress
 from harness._report.summary import print_answer, summary
 from harness._report.text import ONLY_OWN_REPROS
-from harness._rules.touches import Findings
 from harness._runner.planned_run import PlannedRun
 from harness._runner.pytest_session import Finished, run_repros
 from harness._runner.run import Setup
@@ -47,7 +47,7 @@ def command(
     paths: Paths = None,
     python: Annotated[list[str] | None, several("EXE", "Run in this interpreter.")] = None,
     torch: Annotated[list[str] | None, several("VERSION", "Install this torch and run.")] = None,
-    env: Environments = None,
+    env: EnvironmentNames = None,
     group: Groups = None,
     keyword: Keyword = None,
     stop_early: Annotated[bool, Option("-x", help="Stop at a worse or missing result.")] = False,

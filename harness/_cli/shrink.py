@@ -26,6 +26,7 @@ from harness._cli._options import (
     one_environment,
 )
 from harness._launch.job import job_for
+from harness._pipeline.matrix import find_matrix
 from harness._report.catalogue import command_by_hand
 from harness._rules.outcome import OBSERVED
 
@@ -61,7 +62,7 @@ def command(
             f"{repro.shown_path}: nothing to shrink; declare what may vary, as in "
             "parameters = {size = {min = 1, max = 64}}, and read --size=N in the script"
         )
-    with runner_for(options, repro.header) as runner:
+    with runner_for(options, find_matrix(options.matrix), repro.header) as runner:
         if unmet := runner.unmet_requirement(repro.header):
             say(f"{repro.name} cannot run on {runner}: it {unmet}.", "yellow")
             return NO_ANSWER

@@ -19,15 +19,6 @@ from harness._catalogue.discovery import (
 )
 from harness._catalogue.repro import Repro
 from harness._catalogue.sniff import is_repro
-from harness._cli._job_options import (
-    JobCommand,
-    JobTimeout,
-    MaxMemoryGrowth,
-    MaxSlowdown,
-    ResumeCommand,
-    Steps,
-    chosen_jobs,
-)
 from harness._cli._options import (
     Fresh,
     Jobs,
@@ -42,16 +33,25 @@ from harness._cli._options import (
     several,
 )
 from harness._code.review import Code, Installed, installed
-from harness._environments.matrix import find_matrix
+from harness._code.wording import findings_as_json
 from harness._environments.requirements import extra_packages
 from harness._environments.targets import Target, choose_sides, oldest_first, share_dependencies
+from harness._jobs.options import (
+    JobCommand,
+    JobTimeout,
+    MaxMemoryGrowth,
+    MaxSlowdown,
+    ResumeCommand,
+    Steps,
+    chosen_jobs,
+)
 from harness._jobs.upgrades import check_directories, check_upgrades, prepare_sides
 from harness._launch.surroundings import refuse_torch_on_pythonpath
+from harness._pipeline.matrix import find_matrix
 from harness._report.build_change import builds_as_json
 from harness._report.outline import as_markdown, as_text
 from harness._report.progress import Progress, ProgressBar
 from harness._report.summary import print_answer
-from harness._report.touches import findings_as_json
 from harness._report.upgrade import Asked, outline
 from harness._rules.policy import Policy
 from harness._rules.result import Results

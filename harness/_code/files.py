@@ -13,7 +13,7 @@ from typing import NamedTuple
 from harness._base.errors import UsageError
 from harness._base.files import shown
 from harness._catalogue.helpers import parse
-from harness._rules.touches import Unread
+from harness._code.touches import Unread
 
 MAX_FILES = 200_000
 _MAX_PYTHON_BYTES = 20 << 20

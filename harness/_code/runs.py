@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from harness._catalogue.repro import Repro
 from harness._code.review import Code, Installed, installed
-from harness._environments.matrix import Environment, Matrix
+from harness._code.touches import Findings
+from harness._environments.matrix import Environment
+from harness._pipeline.matrix import Matrix
 from harness._rules.result import Result
-from harness._rules.touches import Findings
 from harness._store.run_folder import RunFolder
 
 

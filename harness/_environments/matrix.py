@@ -1,11 +1,9 @@
 """matrix.yaml: the environments, which of them is current, and the failures that are accepted."""
 
-import os
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from packaging.version import Version
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from harness._base.errors import UsageError
 from harness._base.schema import (
@@ -13,18 +11,13 @@ from harness._base.schema import (
     OneOrMore,
     RequirementText,
     UserWritten,
-    first_problem,
     mistake,
     suggest,
 )
 from harness._base.versions import LATEST, torch_version
-from harness._environments.explore_settings import ExploreSettings
-from harness._environments.job_settings import TrainingJob
 from harness._environments.slurm_settings import SlurmSettings
-from harness._environments.yaml_document import Document
 from harness._rules.policy import Acceptance, Mode, Policy
 
-MATRIX_FILE = Path("matrix.yaml")
 DEFAULT_GROUP = "default"
 NIGHTLY_GROUP = "nightly"
 _BUILD_KEYS = ("torch", "python", "packages", "index", "prerelease", "torch_backend")
@@ -81,13 +74,12 @@ class ResolvedAfresh(Environment):
         return True
 
 
-class Matrix(UserWritten):
+class Environments(UserWritten):
+    """The keys of matrix.yaml that do not belong to one check."""
+
     current: str | None = None
     environments: tuple[Environment, ...] = ()
     accept: tuple[Acceptance, ...] = ()
-    code: Annotated[tuple[Path, ...], OneOrMore] = ()  # The team's own.
-    jobs: tuple[TrainingJob, ...] = ()
-    explore: ExploreSettings | None = None
     slurm: SlurmSettings = Field(default_factory=SlurmSettings)
 
     @model_validator(mode="after")
@@ -104,12 +96,6 @@ class Matrix(UserWritten):
                     ("environments", index, "candidate"),
                     "needs a top-level 'current' to be compared with",
                 )
-        for key in ("code", "jobs", "explore"):
-            if getattr(self, key) and not self.current:
-                raise mistake(key, "needs a top-level 'current' to upgrade from")
-        for index, job in enumerate(self.jobs):
-            if job.name in (earlier.name for earlier in self.jobs[:index]):
-                raise mistake(("jobs", index, "name"), f"'{job.name}' is listed twice")
         if self.current:
             if not (found := self.find(self.current)):
                 raise mistake(
@@ -141,46 +127,3 @@ class Matrix(UserWritten):
                 f"no environment is in group '{name}'; {suggest(name, sorted(groups))}"
             )
         return members or list(self.environments)
-
-
-def find_matrix(given: Path | None, folder: Path = Path()) -> Matrix:
-    """Load the file given, else the folder's own, else an empty matrix."""
-    path = given or folder / MATRIX_FILE
-    return load_matrix(path) if given or path.exists() else Matrix()
-
-
-def load_matrix(path: Path) -> Matrix:
-    document = Document(path)
-    try:
-        matrix = Matrix.model_validate(document.data or {})
-    except ValidationError as error:
-        problem = first_problem(error)
-        raise document.error(problem.location, str(problem)) from None
-    if not matrix.environments:
-        raise document.error(
-            (), "list at least one entry under 'environments', such as '- torch: 2.13.0'"
-        )
-    located = [_located(environment, path.parent) for environment in matrix.environments]
-    code = tuple(path.parent / each.expanduser() for each in matrix.code)
-    jobs = tuple(
-        job.model_copy(update={"directory": path.parent / job.directory.expanduser()})
-        for job in matrix.jobs
-    )
-    update: dict[str, Any] = {"environments": tuple(located), "code": code, "jobs": jobs}
-    if matrix.explore:
-        families = tuple(
-            str(path.parent / os.path.expanduser(each)) if each.endswith(".py") else each
-            for each in matrix.explore.families
-        )
-        update["explore"] = matrix.explore.model_copy(update={"families": families})
-    return matrix.model_copy(update=update)
-
-
-def _located(environment: Environment, folder: Path) -> Environment:
-    """Make paths independent of the working directory. Resolving links would leave a venv."""
-    update: dict[str, Any] = {}
-    for key in ("interpreter", "index"):
-        value = getattr(environment, key)
-        if value and "://" not in value and "/" in value:
-            update[key] = os.path.abspath(folder / os.path.expanduser(value))
-    return environment.model_copy(update=update)

@@ -23,7 +23,7 @@ from harness._environments.interpreter import (
     probe,
     with_modules,
 )
-from harness._environments.matrix import Environment, Matrix
+from harness._environments.matrix import Environment, Environments
 from harness._launch.surroundings import refuse_torch_on_pythonpath
 
 
@@ -134,7 +134,7 @@ def share_dependencies(sides: Sequence[Target]) -> None:
         side.more_dependencies = {each for builder in builders for each in builder.dependencies}
 
 
-def choose_targets(options: Options, matrix: Matrix) -> list[Target]:
+def choose_targets(options: Options, matrix: Environments) -> list[Target]:
     """Return the chosen environments, oldest first so that a flip shows as early as it can."""
     chosen = [environment for group in options.groups for environment in matrix.group(group)]
     chosen += [_named(name, matrix) for name in options.environments]
@@ -158,7 +158,7 @@ def choose_targets(options: Options, matrix: Matrix) -> list[Target]:
 
 
 def current_and_candidates(
-    matrix: Matrix, targets: Sequence[Target]
+    matrix: Environments, targets: Sequence[Target]
 ) -> tuple[Target, list[Target]]:
     """Return `current`, and a run's candidates or, without any, all that may be newer."""
     current = next((t for t in targets if t.name == matrix.current), None)
@@ -174,7 +174,9 @@ def oldest_first(targets: Sequence[Target]) -> list[Target]:
     return sorted(targets, key=lambda target: (target.release is None, target.release or 0))
 
 
-def choose_sides(old: str, new: str, matrix: Matrix, *, may_be_one: bool = False) -> list[Target]:
+def choose_sides(
+    old: str, new: str, matrix: Environments, *, may_be_one: bool = False
+) -> list[Target]:
     """Resolve FROM and TO, each as an entry of matrix.yaml, a torch version or an interpreter."""
     sides = [environment_or_interpreter(text, matrix) for text in (old, new)]
     if sides[0] == sides[1] and not may_be_one:
@@ -190,7 +192,7 @@ def choose_sides(old: str, new: str, matrix: Matrix, *, may_be_one: bool = False
     return targets
 
 
-def environment_or_interpreter(text: str, matrix: Matrix) -> Environment | str:
+def environment_or_interpreter(text: str, matrix: Environments) -> Environment | str:
     """Return the environment that a name or a version means, or the path of an interpreter."""
     if found := matrix.find(text):
         return found
@@ -205,18 +207,18 @@ def environment_or_interpreter(text: str, matrix: Matrix) -> Environment | str:
     )
 
 
-def _listed(executable: str, matrix: Matrix) -> Environment | None:
+def _listed(executable: str, matrix: Environments) -> Environment | None:
     return next((e for e in matrix.environments if locate(e.interpreter or "") == executable), None)
 
 
-def _named(name: str, matrix: Matrix) -> Environment:
+def _named(name: str, matrix: Environments) -> Environment:
     if found := matrix.find(name):
         return found
     names = [environment.name for environment in matrix.environments]
     raise UsageError(f"--env {name}: not in matrix.yaml; {suggest(name, names)}")
 
 
-def with_torch(text: str, matrix: Matrix) -> Environment:
+def with_torch(text: str, matrix: Environments) -> Environment:
     try:
         version = torch_version(text)
     except ValueError as error:

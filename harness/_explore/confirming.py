@@ -10,10 +10,10 @@ from harness._catalogue.repro import Repro
 from harness._environments.interpreter import Interpreter
 from harness._explore.drafts import run_script, symptom_in
 from harness._explore.family import Drawn, Family
-from harness._explore.known import Known
+from harness._explore.known import KnownRepros
+from harness._explore.rules import Case, FoundFailure, Trial
 from harness._explore.sides import Sides
 from harness._launch.scratch import scratch_folder
-from harness._rules.explore import Case, Finding, Trial
 from harness._runner.executor import Executor
 
 _SECONDS_TO_SHRINK = 8
@@ -29,7 +29,7 @@ class Suspect(NamedTuple):
 
 
 class Confirmed(NamedTuple):
-    finding: Finding
+    finding: FoundFailure
     symptom: Symptom | None
 
 
@@ -41,7 +41,7 @@ class Confirmer:
         self._pythons = [side.executable for side in sides]
         self.warm = Sides(executor, self._pythons, fresh=False)
         self._fresh = Sides(executor, self._pythons, fresh=True)
-        self.known = Known(repros, executor, sides)
+        self.known = KnownRepros(repros, executor, sides)
 
     def close(self) -> None:
         self.warm.close()
@@ -65,7 +65,7 @@ class Confirmer:
         if trial.after.outcome in ("hangs", "crashes"):
             after = trial.after.model_copy(update={"reason": attempt.reason})
             trial = trial.model_copy(update={"after": after})
-        finding = Finding(trial=trial, calls=(trial.call,), known_as=known_as)
+        finding = FoundFailure(trial=trial, calls=(trial.call,), known_as=known_as)
         if finding.is_news and not (self._is_steady(trial) and self._holds_when_fresh(trial)):
             return None
         return Confirmed(finding, symptom_in(attempt, trial))

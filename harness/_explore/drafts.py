@@ -19,12 +19,12 @@ from harness._catalogue.triggers import Trigger
 from harness._code.review import fires_on_its_own_script
 from harness._environments.interpreter import Interpreter
 from harness._explore.ranks import HANG_SECONDS
+from harness._explore.rules import FoundFailure, Trial
 from harness._explore.script import READ, WRITE, complaint, script_of
+from harness._explore.wording import VERBS, short_name, summary_of
 from harness._launch.job import Job
 from harness._launch.scratch import scratch_folder
-from harness._report.explore import VERBS, short_name, summary_of
 from harness._rules.attempts import Attempt
-from harness._rules.explore import Finding, Trial
 from harness._rules.outcome import has_failed_or_stalled, holding_symptom
 from harness._runner.executor import Executor
 
@@ -73,7 +73,7 @@ def symptom_in(attempt: Attempt, trial: Trial) -> Symptom | None:
 
 
 def write_draft(
-    finding: Finding, symptom: Symptom | None, sides: Sequence[Interpreter], folder: Path
+    finding: FoundFailure, symptom: Symptom | None, sides: Sequence[Interpreter], folder: Path
 ) -> Path:
     """Write a finding's repro, and return its path. No other file is overwritten."""
     trial, (old, new) = finding.trial, sides
@@ -107,7 +107,7 @@ def write_draft(
     return path
 
 
-def _with_triggers(draft: Draft, finding: Finding) -> str:
+def _with_triggers(draft: Draft, finding: FoundFailure) -> str:
     """Add triggers that fire on the script. Reading code cannot see a call such as `x[0]`."""
     uses = finding.trial.case.uses
     with scratch_folder() as folder:

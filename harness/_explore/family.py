@@ -16,7 +16,7 @@ from harness._authoring.shrinking import find_smallest
 from harness._base.errors import UsageError
 from harness._base.files import shown
 from harness._base.schema import Frozen, first_problem, suggest
-from harness._rules.explore import Case, DottedName
+from harness._explore.rules import Case, DottedName
 
 BUNDLED = {
     path.stem: path for path in sorted(Path(__file__).with_name("families").glob("[!_]*.py"))

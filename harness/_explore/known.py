@@ -15,8 +15,8 @@ from harness._code.triggers import touch_of
 from harness._environments.interpreter import Interpreter
 from harness._explore.drafts import run_across
 from harness._explore.ranks import raised
+from harness._explore.rules import Ending, Trial
 from harness._launch.job import job_for
-from harness._rules.explore import Answer, Trial
 from harness._rules.observation import Observation
 from harness._rules.outcome import holding_symptom
 from harness._runner.executor import Executor
@@ -24,7 +24,7 @@ from harness._runner.executor import Executor
 _STEM = 5
 
 
-class Known:
+class KnownRepros:
     """The catalogue. Its repros are run, since the ledger may lack either side."""
 
     def __init__(
@@ -33,7 +33,7 @@ class Known:
         self._repros = {repro.name: repro for repro in repros if _is_about_torch(repro)}
         self._executor = executor
         self._old, self._new = sides
-        self._answers: dict[tuple[str, str], Answer | None] = {}
+        self._answers: dict[tuple[str, str], Ending | None] = {}
 
     def repro_for(self, trial: Trial, script: Path, failure: Observation) -> str | None:
         """Name a repro whose trigger fires on a trial's script, and that fails alike."""
@@ -74,7 +74,7 @@ class Known:
         before = self._answer(repro, self._old)
         return before is None or before.is_like(after) == trial.is_wrong_on_both
 
-    def _answer(self, repro: Repro, side: Interpreter) -> Answer | None:
+    def _answer(self, repro: Repro, side: Interpreter) -> Ending | None:
         """Return how a repro ends, in the words for a case, or None if it cannot run."""
         key, header = (repro.name, side.executable), repro.header
         if side.unmet_requirement(header):
@@ -88,9 +88,9 @@ class Known:
                 attempt = self._executor.attempt(python, job, header, fresh=repro.needs_fresh)
             errors = [link for rank in attempt.observation.failures[:1] for link in rank.chain[:1]]
             if attempt.outcome != "reproduces" or not errors:
-                self._answers[key] = Answer(outcome="right")
+                self._answers[key] = Ending(outcome="right")
             elif "AssertionError" in errors[0].types:
-                self._answers[key] = Answer(outcome="wrong")
+                self._answers[key] = Ending(outcome="wrong")
             else:
                 self._answers[key] = raised(errors[0].types[0], errors[0].message)
         return self._answers[key]
@@ -116,7 +116,7 @@ def _could_fail(repro: Repro, trial: Trial) -> bool:
     return trial.after.outcome == "wrong" and asserts and is_related
 
 
-def _is_quoted(error: Answer, other: Answer) -> bool:
+def _is_quoted(error: Ending, other: Ending) -> bool:
     """Tell whether one exception's message is inside another's, as load_state_dict puts it."""
     message = error.reason.partition(": ")[2]
     return error.outcome == other.outcome == "raises" and bool(message) and message in other.reason

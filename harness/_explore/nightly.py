@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from harness._base.files import write_output
 from harness._catalogue.repro import Repro
-from harness._environments.matrix import Matrix
 from harness._environments.targets import Target, current_and_candidates
 from harness._explore.family import Family
+from harness._explore.rules import Exploration
 from harness._explore.search import Request, explore, new_seed
-from harness._report.explore import as_json
+from harness._explore.wording import as_json
+from harness._pipeline.matrix import Matrix
 from harness._report.progress import ProgressBar
-from harness._rules.explore import Exploration
 from harness._store.night import findings_told
 from harness._store.run_folder import RunFolder
 

@@ -15,12 +15,12 @@ from pathlib import Path
 from harness._authoring.patterns import main_line, message_pattern
 from harness._authoring.redaction import Redactor
 from harness._base.errors import BrokenEnvironment, Cancelled
+from harness._explore.rules import Ending, answer_of_ranks
 from harness._explore.script import Parts
 from harness._launch.job import Job
 from harness._launch.kept import AGENT, TICK_SECONDS
 from harness._launch.scratch import scratch_folder
 from harness._rules.attempts import Attempt
-from harness._rules.explore import Answer, answer_of_ranks
 from harness._rules.observation import Observation
 from harness._runner.executor import Executor
 
@@ -32,11 +32,11 @@ _LIFETIME = 7 * 86_400
 _REDACTOR = Redactor()
 
 
-def raised(name: str, message: str) -> Answer:
+def raised(name: str, message: str) -> Ending:
     """Return the answer for an exception. One error in several operators counts as the same."""
     words = message_pattern(re.sub(r"\baten\.[\w.]+", "OPERATOR", message), _REDACTOR)
     error = f"{name}: {words or ''}"
-    return Answer(outcome="raises", error=error, reason=f"{name}: {main_line(message)}")
+    return Ending(outcome="raises", error=error, reason=f"{name}: {main_line(message)}")
 
 
 class Ranks:
@@ -88,7 +88,7 @@ class Ranks:
         self._owned.close()
         self._has_hung = False
 
-    def run(self, parts: Parts, folder: Path, args: Sequence[str] = ()) -> Answer:
+    def run(self, parts: Parts, folder: Path, args: Sequence[str] = ()) -> Ending:
         if self._has_hung or self._attempt.done():  # Something ended them between two cases.
             self.close()
         self.start()
@@ -111,9 +111,9 @@ class Ranks:
         self._has_hung = sent_at is not None and time.monotonic() - sent_at > HANG_SECONDS
         return self._has_hung
 
-    def _collect(self, deadline: float) -> list[Answer]:
+    def _collect(self, deadline: float) -> list[Ending]:
         """Return an answer for each rank, in the order of their arrival."""
-        answers: list[Answer] = []
+        answers: list[Ending] = []
         with selectors.DefaultSelector() as waiting:
             for connection in self._connections:
                 waiting.register(connection, selectors.EVENT_READ)
@@ -125,18 +125,18 @@ class Ranks:
                         deadline = min(deadline, time.monotonic() + _SECONDS_FOR_PEERS)
         if self._executor.cancelled.is_set():
             raise Cancelled
-        hangs = Answer(outcome="hangs", reason="a rank never finishes")
+        hangs = Ending(outcome="hangs", reason="a rank never finishes")
         if self._has_hung:  # The launcher ended them, which looks like a crash or a lost peer.
             return [hangs]
         return answers + [hangs] * (self.count - len(answers))
 
-    def _read(self, descriptor: int) -> Answer:
+    def _read(self, descriptor: int) -> Ending:
         line = b""
         with open(descriptor, "rb", closefd=False) as stream, contextlib.suppress(ConnectionError):
             line = stream.readline()
         if not line.endswith(b"\n"):
-            return Answer(outcome="crashes", reason="a rank dies")
+            return Ending(outcome="crashes", reason="a rank dies")
         reply = json.loads(line)
         if reply["outcome"] == "raises":
             return raised(reply["type"], reply["message"])
-        return Answer(outcome=reply["outcome"], reason=" ".join(reply.get("message", "").split()))
+        return Ending(outcome=reply["outcome"], reason=" ".join(reply.get("message", "").split()))

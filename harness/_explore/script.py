@@ -5,8 +5,8 @@ import json
 import re
 from typing import NamedTuple
 
-from harness._report.explore import subject_of
-from harness._rules.explore import Case
+from harness._explore.rules import Case
+from harness._explore.wording import subject_of
 
 _IMPORTS = "import sys\nimport time\nimport torch\nimport torch.distributed as dist\n"
 _END = """\

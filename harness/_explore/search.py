@@ -20,8 +20,15 @@ from harness._environments.targets import Target
 from harness._explore.confirming import Confirmer, Suspect
 from harness._explore.drafts import write_draft
 from harness._explore.family import Family
+from harness._explore.rules import (
+    MAX_RANKS,
+    CaseOutcome,
+    Coverage,
+    Exploration,
+    FoundFailure,
+    Trial,
+)
 from harness._report.progress import Progress
-from harness._rules.explore import MAX_RANKS, CaseOutcome, Coverage, Exploration, Finding, Trial
 from harness._runner.executor import Executor
 
 _SHARE_TO_CONFIRM, _SECONDS_TO_CONFIRM = 0.25, 30  # No case is drawn in the lesser of these.
@@ -38,7 +45,7 @@ class Request:
     seed: int
     drafts: Path
     cases: int | None = None  # Of each family.
-    told: Sequence[Finding] = field(default_factory=tuple)  # On earlier nights.
+    told: Sequence[FoundFailure] = field(default_factory=tuple)  # On earlier nights.
 
 
 class _FamilyRun:
@@ -146,7 +153,7 @@ class _Search:
             else:
                 return
 
-    def with_drafts(self, sides: Sequence[Interpreter]) -> list[Finding]:
+    def with_drafts(self, sides: Sequence[Interpreter]) -> list[FoundFailure]:
         findings = []
         for finding in self._findings:
             if not (finding.known_as or finding.was_told):

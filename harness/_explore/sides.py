@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness._explore.ranks import Ranks
+from harness._explore.rules import Case, Ending
 from harness._explore.script import READ, WRITE, parts_of
 from harness._launch.scratch import scratch_folder
-from harness._rules.explore import Answer, Case
 from harness._runner.executor import Executor
 
 
@@ -29,7 +29,7 @@ class Sides:
     def start(self, count: int) -> None:
         list(self._pool.map(Ranks.start, self._of(count)))
 
-    def run(self, call: str, case: Case) -> tuple[Answer, Answer]:
+    def run(self, call: str, case: Case) -> tuple[Ending, Ending]:
         """Return how a case ends on FROM and on TO. Both read what a handoff writes on FROM."""
         parts, both = parts_of(call, case), self._of(case.ranks)
         args = [READ] * case.handoff

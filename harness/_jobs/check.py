@@ -7,25 +7,30 @@ from pathlib import Path
 from harness._agent.job.stopping import is_log
 from harness._base.files import shown
 from harness._base.words import counted, first_few
-from harness._environments.job_settings import TrainingJob
 from harness._jobs.failure import explain
-from harness._jobs.known import Known
+from harness._jobs.known import JobCatalogue
+from harness._jobs.rules.comparison import Comparison
+from harness._jobs.rules.cost import Cost, Measure, costs_of
+from harness._jobs.rules.judge import Training, describe, judge_training, other_streams
+from harness._jobs.rules.noise import Noise, Nudge, nudges
+from harness._jobs.rules.result import JobResult, Resume, ResumeOutcome, ResumeProblem
+from harness._jobs.rules.runs import JobRun, Process
+from harness._jobs.rules.trust import Installation, has_loaded
 from harness._jobs.runner import JobRunner, Ran
+from harness._jobs.settings import TrainingJob
 from harness._report.progress import Progress
-from harness._rules.jobs.comparison import Comparison
-from harness._rules.jobs.cost import Cost, Measure, costs_of
-from harness._rules.jobs.judge import Training, describe, judge_training, other_streams
-from harness._rules.jobs.noise import Noise, Nudge, nudges
-from harness._rules.jobs.result import Finding, JobResult, Resume, ResumeOutcome
-from harness._rules.jobs.runs import JobRun, Process
-from harness._rules.jobs.trust import Side, has_loaded
 from harness._rules.printed_warnings import warning_key, warnings_in
 
-_Resumed = tuple[ResumeOutcome, Finding | None]
+_Resumed = tuple[ResumeOutcome, ResumeProblem | None]
 
 
 def check_job(
-    job: TrainingJob, old: Side, new: Side, known: Known, folder: Path, progress: Progress
+    job: TrainingJob,
+    old: Installation,
+    new: Installation,
+    known: JobCatalogue,
+    folder: Path,
+    progress: Progress,
 ) -> JobResult:
     with contextlib.closing(JobRunner(job, (old, new), folder, known.watched, progress)) as runner:
         check = _Check(job, old, new, known, runner)
@@ -50,7 +55,12 @@ def check_job(
 
 class _Check:
     def __init__(
-        self, job: TrainingJob, old: Side, new: Side, known: Known, runner: JobRunner
+        self,
+        job: TrainingJob,
+        old: Installation,
+        new: Installation,
+        known: JobCatalogue,
+        runner: JobRunner,
     ) -> None:
         self._job, self._old, self._new = job, old, new
         self._known, self._runner = known, runner
@@ -157,7 +167,7 @@ class _Check:
         control = self._runner.resume(self._old, reference)
         if finding := self._resume_problem(control, reference):
             reason = f"{self._old.name} does not resume its own checkpoint: {finding.reason}"
-            own = Finding(reason=reason, details=finding.details)
+            own = ResumeProblem(reason=reason, details=finding.details)
             return {"forward": ("unanswered", own), "back": ("unanswered", None)}
         # A resumed job that saves into the same folder has moved the checkpoint on.
         is_comparable = before == _listing(reference.out)
@@ -171,16 +181,18 @@ class _Check:
             f"in {counted(ran.run.steps, 'step')} on {ran.side.name} it did not save, in {{out}}, "
             "what the resume command reads"
         )
-        return "unanswered", Finding(reason=reason + "; have it save sooner" * ran.run.was_stopped)
+        return "unanswered", ResumeProblem(
+            reason=reason + "; have it save sooner" * ran.run.was_stopped
+        )
 
-    def _resume(self, side: Side, writer: Ran, control: Ran | None) -> _Resumed:
+    def _resume(self, side: Installation, writer: Ran, control: Ran | None) -> _Resumed:
         ran = self._runner.resume(side, writer)
         self.processes_on_new += ran.run.processes if side is self._new else []
         if finding := self._resume_problem(ran, writer):
             return "unanswered" if ran.untrusted else "fails", finding
         if control and ran.run.steps < control.run.steps:
             steps = f"{counted(ran.run.steps, 'step')}, where {self._old.name} takes more"
-            return "fails", Finding(reason=f"it loads, and then takes {steps}")
+            return "fails", ResumeProblem(reason=f"it loads, and then takes {steps}")
         # If the job differs from scratch too, that says nothing more about its checkpoint.
         noise = Noise(self._on_old[0].run, self._nudged)
         if control and not Comparison(noise, self._on_new[-1].run).first_difference():
@@ -188,17 +200,17 @@ class _Check:
             if found := comparison.first_difference():
                 summary, *details = describe(found, comparison, control.run, ran.run, self._names)
                 reason = f"it loads, and then trains otherwise: {summary}"
-                return "fails", Finding(reason=reason, details=tuple(details))
+                return "fails", ResumeProblem(reason=reason, details=tuple(details))
         return "passes", None
 
-    def _resume_problem(self, ran: Ran, writer: Ran) -> Finding | None:
+    def _resume_problem(self, ran: Ran, writer: Ran) -> ResumeProblem | None:
         if ran.untrusted:
-            return Finding(reason=ran.untrusted)
+            return ResumeProblem(reason=ran.untrusted)
         if ran.run.has_failed and not self._fails_only_at_exit(ran):
             summary, *details = self._explained(ran)
-            return Finding(reason=summary, details=tuple(details))
+            return ResumeProblem(reason=summary, details=tuple(details))
         if not has_loaded(ran.run, str(writer.out), self._on_old[0].run):
-            return Finding(reason="it read nothing from {saved}, and started from scratch")
+            return ResumeProblem(reason="it read nothing from {saved}, and started from scratch")
         return None
 
     def new_warnings(self) -> list[str]:

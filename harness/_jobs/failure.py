@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from harness._jobs.rules.runs import JobRun
 from harness._logs.reader import read_report
 from harness._logs.report import Cause, Failure, Report
 from harness._rules.diagnosis import describe_failure, diagnose, name_ranks, one_line, where
-from harness._rules.jobs.runs import JobRun
 from harness._rules.observation import Observation, Rank
 from harness._rules.peer_errors import peer_error
 

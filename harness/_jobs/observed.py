@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from harness._jobs.rules.runs import JobRun, Process
 from harness._logs.report import Cause
 from harness._rules.diagnosis import name_ranks
-from harness._rules.jobs.runs import JobRun, Process
 from harness._rules.observation import Observation, Phase, Rank
 from harness._rules.peer_errors import peer_error
 

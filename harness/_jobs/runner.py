@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from harness._agent.job.stopping import holds_a_checkpoint
 from harness._base.placeholders import filled_in, paths_below_saved
-from harness._environments.job_settings import TrainingJob
-from harness._launch.job_run import Command
+from harness._jobs.command import Command, run_command
+from harness._jobs.rules.runs import JobRun
+from harness._jobs.rules.trust import Installation, why_untrusted
+from harness._jobs.settings import TrainingJob
 from harness._report.progress import Progress
-from harness._rules.jobs.runs import JobRun
-from harness._rules.jobs.trust import Side, why_untrusted
-from harness._runner.executor import run_job
 
 _RESUMED_STEPS = 5
 # The first run sets the pace. Later ones may be this much slower before they count as hung.
@@ -23,7 +22,7 @@ _LEAST_SILENCE_LIMIT, _TIMES_LONGEST_SILENCE = 90, 30
 
 
 class Ran(NamedTuple):
-    side: Side
+    side: Installation
     run: JobRun
     log: Path
     out: Path
@@ -35,7 +34,7 @@ class JobRunner:
     def __init__(
         self,
         job: TrainingJob,
-        sides: tuple[Side, Side],
+        sides: tuple[Installation, Installation],
         folder: Path,
         watched: Mapping[str, object],
         progress: Progress,
@@ -51,7 +50,9 @@ class JobRunner:
     def close(self) -> None:
         shutil.rmtree(self._work, ignore_errors=True)
 
-    def train(self, side: Side, purpose: str, *, nudge: float = 0, keep: bool = False) -> Ran:
+    def train(
+        self, side: Installation, purpose: str, *, nudge: float = 0, keep: bool = False
+    ) -> Ran:
         """Run the job. With `keep` it goes on until it has saved, and its output stays."""
         awaited = paths_below_saved(self._job.resume) if keep and self._job.resume else None
         ran = self._run(self._job.run, side, purpose, self._job.steps, nudge, awaited)
@@ -59,7 +60,7 @@ class JobRunner:
             shutil.rmtree(ran.out, ignore_errors=True)
         return ran
 
-    def resume(self, side: Side, writer: Ran) -> Ran:
+    def resume(self, side: Installation, writer: Ran) -> Ran:
         purpose = f"resuming what {writer.side.name} saved"
         steps = min(self._job.steps, _RESUMED_STEPS)
         ran = self._run(str(self._job.resume), side, purpose, steps, saved=writer.out)
@@ -69,7 +70,7 @@ class JobRunner:
     def _run(
         self,
         text: str,
-        side: Side,
+        side: Installation,
         purpose: str,
         steps: int,
         nudge: float = 0,
@@ -97,7 +98,7 @@ class JobRunner:
         )
         label = f"job {self._job.name}, run {number} on {side.name}: {purpose}"
         with self._progress.steps_of(label, steps) as on_step:
-            run = run_job(command, self._work / f"run-{number}", on_step)
+            run = run_command(command, self._work / f"run-{number}", on_step)
         log.write_text(run.output + _stacks(run), encoding="utf-8", errors="replace")
         # What a resumed run reads is meant to be another's.
         earlier = [] if saved else self._runs

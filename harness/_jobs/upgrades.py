@@ -8,14 +8,14 @@ from harness._base.errors import BrokenEnvironment, UsageError
 from harness._base.files import write_output
 from harness._base.options import Options
 from harness._catalogue.repro import Repro
-from harness._environments.job_settings import TrainingJob
-from harness._environments.matrix import Matrix
 from harness._environments.targets import Target, current_and_candidates
 from harness._jobs.check import check_job
-from harness._jobs.known import Known
+from harness._jobs.known import JobCatalogue
+from harness._jobs.rules.result import JobResult
+from harness._jobs.rules.trust import Installation
+from harness._jobs.settings import TrainingJob
+from harness._pipeline.matrix import Matrix
 from harness._report.progress import ProgressBar
-from harness._rules.jobs.result import JobResult
-from harness._rules.jobs.trust import Side
 from harness._rules.policy import Acceptance
 from harness._runner.pytest_session import Finished
 from harness._store.night import problems_of_last_night
@@ -70,7 +70,7 @@ def check_upgrades(
 ) -> Finished:
     """Check each job from `old` to each of `new`, alone on the machine, and add the results."""
     folder, signalled = finished.folder, False
-    known = Known(repros, finished.results.results, options.ledger)
+    known = JobCatalogue(repros, finished.results.results, options.ledger)
     last_night = problems_of_last_night() if options.nightly else {}
     folder.begin()
     try:
@@ -100,7 +100,7 @@ def check_upgrades(
     return replace(finished, results=results, signalled=signalled)
 
 
-def _side(target: Target, repros: Sequence[Repro], options: Options) -> Side | str:
+def _side(target: Target, repros: Sequence[Repro], options: Options) -> Installation | str:
     """Return an environment for a job, or why it cannot be used."""
     headers = [repro.header for repro in repros]
     found = target.prepare(headers, Event(), ProgressBar().announce, temporary=options.free)
@@ -108,18 +108,18 @@ def _side(target: Target, repros: Sequence[Repro], options: Options) -> Side | s
         return str(found)
     if target.conflict:
         return f"your packages do not install beside {target.name}"
-    return Side(target.name, found.executable, found.torch)
+    return Installation(target.name, found.executable, found.torch)
 
 
 def _checked(
     job: TrainingJob,
     names: tuple[str, str],
-    sides: Sequence[Side | str],
-    known: Known,
+    sides: Sequence[Installation | str],
+    known: JobCatalogue,
     finished: Finished,
 ) -> JobResult:
     old, new = sides
-    if isinstance(old, Side) and isinstance(new, Side):
+    if isinstance(old, Installation) and isinstance(new, Installation):
         folder = finished.folder.job_folder(new.name, job.name)
         return check_job(job, old, new, known, folder, ProgressBar())
     return JobResult(

@@ -14,8 +14,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness._agent import linux
+from harness._jobs.rules.runs import Process
 from harness._launch.activity import BLOCKED_CPU_SHARE, BLOCKED_SECONDS, Sleeps
-from harness._rules.jobs.runs import Process
 from harness._rules.observation import Position, Stack
 from harness._rules.polling import is_polling
 

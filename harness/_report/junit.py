@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from harness._base.errors import NO_ANSWER, PROBLEM
 from harness._base.terminal import printable
+from harness._jobs.rules.result import JobResult
+from harness._jobs.wording import job_headline, job_items
 from harness._report.excerpts import clipped, log_of
-from harness._report.jobs import job_headline, job_items
 from harness._report.news import News, kind_of
 from harness._report.overview import Overview
 from harness._report.text import headline, what_happened
-from harness._rules.jobs.result import JobResult
 from harness._rules.result import Result
 
 _ROOM_FOR_LOGS = 4 << 20

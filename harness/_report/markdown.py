@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from harness._jobs.wording import job_items, job_title
 from harness._report.excerpts import clipped
 from harness._report.grid import Grid
-from harness._report.jobs import job_items, job_title
 from harness._report.markup import markdown_code, markdown_text
 from harness._report.news import News, kind_of
 from harness._report.overview import Overview

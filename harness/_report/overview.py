@@ -13,13 +13,14 @@ from harness._base.versions import without_label
 from harness._base.words import counted
 from harness._environments.builder import Builder, environments_folder
 from harness._environments.interpreter import locate
-from harness._environments.matrix import Environment, Matrix
+from harness._environments.matrix import Environment
+from harness._jobs.rules.result import JobResult
+from harness._jobs.wording import job_headline
+from harness._pipeline.matrix import Matrix
 from harness._report.grid import Grid, Row
-from harness._report.jobs import job_headline
 from harness._report.news import Kind, News, kind_of, news_of
 from harness._report.strips import flips, is_unsteady
 from harness._report.text import ALREADY_ON_CURRENT
-from harness._rules.jobs.result import JobResult
 from harness._rules.outcome import FAILURES, OBSERVED
 from harness._rules.result import Result
 from harness._store.history import PastRun, is_night, started

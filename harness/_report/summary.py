@@ -11,8 +11,12 @@ from harness._base.files import shown
 from harness._base.terminal import Colour, coloured, printable, say
 from harness._base.versions import release_of
 from harness._base.words import counted, first_few
-from harness._report.explore import outline
-from harness._report.jobs import colour_of, job_headline, job_items, job_title
+from harness._code.touches import Findings, may_touch
+from harness._code.wording import code_coverage
+from harness._explore.rules import Exploration
+from harness._explore.wording import outline
+from harness._jobs.rules.result import JobResult
+from harness._jobs.wording import colour_of, job_headline, job_items, job_title
 from harness._report.news import kind_of
 from harness._report.outline import Item, Section, as_text, section_as_text
 from harness._report.text import (
@@ -22,14 +26,10 @@ from harness._report.text import (
     notes_of,
     with_both_builds,
 )
-from harness._report.touches import code_coverage
 from harness._report.upgrade import counts_of
 from harness._report.upgrade_lists import Lists
-from harness._rules.explore import Exploration
-from harness._rules.jobs.result import JobResult
 from harness._rules.outcome import OBSERVED
 from harness._rules.result import Result, Results
-from harness._rules.touches import Findings, may_touch
 from harness._rules.upgrade import Upgrade, upgrades_in
 from harness._store.run_folder import RunFolder
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.terminal import Colour
 from harness._base.words import counted, first_few
+from harness._code.wording import code_coverage, count_in_code, is_only_possibly_worse
+from harness._jobs.wording import colour_of, job_headline, job_items, job_title
 from harness._report.build_change import describe_builds
-from harness._report.jobs import colour_of, job_headline, job_items, job_title
 from harness._report.outline import Item, Outline, Section
 from harness._report.text import ONLY_OWN_REPROS, notes_of
-from harness._report.touches import code_coverage, count_in_code, is_only_possibly_worse
 from harness._report.upgrade_lists import Lists, conflict_of, named
 from harness._rules.policy import Acceptance
 from harness._rules.upgrade import Upgrade

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from harness._base.terminal import Colour
 from harness._base.versions import without_label
+from harness._code.wording import describe_vanished, where
 from harness._report.outline import Item, Section
 from harness._report.text import with_title
-from harness._report.touches import describe_vanished, where
 from harness._rules.outcome import DECLARED_FAILURES
 from harness._rules.result import Result
 from harness._rules.upgrade import Side, Upgrade, by_reach

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness._base.versions import release_of
 from harness._rules.measurement import Measurement
-from harness._rules.outcome import OBSERVED, Outcome
+from harness._rules.outcome import FAILURES, OBSERVED, Outcome
 from harness._rules.policy import Pair
 from harness._rules.records import Build, BuildOutcome, Record
 from harness._rules.state import ReproState
@@ -20,8 +20,10 @@ class Baseline:
     after: tuple[BuildOutcome, ...] = ()  # Later releases, oldest first.
     own: BuildOutcome | None = None  # The ledger's record for this environment.
     reference: BuildOutcome | None = None  # What decides whether the result is news.
+    is_held_to_current: bool = False  # The reference comes from `current`, not its own record.
     unusable_reference: str | None = None  # Why there is none, though there should be.
     current: BuildOutcome | None = None  # Set if this environment is an upgrade from `current`.
+    passed_between: BuildOutcome | None = None  # Stands in for `current`, which skips the repro.
     upgrades: tuple[BuildOutcome, ...] = ()  # Set if this is `current`: the upgrades from it.
     unrecorded: tuple[BuildOutcome, ...] = ()  # This run's outcomes that the ledger does not hold.
     gates: bool = True  # False where a failure is worth knowing, but never fails the run.
@@ -52,26 +54,42 @@ def baseline_of(measurement: Measurement, state: ReproState) -> Baseline:
         current = state.start_of_upgrade(measurement.platform, policy.current)
         if policy.mode != "upgrade":
             current = current or records.on(measurement.platform).get(policy.current)
-    if name not in policy.candidates and not (current and current.release < release):
+    if current and not policy.is_upgrade(name, release, current.release):
         current = None
     reference, unusable = _reference(measurement, state, current)
+    between = last_pass_between(current, before) if measurement.outcome in FAILURES else None
     return Baseline(
         before=before,
         same_release=same_release,
         after=after,
         own=own,
-        reference=reference,
+        reference=between if between and reference is current else reference,
+        is_held_to_current=current is not None and reference is current,
         unusable_reference=unusable,
+        passed_between=between,
         current=None if current is None or records.is_stale(current) else current,
         upgrades=tuple(
             record
             for other, record in (measured.items() if name == policy.current else ())
-            if other in policy.candidates or record.release > release
+            if policy.is_upgrade(other, record.release, release)
         ),
         unrecorded=tuple(r for other, r in measured.items() if not run[other].is_in_ledger),
         # FROM is what an upgrade starts from, so only its lack of an answer is news.
         gates=(policy.mode, name) != ("upgrade", policy.current) or measurement.outcome == "error",
     )
+
+
+def last_pass_between(
+    start: BuildOutcome | None, before: Iterable[BuildOutcome]
+) -> BuildOutcome | None:
+    """Return the last pass after a release that cannot run the repro, among those `before`.
+
+    Without this, a longer upgrade would hide a break that a shorter one shows.
+    """
+    if start is None or start.outcome != "skipped":
+        return None
+    passes = (each for each in before if each.outcome == "passes" and each.release > start.release)
+    return max(passes, key=lambda each: each.release, default=None)
 
 
 def _by_age(
@@ -135,6 +153,7 @@ def _of_handoff(measurement: Measurement, pair: Pair, state: ReproState) -> Base
         before=(own_files,),
         own=own,
         reference=reference if follows_record else own_files,
+        is_held_to_current=not follows_record,
         current=own_files,
         gates=gates,
     )

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from harness._rules.baseline import baseline_of
 from harness._rules.confirmation import is_unconfirmed
-from harness._rules.effect import Answer
+from harness._rules.effect import SideOutcome
 from harness._rules.from_ledger import recalled
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import Outcome
@@ -50,7 +50,7 @@ def findings_of(measurements: Mapping[int, Measurement], state: ReproState) -> F
     findings = Findings({}, set())
     for index, measurement in measurements.items():
         baseline = baseline_of(measurement, state)
-        answer = Answer.after(measurement, baseline)
+        answer = SideOutcome.after(measurement, baseline)
         findings.seen[index] = (
             "unclear" if answer.is_flaky else _CLEAR.get(answer.outcome, "unclear")
         )

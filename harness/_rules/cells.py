@@ -6,7 +6,7 @@ from itertools import permutations, starmap
 from typing import Literal, NamedTuple
 
 from harness._rules.baseline import baseline_of
-from harness._rules.effect import Answer, Effect, effect_of
+from harness._rules.effect import Effect, SideOutcome, effect_of
 from harness._rules.from_ledger import recalled, recalled_handoff
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import FAILURES, Outcome
@@ -30,8 +30,8 @@ class Cell(NamedTuple):
     result: Result | None = None  # None if it is from the ledger.
     python: str | None = None  # The interpreter that measured it.
     # For `effect_of`: what it says when an upgrade starts here, and when one leads here.
-    as_old: Answer = Answer("error")
-    as_new: Answer = Answer("error")
+    as_old: SideOutcome = SideOutcome("error")
+    as_new: SideOutcome = SideOutcome("error")
 
 
 def cells_of(
@@ -55,8 +55,8 @@ def cells_of(
     for measurement in answered:
         name = measurement.environment
         cells[name] = cells[name]._replace(
-            as_old=Answer.before(state.start_of_upgrade(platform, name)),
-            as_new=Answer.after(measurement, baseline_of(measurement, state)),
+            as_old=SideOutcome.before(state.start_of_upgrade(platform, name)),
+            as_new=SideOutcome.after(measurement, baseline_of(measurement, state)),
         )
     recorded = {name: r for name, r in state.records.on(platform).items() if name not in cells}
     return cells | {name: _from_ledger(state, platform, name, r) for name, r in recorded.items()}
@@ -85,13 +85,13 @@ def effects_between(
 
     `handoffs` are by the indexes of the writer and the reader.
     """
-    never_run = Answer("error")
+    never_run = SideOutcome("error")
     news = [cell.as_new if cell else never_run for cell in cells]
     from_each = cache(lambda old: [effect_of(old, new) for new in news])
     olds = [cell.as_old if cell else never_run for cell in cells]
     effects = [from_each(old) for old in olds]
     for (writer, reader), outcome in (handoffs or {}).items():
-        if outcome in FAILURES and effect_of(olds[writer], Answer(outcome)) == "breaks":
+        if outcome in FAILURES and effect_of(olds[writer], SideOutcome(outcome)) == "breaks":
             effects[writer] = [*effects[writer]]  # Alike rows are one list.
             effects[writer][reader] = "breaks"
     return effects
@@ -106,6 +106,6 @@ def _from_ledger(state: ReproState, platform: str, environment: str, record: Rec
     return Cell(
         verdict_of(measurement, baseline, state.repro.header),
         *facts,
-        as_old=Answer.before(record),
-        as_new=Answer.after(measurement, baseline),
+        as_old=SideOutcome.before(record),
+        as_new=SideOutcome.after(measurement, baseline),
     )

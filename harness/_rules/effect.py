@@ -17,7 +17,7 @@ from harness._rules.verdict import is_flaky
 Effect = Literal["breaks", "fixes", "refused", "remains", "passes", "skipped", "missing"]
 
 
-class Answer(NamedTuple):
+class SideOutcome(NamedTuple):
     """What one environment says about a repro, reduced to what a comparison needs."""
 
     outcome: Outcome
@@ -27,14 +27,14 @@ class Answer(NamedTuple):
     died: bool = False
 
     @classmethod
-    def before(cls, known: BuildOutcome | None) -> "Answer":
+    def before(cls, known: BuildOutcome | None) -> "SideOutcome":
         """Return the side that an upgrade starts from."""
         if known is None:
             return cls("error")
         return cls(known.outcome, tuple(known.remedies.items()), died=known.died)
 
     @classmethod
-    def after(cls, measurement: Measurement, baseline: Baseline) -> "Answer":
+    def after(cls, measurement: Measurement, baseline: Baseline) -> "SideOutcome":
         """Return the side that an upgrade leads to."""
         return cls(
             measurement.trial.confirmed_outcome,
@@ -46,7 +46,7 @@ class Answer(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4096)  # The page compares every pair of releases.
-def effect_of(old: Answer, new: Answer) -> Effect:
+def effect_of(old: SideOutcome, new: SideOutcome) -> Effect:
     if "error" in (old.outcome, new.outcome) or checked_nothing(old, new):
         return "missing"
     if new.outcome == "skipped":
@@ -70,12 +70,12 @@ def is_listed(effect: Effect | None, kind: str | None) -> bool:
     return (effect, kind) != ("remains", "environment")
 
 
-def checked_nothing(old: Answer, new: Answer) -> bool:
+def checked_nothing(old: SideOutcome, new: SideOutcome) -> bool:
     """Tell whether a canary fails on both sides, and on one of them before it reaches a check."""
     return old.outcome == new.outcome == "reproduces" and (old.died or new.died)
 
 
-def remedies_that_stopped_passing(old: Answer, new: Answer) -> dict[str, Outcome]:
+def remedies_that_stopped_passing(old: SideOutcome, new: SideOutcome) -> dict[str, Outcome]:
     return {
         key: outcome
         for key, outcome in new.remedies

@@ -21,7 +21,7 @@ def pairs_of(state: ReproState) -> Iterator[Pair]:
     if not state.repro.header.handoff or current not in ran:
         return
     for name, release in ran.items():
-        if name != current and (name in state.policy.candidates or release > ran[current]):
+        if state.policy.is_upgrade(name, release, ran[current]):
             yield from (Pair(current, name), Pair(name, current))
 
 

@@ -5,8 +5,8 @@ from harness._rules.attempts import Attempts
 from harness._rules.baseline import Baseline, baseline_of
 from harness._rules.confirmation import unconfirmed
 from harness._rules.effect import (
-    Answer,
     Effect,
+    SideOutcome,
     checked_nothing,
     effect_of,
     remedies_that_stopped_passing,
@@ -46,15 +46,15 @@ def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy
     evidence = trial.evidence[trial.outcome]
     torch = measurement.build.torch if measurement.build else None
     verdict = verdict_of(measurement, baseline, repro.header)
-    answer = Answer.after(measurement, baseline)
+    answer = SideOutcome.after(measurement, baseline)
     change = _change(answer, baseline)
     is_refusal = (
-        baseline.gates and effect_of(Answer.before(baseline.reference), answer) == "refused"
+        baseline.gates and effect_of(SideOutcome.before(baseline.reference), answer) == "refused"
     )
     is_news = change not in ("same", "new") or is_refusal
     change_reason = _why(change, answer, measurement, baseline, policy) if is_news else None
-    reasons = (each.reason for each in policy.accept if torch and each.covers(repro.name, torch))
-    accepted = next(reasons, None) if change == "worse" else None
+    accepted = policy.reason_to_accept(repro.name, torch) if change == "worse" else None
+    start = baseline.passed_between or current
     ran = any(each.ranks for each in trial.evidence.values())
     return Result(
         repro=repro.name,
@@ -73,7 +73,9 @@ def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy
         if accepted is None
         else f"{change_reason}; accepted: {accepted}",
         accepted=accepted,
-        effect=effect_of(Answer.before(current), answer) if current else None,
+        effect=effect_of(SideOutcome.before(start), answer) if current else None,
+        passed_on=baseline.passed_between and str(baseline.passed_between.release),
+        is_held_to_current=baseline.is_held_to_current,
         outcome_on_current=current.outcome if current else None,
         fixed_in=first_fix(measurement, baseline),
         hits=trial.total.reproduces,
@@ -115,18 +117,22 @@ def record_to_store(result: Result, measurement: Measurement, policy: Policy) ->
     return merged(prior, record.model_copy(update={"outcome": outcome}))
 
 
-def _change(answer: Answer, baseline: Baseline) -> Change:
+def _change(answer: SideOutcome, baseline: Baseline) -> Change:
     if not baseline.gates:
         return "same"
     if answer.outcome == "error" or baseline.unusable_reference:
         return "missing"
     if baseline.reference is None:
         return "new"
-    return _CHANGES.get(effect_of(Answer.before(baseline.reference), answer), "same")
+    return _CHANGES.get(effect_of(SideOutcome.before(baseline.reference), answer), "same")
 
 
 def _why(
-    change: Change, answer: Answer, measurement: Measurement, baseline: Baseline, policy: Policy
+    change: Change,
+    answer: SideOutcome,
+    measurement: Measurement,
+    baseline: Baseline,
+    policy: Policy,
 ) -> str | None:
     """Explain why a result is news."""
     reference, build = baseline.reference, measurement.build
@@ -134,7 +140,7 @@ def _why(
         return None
     if reference is None:
         return baseline.unusable_reference
-    if checked_nothing(Answer.before(reference), answer):
+    if checked_nothing(SideOutcome.before(reference), answer):
         return (
             f"this canary fails on torch {reference.build.torch} too, so it checks nothing; "
             "mend it, or declare the failure as its symptom"
@@ -149,7 +155,7 @@ def _why(
     if build and (policy.mode == "nightly" or build.torch == reference.build.torch):
         moved = _other_differences(reference.build, build)
         before += f" ({'; '.join(moved)})" * bool(moved)
-    if stopped := ", ".join(remedies_that_stopped_passing(Answer.before(reference), answer)):
+    if stopped := ", ".join(remedies_that_stopped_passing(SideOutcome.before(reference), answer)):
         return f"a remedy stopped passing: {stopped}; it passed {before}"
     return f"was '{reference.outcome}' {before}"
 

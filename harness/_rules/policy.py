@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
 from pydantic import AfterValidator
 
 from harness._base.schema import UserWritten
@@ -41,7 +42,17 @@ class Policy:
     current: str | None = None
     candidates: tuple[str, ...] = ()
     accept: tuple[Acceptance, ...] = ()
-    is_recorded: bool = False  # Then later runs will rely on its hit rates.
+    # Later runs rely on the hit rates in a record, so a recorded run measures them.
+    is_recorded: bool = False
+
+    def is_upgrade(self, environment: str, release: Version, current: Version) -> bool:
+        """Tell whether an environment is an upgrade from `current`, given the releases of both."""
+        is_wanted = environment in self.candidates or release > current
+        return is_wanted and environment != self.current
+
+    def reason_to_accept(self, name: str, torch: str | None) -> str | None:
+        """Return the reason of the first `accept` entry that covers a failure on this torch."""
+        return next((e.reason for e in self.accept if torch and e.covers(name, torch)), None)
 
 
 class Pair(NamedTuple):

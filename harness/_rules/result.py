@@ -7,10 +7,10 @@ from pydantic import Field, model_validator
 
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.schema import Frozen
+from harness._jobs.rules.result import JobResult
 from harness._rules.attempts import RankSummary
 from harness._rules.diagnosis import Diagnosis
-from harness._rules.effect import Answer, Effect, effect_of
-from harness._rules.jobs.result import JobResult
+from harness._rules.effect import Effect, SideOutcome, effect_of
 from harness._rules.outcome import OBSERVED, Outcome
 from harness._rules.policy import Pair
 from harness._rules.verdict import Verdict
@@ -50,6 +50,9 @@ class Result(Frozen):
     warnings: tuple[str, ...] = ()
     peak_memory: int | None = None
     effect: Effect | None = None  # Of the upgrade from `current` to this environment.
+    passed_on: str | None = None  # If `current` skips it: the last release between that passes.
+    # Whether `change` is against `current` or the environment's own record. None in an old file.
+    is_held_to_current: bool | None = None
     handoff: Pair | None = None  # If it is across two environments.
     kind: str | None = None  # As in its header, and so is `reach`.
     reach: str | None = None
@@ -59,8 +62,8 @@ class Result(Frozen):
         """Work out `effect` for a result that was stored without it."""
         if self.outcome_on_current and not self.effect:
             is_proven = self.verdict == "fixed" or self.change == "better"
-            new = Answer(self.outcome, (), self.verdict == "flaky", is_proven)
-            object.__setattr__(self, "effect", effect_of(Answer(self.outcome_on_current), new))
+            new = SideOutcome(self.outcome, (), self.verdict == "flaky", is_proven)
+            object.__setattr__(self, "effect", effect_of(SideOutcome(self.outcome_on_current), new))
         return self
 
     @property

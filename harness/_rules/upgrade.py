@@ -7,14 +7,14 @@ from functools import cached_property
 
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._catalogue.header import REACHES
+from harness._code.touches import Findings
+from harness._jobs.rules.result import JobResult, with_jobs
 from harness._rules.build_facts import BuildFacts
 from harness._rules.effect import Effect, is_listed
-from harness._rules.jobs.result import JobResult, with_jobs
 from harness._rules.outcome import FAILURES
 from harness._rules.policy import Acceptance, Pair
 from harness._rules.printed_warnings import warning_key
 from harness._rules.result import Result, Results, exit_status
-from harness._rules.touches import Findings
 
 _WIDE_RATIO, _WIDE_BYTES = 1.5, 100 * 10**6
 

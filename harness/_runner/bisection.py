@@ -8,8 +8,8 @@ from harness._base.terminal import say
 from harness._catalogue.repro import Repro
 from harness._environments.builder import Builder
 from harness._environments.interpreter import cpu_platform
-from harness._environments.matrix import Matrix
 from harness._environments.targets import Target, with_torch
+from harness._pipeline.matrix import Matrix
 from harness._report.text import attempts_in_words
 from harness._rules.bisect_search import (
     Findings,

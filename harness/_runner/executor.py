@@ -10,23 +10,16 @@ from pathlib import Path
 from harness._catalogue.fresh_ranks import is_read_at_import
 from harness._catalogue.header import Header
 from harness._launch.job import Job
-from harness._launch.job_run import Command, run_command
 from harness._launch.launcher import Launcher
 from harness._launch.scratch import sweep
 from harness._launch.slots import Slots
 from harness._rules.attempts import Attempt, Attempts
-from harness._rules.jobs.runs import JobRun
 
 _MAX_DEFAULT_JOBS = 8  # Each fresh rank holds its own torch in memory.
 _SECONDS_WORTH_A_RERUN = 60
 _RANKS_FOR_EACH_CORE = 2
 _MAX_PARENTS = 8  # Each holds its own torch in memory.
 _SCRIPTS_WORTH_MORE_PARENTS = 10  # A parent costs as much as a fresh rank, so it must be shared.
-
-
-def run_job(command: Command, folder: Path, on_step: Callable[[int], None]) -> JobRun:
-    """Run a team's own command once. It starts its ranks itself."""
-    return run_command(command, folder, on_step)
 
 
 class Executor:

@@ -14,8 +14,9 @@ from harness._base.shard import Shard, all_shards
 from harness._base.terminal import say
 from harness._catalogue.repro import Repro
 from harness._environments.interpreter import Interpreter
-from harness._environments.matrix import Environment, Matrix
+from harness._environments.matrix import Environment
 from harness._environments.targets import Target
+from harness._pipeline.matrix import Matrix
 from harness._rules.handoffs import handoffs_to_make
 from harness._rules.judge import judge
 from harness._rules.measurement import Measurement

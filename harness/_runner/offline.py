@@ -10,7 +10,7 @@ from packaging.version import Version
 from harness._base.errors import BrokenEnvironment, UsageError
 from harness._base.schema import suggest
 from harness._base.terminal import say
-from harness._base.versions import nearest_release, release_of
+from harness._base.versions import answering_release, release_of
 from harness._catalogue.repro import Repro
 from harness._environments.interpreter import cpu_platform
 from harness._environments.targets import Target
@@ -82,7 +82,7 @@ def _recorded_as(target: Target, known: Mapping[str, str]) -> str | None:
     if not known or not (release := _release_of(target)):
         return None
     alike = {name: torch for name, torch in known.items() if _minor(torch) == _minor(str(release))}
-    nearest = nearest_release(str(release), list(alike.values()))
+    nearest = answering_release(str(release), list(alike.values()))
     names = [name for name, torch in alike.items() if torch == nearest]
     return min(names, key=lambda name: name != str(release_of(known[name])), default=None)
 

@@ -12,8 +12,9 @@ from harness._base.shard import Shard, all_shards
 from harness._base.terminal import say
 from harness._catalogue.discovery import read_repros
 from harness._environments.builder import Builder
-from harness._environments.matrix import Environment, Matrix
+from harness._environments.matrix import Environment
 from harness._environments.targets import Target, choose_targets
+from harness._pipeline.matrix import Matrix
 from harness._report.progress import Progress
 from harness._rules.measurement import Measurement
 from harness._rules.result import Results

@@ -16,8 +16,8 @@ from harness._base.options import Options
 from harness._base.terminal import printable
 from harness._catalogue.discovery import refuse_shared_names, root_of
 from harness._catalogue.repro import Repro, ReproFile
-from harness._environments.matrix import find_matrix
 from harness._environments.targets import Target, choose_targets
+from harness._pipeline.matrix import find_matrix
 from harness._report.progress import Progress
 from harness._report.text import explain, notes_of
 from harness._rules.result import Result

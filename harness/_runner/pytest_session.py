@@ -11,10 +11,10 @@ import pytest
 from harness._base.errors import INTERRUPTED, UsageError
 from harness._base.options import Options
 from harness._catalogue.repro import Repro
+from harness._code.touches import Findings, status_of_run
+from harness._jobs.rules.result import with_jobs
 from harness._report.progress import Progress
-from harness._rules.jobs.result import with_jobs
 from harness._rules.result import Result, Results
-from harness._rules.touches import Findings, status_of_run
 from harness._runner.pytest_items import Engine, ReproCollector, ReproItem
 from harness._runner.run import Setup
 from harness._store.run_folder import RunFolder

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from harness._base.options import Options
 from harness._catalogue.repro import Repro
-from harness._environments.matrix import Environment, Matrix
+from harness._environments.matrix import Environment
 from harness._environments.targets import Target
+from harness._pipeline.matrix import Matrix
 from harness._report.progress import Progress
 from harness._rules.measurement import Measurement
 from harness._runner.pytest_session import run_repros

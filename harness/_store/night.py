@@ -12,8 +12,8 @@ from harness._base.errors import UsageError
 from harness._base.files import write_atomically
 from harness._base.schema import Frozen
 from harness._base.terminal import say
-from harness._rules.explore import Exploration, Finding
-from harness._rules.jobs.result import JobResult
+from harness._explore.rules import Exploration, FoundFailure
+from harness._jobs.rules.result import JobResult
 from harness._rules.result import Result, Results
 from harness._store.part import Plan
 from harness._store.run_folder import NIGHTLY_FOLDER, RunFolder
@@ -21,7 +21,7 @@ from harness._store.run_folder import NIGHTLY_FOLDER, RunFolder
 _UNFINISHED = NIGHTLY_FOLDER / "unfinished.json"
 _JOBS = NIGHTLY_FOLDER / "jobs.json"
 _FINDINGS = NIGHTLY_FOLDER / "findings.json"
-_FindingsByEnvironment = TypeAdapter(dict[str, list[Finding]])
+_FindingsByEnvironment = TypeAdapter(dict[str, list[FoundFailure]])
 
 
 class Night(Frozen):
@@ -79,7 +79,7 @@ def remember_jobs(jobs: Sequence[JobResult]) -> None:
         write_atomically(_JOBS, json.dumps(problems_of_last_night() | answered, indent=1))
 
 
-def findings_told() -> dict[str, list[Finding]]:
+def findings_told() -> dict[str, list[FoundFailure]]:
     """Return earlier nights' findings, by environment. If they cannot be read, all are news."""
     with contextlib.suppress(OSError, ValueError):
         return _FindingsByEnvironment.validate_json(_FINDINGS.read_bytes())

@@ -15,7 +15,7 @@ from harness._base.schema import Frozen
 from harness._base.shard import Shard
 from harness._catalogue.discovery import INSTALLED_CATALOGUE
 from harness._catalogue.repro import Repro
-from harness._environments.matrix import Environment, Matrix
+from harness._environments.matrix import Environment, Environments
 from harness._rules.measurement import Measurement
 from harness._rules.result import Results
 from harness._store.run_folder import RunFolder
@@ -48,7 +48,7 @@ class Plan(Frozen):
         repros: Sequence[Repro],
         environments: Sequence[Environment],
         options: Options,
-        matrix: Matrix,
+        matrix: Environments,
         shard: Shard,
     ) -> "Plan":
         return cls(
@@ -72,7 +72,7 @@ class Plan(Frozen):
         path = folder.path / _PLAN
         return path.exists() and path.read_text("utf-8") == self.model_dump_json(indent=1)
 
-    def check(self, repros: Sequence[Repro], matrix: Matrix, source: object) -> None:
+    def check(self, repros: Sequence[Repro], matrix: Environments, source: object) -> None:
         """Refuse a harness, a catalogue or a reference that is not the one planned with."""
         if (self.current, self.candidates) != (matrix.current, matrix.policy().candidates):
             raise UsageError(

@@ -12,7 +12,7 @@ from harness._base.errors import UsageError
 from harness._base.files import locked, write_atomically
 from harness._base.schema import Frozen
 from harness._base.terminal import say
-from harness._rules.jobs.result import JobResult
+from harness._jobs.rules.result import JobResult
 from harness._rules.measurement import Measurement
 from harness._rules.observation import Observation
 from harness._rules.result import FORMAT, Result, Results

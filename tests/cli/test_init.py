@@ -4,7 +4,7 @@ import sys
 
 import yaml
 
-from harness._environments.matrix import load_matrix
+from harness._pipeline.matrix import load_matrix
 from tests.scale_support import FRESH
 from tests.support import Project, venv_beside
 

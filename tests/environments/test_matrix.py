@@ -1,7 +1,7 @@
 import pytest
 
 from harness._base.errors import UsageError
-from harness._environments.matrix import load_matrix
+from harness._pipeline.matrix import load_matrix
 from harness._rules.policy import Acceptance
 
 CLEAN = """\

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from harness._environments.job_settings import TrainingJob
+from harness._jobs.rules.judge import judge_training
+from harness._jobs.rules.noise import nudges
+from harness._jobs.rules.trust import Installation
 from harness._jobs.runner import JobRunner
+from harness._jobs.settings import TrainingJob
 from harness._report.progress import Progress
-from harness._rules.jobs.judge import judge_training
-from harness._rules.jobs.noise import nudges
-from harness._rules.jobs.trust import Side
 from tests.jobs.support import TRAIN
 
 SMALL = nudges(is_16_bit=False)[0]
@@ -21,7 +21,7 @@ def run(torch_python, tmp_path_factory):
         folder = tmp_path_factory.mktemp("job")
         (folder / "train.py").write_text(code)
         job = TrainingJob(name="job", run=command, steps=6, directory=folder)
-        sides = Side("old", torch_python, ""), Side("new", sys.executable, "")
+        sides = Installation("old", torch_python, ""), Installation("new", sys.executable, "")
         runner = JobRunner(job, sides, folder / "logs", {}, Progress())
         ran = runner.train(sides[0], "", nudge=nudge).run
         assert not ran.has_failed, ran.output

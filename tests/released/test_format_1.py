@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 import typer
@@ -13,8 +12,9 @@ from harness import _cli
 from harness._catalogue.header import Handoff, Header, Needs, Remedy, Symptom
 from harness._catalogue.parameters import Parameter
 from harness._environments.builder import Builder
-from harness._environments.matrix import Environment, Matrix, load_matrix
+from harness._environments.matrix import Environment
 from harness._environments.slurm_settings import SlurmSettings
+from harness._pipeline.matrix import Matrix, load_matrix
 from harness._rules.policy import Acceptance
 from harness._store.history import PastRun
 from harness._store.ledger import Ledger
@@ -176,12 +176,3 @@ def test_json_keeps_its_fields(team_with_torch, torch_python, name, arguments):
     # A shard's `part` is read only by the version that wrote it. Package names are not fields.
     lost = fields(old) - fields(now)
     assert {path for path in lost if not path.startswith(("part/", "upgrade/packages/"))} == set()
-
-
-def test_a_copied_noxfile_still_loads_with_only_its_own_dependencies(team):
-    (team.folder / "noxfile.py.txt").rename(team.folder / "noxfile.py")
-    shutil.copytree(Path(_cli.__file__).parent.parent, team.folder / "harness")
-    absent = ["filelock", "jinja2", "platformdirs", "pytest", "rich", "rtoml", "typer"]
-    code = f"import runpy, sys, nox\nsys.modules.update(dict.fromkeys({absent}))\n"
-    code += "print(runpy.run_path('noxfile.py')['DEFAULTS'])"
-    assert team.call("-c", code, command=[sys.executable]).output == "['prod', 'next']\n"

@@ -14,8 +14,9 @@ from harness._base.options import Options
 from harness._base.shard import Shard
 from harness._base.words import COLOUR_CODE
 from harness._catalogue.header import Header, Remedy, Symptom
-from harness._environments.matrix import Environment, Matrix
+from harness._environments.matrix import Environment
 from harness._match.releases import RecordedReleases
+from harness._pipeline.matrix import Matrix
 from harness._report.grid import grids_of
 from harness._report.summary import summary
 from harness._rules.bisect_search import findings_of, recalled_releases

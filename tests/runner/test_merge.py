@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from harness._base.options import Options
 from harness._base.shard import Shard
 from harness._catalogue.repro import ReproFile
-from harness._environments.matrix import Environment, Matrix
+from harness._environments.matrix import Environment
+from harness._pipeline.matrix import Matrix
 from harness._rules.attempts import Attempts
 from harness._rules.measurement import Measurement
 from harness._rules.records import Build

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness._base.terminal import printable
-from harness._report import jobs
+from harness._jobs import wording as jobs
 from harness._report.excerpts import clipped
 from harness._report.html import plot
 from harness._report.html.data import evidence_of, grids_as_data, scripts_of

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from harness._rules.jobs.comparison import Point
-from harness._rules.jobs.judge import share
+from harness._jobs.rules.comparison import Point
+from harness._jobs.rules.judge import share
 
 WIDTH, HEIGHT = 520, 210
 LEFT, RIGHT, TOP, BOTTOM = 62, 508, 10, 184

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.terminal import Colour
 from harness._base.words import counted, first_few
+from harness._jobs.rules.cost import Cost, Measure, Spread
+from harness._jobs.rules.result import JobResult, Touched
 from harness._report.outline import Item
-from harness._rules.jobs.cost import Cost, Measure, Spread
-from harness._rules.jobs.result import JobResult, Touched
 
 _COLOURS: dict[int, Colour] = {FINE: "green", PROBLEM: "red", NO_ANSWER: "yellow"}
 _MEASURES: dict[Measure, str] = {

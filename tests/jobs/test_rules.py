@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._catalogue.triggers import Trigger
-from harness._rules.jobs.comparison import WHAT
-from harness._rules.jobs.cost import costs_of
-from harness._rules.jobs.judge import judge_training
-from harness._rules.jobs.noise import distance, nudges
-from harness._rules.jobs.result import JobResult, Resume, with_jobs
-from harness._rules.jobs.runs import JobRun, Process
-from harness._rules.jobs.triggers import Seen
+from harness._jobs.rules.comparison import WHAT
+from harness._jobs.rules.cost import costs_of
+from harness._jobs.rules.judge import judge_training
+from harness._jobs.rules.noise import distance, nudges
+from harness._jobs.rules.result import JobResult, Resume, with_jobs
+from harness._jobs.rules.runs import JobRun, Process
+from harness._jobs.rules.triggers import Seen
 
 STEPS = 8
 PARTS = {"batches": 1, "rates": 1, "losses": 1, "gradients": 3, "weights": 3}

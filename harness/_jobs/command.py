@@ -14,13 +14,13 @@ from pathlib import Path
 
 from harness._agent import linux
 from harness._agent.job.exchange import ALIVE, EVENTS, SEND_STACKS, SETTINGS
+from harness._jobs.command_setup import prepare
+from harness._jobs.events import EventReader
+from harness._jobs.rules.runs import End, JobRun, Process
 from harness._launch.activity import Activity
 from harness._launch.capture import Capture
-from harness._launch.job_events import EventReader
-from harness._launch.job_setup import prepare
 from harness._launch.kept import Keeper
 from harness._launch.progress import Progress
-from harness._rules.jobs.runs import End, JobRun, Process
 
 _TICK_SECONDS = 0.25
 _REPLY_SECONDS = 3

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from harness._rules.jobs.runs import JobRun, Kind, Series, Sketch
+from harness._jobs.rules.runs import JobRun, Kind, Series, Sketch
 
 _FLOAT32 = 2**-23  # The relative size of a last digit.
 _SIXTEEN_BIT = 2**-10  # What is left of 16-bit rounding after a sum.

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from harness._rules.jobs.runs import JobRun, Read
+from harness._jobs.rules.runs import JobRun, Read
 
 _WRITE_TO_OUT = "have the command write to {out}, which is new for each run"
 
 
-class Side(NamedTuple):
+class Installation(NamedTuple):
     name: str
     python: str
     torch: str
 
 
-def why_untrusted(run: JobRun, side: Side, other: Side, earlier: Sequence[JobRun]) -> str | None:
+def why_untrusted(
+    run: JobRun, side: Installation, other: Installation, earlier: Sequence[JobRun]
+) -> str | None:
     """Return why a run says nothing about its side, if that is so."""
     for process in run.trainers or run.processes:
         folder = PurePath(process.python or "").parent

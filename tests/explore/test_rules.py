@@ -6,13 +6,13 @@ from typing import get_args
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._rules.explore import (
-    Answer,
+from harness._explore.rules import (
     Case,
     CaseOutcome,
     Coverage,
+    Ending,
     Exploration,
-    Finding,
+    FoundFailure,
     Trial,
     answer_of_ranks,
 )
@@ -20,7 +20,7 @@ from harness._rules.explore import (
 OUTCOMES = get_args(CaseOutcome)
 answers = st.sampled_from(OUTCOMES).flatmap(
     lambda outcome: st.builds(
-        Answer,
+        Ending,
         outcome=st.just(outcome),
         error=st.sampled_from("ab" if outcome == "raises" else [""]),
     )
@@ -42,7 +42,7 @@ trials = st.builds(
 
 
 def trial(before, after):
-    ends = {"before": Answer(outcome=before), "after": Answer(outcome=after)}
+    ends = {"before": Ending(outcome=before), "after": Ending(outcome=after)}
     return Trial(family="f", call="c", case=Case(code="pass"), **ends)
 
 
@@ -70,7 +70,7 @@ def test_a_cause_never_hides_a_case_that_ends_differently(cause, other):
 
 @given(trials, cases)
 def test_a_wrong_result_needs_every_trait_of_its_cause(cause, case):
-    cause = cause.model_copy(update={"after": Answer(outcome="wrong")})
+    cause = cause.model_copy(update={"after": Ending(outcome="wrong")})
     case = case.model_copy(update={"area": cause.case.area})
     has_all = set(cause.case.traits) <= set(case.traits)
     assert cause.explains(cause.model_copy(update={"case": case})) == has_all
@@ -78,7 +78,9 @@ def test_a_wrong_result_needs_every_trait_of_its_cause(cause, case):
 
 @given(st.lists(trials), st.lists(trials), st.lists(st.sampled_from(OUTCOMES)), st.booleans())
 def test_status_0_needs_a_comparison_and_nothing_worse(found, unconfirmed, befores, is_known):
-    findings = [Finding(trial=t, calls=(), known_as="a/b" if is_known else None) for t in found]
+    findings = [
+        FoundFailure(trial=t, calls=(), known_as="a/b" if is_known else None) for t in found
+    ]
     coverage = Coverage("f", 1, 1, Counter((before, "right") for before in befores), "")
     status = Exploration("a", "b", 0, 1, [coverage], findings, unconfirmed, []).status
     if any(each.is_worse for each in found) and not is_known:
@@ -91,19 +93,19 @@ def test_status_0_needs_a_comparison_and_nothing_worse(found, unconfirmed, befor
 def test_an_error_that_was_told_does_not_hide_the_same_in_another_call():
     cause = trial("right", "raises")
     other = cause.model_copy(update={"call": "other"})
-    assert Finding(trial=cause, calls=("c",)).explains(other)
-    assert not Finding(trial=cause, calls=("c",), was_told=True).explains(other)
-    assert Finding(trial=cause, calls=("c", "other"), was_told=True).explains(other)
+    assert FoundFailure(trial=cause, calls=("c",)).explains(other)
+    assert not FoundFailure(trial=cause, calls=("c",), was_told=True).explains(other)
+    assert FoundFailure(trial=cause, calls=("c", "other"), was_told=True).explains(other)
 
 
 def test_a_wrong_result_in_another_call_is_shrunk_before_it_joins_a_finding():
     cause = trial("right", "wrong").model_copy(update={"case": Case(code="pass", area="loss")})
     uneven = Case(code="pass", area="loss", traits="uneven shards")
     other = cause.model_copy(update={"call": "other", "case": uneven})
-    finding = Finding(trial=cause, calls=("c",))
+    finding = FoundFailure(trial=cause, calls=("c",))
     assert not finding.explains(other)
-    assert not finding.is_same_as(Finding(trial=other, calls=("other",)))
-    shrunk = Finding(trial=other.model_copy(update={"case": cause.case}), calls=("other",))
+    assert not finding.is_same_as(FoundFailure(trial=other, calls=("other",)))
+    shrunk = FoundFailure(trial=other.model_copy(update={"case": cause.case}), calls=("other",))
     assert finding.is_same_as(shrunk)
     assert not finding.is_same_as(shrunk.model_copy(update={"known_as": "a/b"}))
-    assert Finding(trial=cause, calls=tuple("cdefg")).explains(other)
+    assert FoundFailure(trial=cause, calls=tuple("cdefg")).explains(other)

@@ -1,7 +1,7 @@
 """What the answer for a job says of the known failures that it touched."""
 
-from harness._report.jobs import job_items
-from harness._rules.jobs.result import JobResult, Touched
+from harness._jobs.rules.result import JobResult, Touched
+from harness._jobs.wording import job_items
 
 FIX = Touched(
     repro="gloo/sums",

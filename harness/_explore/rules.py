@@ -48,18 +48,18 @@ class Case(UserWritten):
     handoff: bool = False
 
 
-class Answer(Frozen):
+class Ending(Frozen):
     """How a case ended on one release."""
 
     outcome: CaseOutcome
     error: str = ""  # If it raises: the exception, without what differs from case to case.
     reason: str = ""
 
-    def is_like(self, other: "Answer") -> bool:
+    def is_like(self, other: "Ending") -> bool:
         return (self.outcome, self.error) == (other.outcome, other.error)
 
 
-def answer_of_ranks(answers: Sequence[Answer]) -> Answer:
+def answer_of_ranks(answers: Sequence[Ending]) -> Ending:
     """Return a case's answer from those of its ranks, given in the order of their arrival."""
     return min(answers, key=lambda answer: _BY_BLAME.index(answer.outcome))
 
@@ -70,8 +70,8 @@ class Trial(Frozen):
     family: str
     call: str
     case: Case
-    before: Answer
-    after: Answer
+    before: Ending
+    after: Ending
 
     @property
     def is_worse(self) -> bool:
@@ -103,7 +103,7 @@ class Trial(Frozen):
         return self.after.outcome == "raises" or (self.area == other.area and has_the_traits)
 
 
-class Finding(Frozen):
+class FoundFailure(Frozen):
     """One cause, with its smallest case."""
 
     trial: Trial
@@ -126,12 +126,12 @@ class Finding(Frozen):
             return self._covers_area_of(trial)
         return len(self.calls) >= _CALLS_OF_A_WIDE_CAUSE
 
-    def is_same_as(self, other: "Finding") -> bool:
+    def is_same_as(self, other: "FoundFailure") -> bool:
         """Tell whether two findings have shrunk to the same, perhaps in different calls."""
         is_alike = self.trial.explains(other.trial) and other.trial.explains(self.trial)
         return is_alike and self._covers_area_of(other.trial) and self.known_as == other.known_as
 
-    def with_call(self, call: str) -> "Finding":
+    def with_call(self, call: str) -> "FoundFailure":
         return self.model_copy(update={"calls": tuple(dict.fromkeys((*self.calls, call)))})
 
     def _covers_area_of(self, trial: Trial) -> bool:
@@ -159,14 +159,14 @@ class Exploration(NamedTuple):
     seed: int
     seconds: float
     coverage: Sequence[Coverage]
-    findings: Sequence[Finding]
+    findings: Sequence[FoundFailure]
     unconfirmed: Sequence[Trial]  # Time ran out before they were shrunk and confirmed.
     not_repeated: Sequence[Trial]  # They ended differently when they ran again.
     trouble: str | None = None  # Why the search ended early.
     was_interrupted: bool = False
 
     @property
-    def news(self) -> list[Finding]:
+    def news(self) -> list[FoundFailure]:
         return [finding for finding in self.findings if finding.is_news]
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from harness._base.schema import Frozen
-from harness._rules.jobs.runs import JobRun
+from harness._jobs.rules.runs import JobRun
 
 Measure = Literal["step_time", "host_memory", "device_memory"]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from harness._base.errors import FINE
 from harness._base.terminal import Colour
 from harness._base.words import counted, first_few
+from harness._explore.rules import Case, CaseOutcome, Coverage, Exploration, FoundFailure, Trial
 from harness._report.outline import Item, Outline, Section
 from harness._report.text import ONLY_OWN_REPROS
-from harness._rules.explore import Case, CaseOutcome, Coverage, Exploration, Finding, Trial
 from harness._rules.result import FORMAT
 
 VERBS: dict[CaseOutcome, str] = {
@@ -97,11 +97,11 @@ def _answer(found: Exploration) -> tuple[str, Colour]:
     return f"No answer: the search is not complete{more}", "yellow"
 
 
-def _wrong_on_both(found: Exploration) -> list[Finding]:
+def _wrong_on_both(found: Exploration) -> list[FoundFailure]:
     return [f for f in found.findings if f.trial.is_wrong_on_both and not f.known_as]
 
 
-def _finding(finding: Finding, found: Exploration) -> Item:
+def _finding(finding: FoundFailure, found: Exploration) -> Item:
     trial = finding.trial
     reason = trial.after.reason
     cut = reason if len(reason) <= _MAX_REASON else f"{reason[:_MAX_REASON]}..."
@@ -109,12 +109,12 @@ def _finding(finding: Finding, found: Exploration) -> Item:
     return Item(_with_calls(finding), [cut, f"{before}; draft: {finding.draft}"])
 
 
-def _with_calls(finding: Finding) -> str:
+def _with_calls(finding: FoundFailure) -> str:
     others = _calls(finding.calls[1:])
     return summary_of(finding.trial) + f" (also {others})" * bool(others)
 
 
-def _known(findings: Sequence[Finding]) -> Iterator[Item]:
+def _known(findings: Sequence[FoundFailure]) -> Iterator[Item]:
     for is_worse, words in ((True, "worse"), (False, "wrong on both")):
         if names := sorted({str(f.known_as) for f in findings if f.trial.is_worse == is_worse}):
             yield Item(f"{words}: {first_few(names, _CALLS_SHOWN)}")
@@ -154,5 +154,5 @@ def _trial_as_json(trial: Trial) -> dict[str, object]:
     }
 
 
-def _finding_as_json(finding: Finding) -> dict[str, object]:
+def _finding_as_json(finding: FoundFailure) -> dict[str, object]:
     return {**_trial_as_json(finding.trial), "calls": finding.calls, "draft": finding.draft}

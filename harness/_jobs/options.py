@@ -9,7 +9,7 @@ from typer import Option
 
 from harness._base.errors import UsageError
 from harness._base.schema import first_problem
-from harness._environments.job_settings import DEFAULT_STEPS, TrainingJob
+from harness._jobs.settings import DEFAULT_STEPS, TrainingJob
 
 # Lists, so that a second command is refused and not dropped.
 JobCommand = Annotated[

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from harness._base.schema import Frozen
-from harness._rules.jobs.noise import Band, Noise, distance
-from harness._rules.jobs.runs import JobRun, Kind, Series, Sketch
+from harness._jobs.rules.noise import Band, Noise, distance
+from harness._jobs.rules.runs import JobRun, Kind, Series, Sketch
 
 What = Literal["data", "learning rate", "loss", "gradients", "weights"]
 WHAT: dict[Kind, What] = {  # In the order in which a step uses them.

@@ -7,15 +7,15 @@ from pydantic import Field
 
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.schema import Frozen
+from harness._jobs.rules.comparison import Point, What
+from harness._jobs.rules.cost import Cost, Measure
 from harness._rules.effect import Effect
-from harness._rules.jobs.comparison import Point, What
-from harness._rules.jobs.cost import Cost, Measure
 
 JobOutcome = Literal["agrees", "diverges", "fails", "unanswered"]
 ResumeOutcome = Literal["passes", "fails", "unanswered"]
 
 
-class Finding(Frozen):
+class ResumeProblem(Frozen):
     """What became of a job, or of resuming it, in one line and its details."""
 
     reason: str
@@ -53,7 +53,7 @@ class JobResult(Frozen):
     reason: str
     details: tuple[str, ...] = ()
     resume: Resume | None = None
-    resume_findings: dict[str, Finding] = Field(default_factory=dict)  # Unless it passes.
+    resume_findings: dict[str, ResumeProblem] = Field(default_factory=dict)  # Unless it passes.
     command: str = ""
     current: str = ""
     environment: str = ""

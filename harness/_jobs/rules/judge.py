@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness._base.words import counted, first_few
-from harness._rules.jobs.comparison import WHAT, Comparison, Difference, Gap, Point, What, mean_of
-from harness._rules.jobs.noise import Noise, Nudge
-from harness._rules.jobs.result import JobOutcome
-from harness._rules.jobs.runs import JobRun, Kind, Series
-from harness._rules.jobs.trust import advice_on_repeating
+from harness._jobs.rules.comparison import WHAT, Comparison, Difference, Gap, Point, What, mean_of
+from harness._jobs.rules.noise import Noise, Nudge
+from harness._jobs.rules.result import JobOutcome
+from harness._jobs.rules.runs import JobRun, Kind, Series
+from harness._jobs.rules.trust import advice_on_repeating
 
 _SHARED_STREAMS = ("rand", "randn", "randperm")  # All other random numbers are made from these.
 _NAMES_SHOWN = 3

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
+from harness._jobs.rules.runs import Kind, Process, Read, Sketch
 from harness._launch import stacks
-from harness._rules.jobs.runs import Kind, Process, Read, Sketch
 from harness._rules.observation import Collective
 
 

@@ -42,7 +42,7 @@ serial_session = partial(nox.session, allow_parallel=False)
 
 def install(session: nox.Session, *groups: str) -> None:
     options = [f"--group={group}" for group in groups]
-    extras = "[slurm]" * ("--slurm" in session.posargs)
+    extras = "[slurm]" if "--slurm" in session.posargs else ""
     session.install("--quiet", "--compile-bytecode", f"--editable=.{extras}", *options)
     # uv does not compile an editable package, and a container may forbid Python to.
     session.run_install("python", "-m", "compileall", "-q", "harness", log=False)
@@ -151,77 +151,7 @@ def changes(session: nox.Session) -> None:
 
 @serial_session(default=False)
 def bench(session: nox.Session) -> None:
-    """Time step, catalogue, code, flip, job or explore. By default all, and the next two."""
-    for name in () if session.posargs else ("bench_match", "bench_report"):
-        session.notify(name)
+    """Measure speed or accuracy. Add NAME and its options after --, or --help for the names."""
     install(session, "tests")
-    session.run("python", "-m", "devtools.bench", *session.posargs)
-
-
-@serial_session(default=False)
-def bench_match(session: nox.Session) -> None:
-    """Time `repro match` on logs of 200 MB."""
-    install(session, "tests")
-    session.run("python", "-m", "devtools.match_bench", *session.posargs)
-
-
-@serial_session(default=False)
-def bench_report(session: nox.Session) -> None:
-    """Time a report of 1,000 repros by 20 releases. Needs Chromium."""
-    install(session, "tests")
-    session.run("python", "-m", "devtools.report_bench")
-
-
-@serial_session(default=False)
-def soak(session: nox.Session) -> None:
-    """Make 2,000 attempts, half of them under load, and look for wrong outcomes and leaks."""
-    if not session.posargs:
-        session.notify("soak_upgrade")
-    install(session, "tests")
-    session.run("python", "-m", "devtools.soak", *session.posargs)
-
-
-@serial_session(default=False)
-def soak_upgrade(session: nox.Session) -> None:
-    """Run one upgrade under load, over each way to a false green and over healthy scripts."""
-    install(session, "tests")
-    session.run("python", "-m", "devtools.soak_upgrade", *session.posargs)
-
-
-@serial_session(default=False)
-def job_accuracy(session: nox.Session) -> None:
-    """Check 30 healthy jobs and 12 with a planted change, on real releases."""
-    install(session, "tests")
-    session.run("python", "-m", "devtools.job_accuracy", *session.posargs)
-
-
-@serial_session(default=False)
-def explore_recall(session: nox.Session) -> None:
-    """Count the catalogue's bugs that `repro explore` finds again, in ten minutes a release."""
-    install(session, "tests")
-    session.run("python", "-m", "devtools.explore_recall", *session.posargs)
-
-
-@serial_session(default=False)
-def parity(session: nox.Session) -> None:
-    """Run the repros under plain torchrun, compare with the ledger, and match their logs."""
-    install(session, "tests")
-    logs = Path(session.create_tmp(), RUN)
-    session.run("python", "-m", "devtools.parity", f"--logs={logs}", *session.posargs)
-    session.run("python", "-m", "devtools.match_catalogue", str(logs))
-
-
-@serial_session(default=False)
-def nights(session: nox.Session) -> None:
-    """Run three nights on a local index, whose torch changes from one real build to another."""
-    install(session, "tests")
-    session.run("python", "-m", "devtools.nights", *session.posargs)
-
-
-@serial_session(default=False)
-def agreement(session: nox.Session) -> None:
-    """Run the repros plainly, in shards and on a local Slurm, and compare the results."""
-    install(session, "tests")
-    session.run(
-        "python", "-m", "devtools.agreement", *session.posargs, interrupt_timeout=TIME_TO_CANCEL
-    )
+    command = ["python", "-m", "devtools.bench", *session.posargs]
+    session.run(*command, interrupt_timeout=TIME_TO_CANCEL)

@@ -33,7 +33,8 @@ def main() -> None:
     matrix = load_matrix(PROJECT / MATRIX_FILE)
     environments = [f"--env={name}" for name in arguments.env or [matrix.current]]
     run = ["run", *(str(path.absolute()) for path in arguments.paths)]
-    run += ["--ledger=empty"] * arguments.empty_ledger
+    if arguments.empty_ledger:
+        run.append("--ledger=empty")
     parts = {
         f"part-{index}-{number}.json": [environment, f"--shard={number}/{SHARDS}"]
         for index, environment in enumerate(environments)

@@ -1,47 +1,64 @@
-"""Time the harness beside its baselines, on a quiet machine. Exits 1 if a target is missed."""
+"""Start one of the project's measurements: `nox -s bench -- NAME [options]`."""
 
-import argparse
+import os
+import subprocess
 import sys
-from collections.abc import Callable
-from pathlib import Path
-
-from devtools import catalogue_bench, code_bench, explore_bench, flip_bench, job_bench, step_bench
-from devtools.environments import PROJECT
-from devtools.timing import Figure
+from typing import NamedTuple
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add(
-        "parts",
-        nargs="*",
-        metavar="PART",
-        help="step, catalogue, code, flip, job or explore (default: all)",
-    )
-    add("--env", help="an environment of matrix.yaml (default: current)")
-    add("--samples", type=int, default=3, help="step, flip: of each baseline of 1 or 2 ranks")
-    add("--ranks", type=int, nargs="*", default=[8, 32], help="step: besides 2")
-    add("--paths", type=Path, nargs="+", default=[PROJECT / "repros"], help="catalogue: its repros")
-    add("--old", default="2.6.0", help="flip: the environment before --env (default: 2.6.0)")
-    given = parser.parse_args()
-    parts: dict[str, Callable[[], list[Figure]]] = {
-        "step": lambda: step_bench.measure(given.env, given.ranks, given.samples),
-        "catalogue": lambda: catalogue_bench.measure(given.env, given.paths),
-        "code": lambda: code_bench.measure(given.env),
-        "flip": lambda: flip_bench.measure(given.old, given.env, given.samples),
-        "job": lambda: job_bench.measure(given.env),
-        "explore": lambda: explore_bench.measure(given.env),
-    }
-    if unknown := set(given.parts) - set(parts):
-        parser.error(f"no part '{min(unknown)}'; choose from {', '.join(parts)}")
-    missed = False
-    for name in given.parts or parts:
-        figures = parts[name]()
-        print(*figures, "", sep="\n", flush=True)
-        missed |= not all(figure.holds for figure in figures)
-    return int(missed)
+class Measurement(NamedTuple):
+    command: str  # A module of devtools, and any arguments that come before the user's.
+    purpose: str
+
+
+MEASUREMENTS = {
+    "speed": Measurement("speed", "time the next six, beside their baselines"),
+    "step": Measurement("speed step", "time copies of one DDP step"),
+    "catalogue": Measurement("speed catalogue", "time the whole catalogue on one release"),
+    "code": Measurement("speed code", "time --for on a million lines"),
+    "flip": Measurement("speed flip", "time the confirmation of a new flip"),
+    "job": Measurement("speed job", "time what following a job adds to it"),
+    "explore": Measurement("speed explore", "time `repro explore`"),
+    "match": Measurement("match_bench", "time `repro match` on logs of 200 MB"),
+    "report": Measurement("report_bench", "time a report of 1,000 repros; needs Chromium"),
+    "soak": Measurement("soak", "look for wrong outcomes and leaks in 2,000 attempts"),
+    "soak_upgrade": Measurement("soak_upgrade", "try each way to a false green, under load"),
+    "job_accuracy": Measurement(
+        "job_accuracy", "check healthy jobs and jobs with a planted change"
+    ),
+    "explore_recall": Measurement("explore_recall", "count the known bugs that explore finds"),
+    "parity": Measurement("parity", "compare plain torchrun with the ledger, and match its logs"),
+    "nights": Measurement("nights", "run three nights on an index whose torch changes"),
+    "agreement": Measurement("agreement", "compare plain, sharded and Slurm runs"),
+}
+DEFAULTS = ("speed", "match", "report")
+
+
+def command_for(name: str, *options: str) -> list[str]:
+    module, *arguments = MEASUREMENTS[name].command.split()
+    return [sys.executable, "-m", f"devtools.{module}", *arguments, *options]
+
+
+def usage() -> str:
+    width = max(map(len, MEASUREMENTS))
+    rows = [f"  {name:<{width}}  {each.purpose}" for name, each in MEASUREMENTS.items()]
+    advice = f"With no NAME, it runs {', '.join(DEFAULTS)}. NAME --help lists the options."
+    return "\n".join(["usage: nox -s bench -- NAME [options]", *rows, advice])
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments:
+        statuses = [subprocess.call(command_for(name)) for name in DEFAULTS]
+        return int(any(statuses))
+    if arguments[0] in ("-h", "--help"):
+        print(usage())
+        return 0
+    if arguments[0] not in MEASUREMENTS:
+        print(f"error: no measurement is named '{arguments[0]}'\n{usage()}", file=sys.stderr)
+        return 2
+    # The measurement replaces this process, so that it gets Ctrl-C and has time to clean up.
+    return os.execv(sys.executable, command_for(*arguments))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -1,11 +1,9 @@
 """Does the log of each repro that fails loudly match that repro among the first three?
 
-Make the logs with `python -m devtools.parity --logs DIR`. Each is tried as it is, and with the
-repro's name taken out, since nobody's own script has that name.
+`nox -s bench -- parity` makes the logs. Each is tried as it is, and with the repro's name taken
+out, since nobody's own script has that name.
 """
 
-import argparse
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -32,10 +30,8 @@ def is_loud(file: ReproFile, text: str) -> bool:
     return bool(text.strip()) and not all(part.hangs for part in parts)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logs", type=Path, help="holds ENVIRONMENT/AREA/NAME.log")
-    logs = parser.parse_args().logs
+def all_match(logs: Path) -> bool:
+    """Match each ENVIRONMENT/AREA/NAME.log below a folder, and print the place of its repro."""
     files = find_repros([PROJECT / "repros"])
     places: Counter[str] = Counter()
     covered, failed = set(), 0
@@ -58,8 +54,4 @@ def main() -> int:
             print(f"{log.relative_to(logs)}: place {place}, {own}{others}", flush=True)
     counts = ", ".join(f"{count} in {place}" for place, count in sorted(places.items()))
     print(f"{places.total()} logs of {len(covered)} repros: {counts}; {failed} failed")
-    return 1 if failed or not covered else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    return bool(covered) and not failed

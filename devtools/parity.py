@@ -2,6 +2,7 @@
 
 The launcher and the outcome rules take no part: a repro agrees if it exits 0 where the ledger
 says `passes`, and fails or hangs with its symptom's words where it says `reproduces`.
+Then `repro match` must find each repro from its log.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import threading
 from pathlib import Path
 
 from devtools.environments import PROJECT, built
+from devtools.match_catalogue import all_match
 from harness._agent.store import bound_socket
 from harness._base.files import write_atomically
 from harness._catalogue.discovery import find_repros
@@ -83,6 +85,12 @@ def main() -> int:
     parser.add_argument("--logs", type=Path, help="keep the output of each repro that reproduces")
     parser.add_argument("--startup", type=float, default=STARTUP_SECONDS, help="seconds")
     arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        logs = arguments.logs or Path(temporary)
+        return 0 if agrees_with_ledger(arguments, logs) and all_match(logs) else 1
+
+
+def agrees_with_ledger(arguments: argparse.Namespace, logs: Path) -> bool:
     repros, store = [file.read() for file in find_repros(arguments.paths)], RecordStore()
     dependencies = {each for repro in repros for each in repro.header.dependencies}
     compared = disagreed = 0
@@ -98,15 +106,14 @@ def main() -> int:
             for _ in range(repro.header.attempts):
                 seen, output = by_hand(interpreter.executable, repro, arguments.startup)
                 if seen == "reproduces":
-                    if arguments.logs:
-                        write_atomically(arguments.logs / name / f"{repro.name}.log", output)
+                    write_atomically(logs / name / f"{repro.name}.log", output)
                     break
             compared += 1
             disagreed += seen != record.outcome
             against = "" if seen == record.outcome else f", but the ledger says {record.outcome}"
             print(f"{repro.name} [{name}] {seen}{against}", flush=True)
     print(f"{compared} compared, {disagreed} disagree")
-    return 1 if disagreed or not compared else 0
+    return compared > 0 and not disagreed
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 The outcomes are made up, and are written to a temporary folder only.
 """
 
+import argparse
 import contextlib
 import itertools
 import os
@@ -149,6 +150,7 @@ def seconds_to_open(page: str, executable: str) -> float:
 
 
 def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     browser = shutil.which(os.environ.get("REPRO_TEST_BROWSER", "chromium"))
     if browser is None:
         sys.exit("install chromium, or name a browser like it in REPRO_TEST_BROWSER")

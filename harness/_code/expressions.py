@@ -21,8 +21,8 @@ from harness._code.scope import (
     Written,
     attribute_of,
 )
-from harness._code.touches import Site
 from harness._code.uses import Call, Handlers, How, Listener, Use
+from harness._rules.finding import Site
 
 ARRAY_LIBRARIES = {"numpy", "pandas", "scipy", "jax", "tensorflow", "polars", "xarray"}
 # What these return is never torch's. The exceptions give back whatever they were given.

@@ -18,9 +18,9 @@ from harness._code.names import (
     spellings,
     suggested_by,
 )
-from harness._code.touches import Site
 from harness._code.uses import Call, Handlers, Use
 from harness._report.triggers import describe_arguments
+from harness._rules.finding import Site
 
 
 class Hit(NamedTuple):

@@ -12,12 +12,13 @@ from harness._catalogue.repro import Repro
 from harness._code.files import find_files
 from harness._code.guards import Torch
 from harness._code.search import Search
-from harness._code.touches import Findings, Site, Vanished
+from harness._code.touches import Findings, Vanished
 from harness._code.triggers import touch_of
 from harness._environments.builder import Builder, built_environments, name_of
 from harness._environments.interpreter import locate
 from harness._environments.matrix import Environment
 from harness._environments.names import Described, describe_names
+from harness._rules.finding import Site
 from harness._rules.policy import Acceptance
 
 

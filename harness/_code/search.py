@@ -17,9 +17,10 @@ from harness._code.patterns import PatternSearch
 from harness._code.scope import Scope
 from harness._code.statements import FileReader
 from harness._code.texts import TextSearch
-from harness._code.touches import Site, Unread
+from harness._code.touches import Unread
 from harness._code.uses import Call, Definition, Handlers, Use
 from harness._code.vanished import NameSearch
+from harness._rules.finding import Site
 
 _MAX_IMPORT_DEPTH = 60  # What a deeper import binds is not known.
 _RECURSION_LIMIT = 4000  # Each `elif` is nested in the one before.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from harness._catalogue.triggers import Trigger
 from harness._code.patterns import Hit
-from harness._code.touches import Site
+from harness._rules.finding import Site
 
 _COMMENT = re.compile(r"^[ \t]*(#(?!SBATCH|include|define|if)|//).*", re.MULTILINE)
 # The whole of a Python string, such as "cuda:0" or "cpu:gloo,cuda:nccl".

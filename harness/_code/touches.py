@@ -2,29 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
+from harness._rules.finding import Site, Touch
 from harness._rules.result import Result, exit_status
-
-Certainty = Literal["yes", "maybe"]
-
-
-class Site(NamedTuple):
-    file: str
-    cell: int  # In a notebook, counted from 1, and `line` is then within the cell. Otherwise 0.
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.file}{f', cell {self.cell}' * bool(self.cell)}:{self.line}"
-
-
-class Touch(NamedTuple):
-    """The signs of one repro in the code."""
-
-    certainty: Certainty
-    sites: Sequence[Site]  # The certain ones first.
-    doubt: str | None = None  # What it would take for a `maybe` to be true.
 
 
 class Vanished(NamedTuple):

@@ -10,7 +10,7 @@ from harness._code.names import class_and_bases
 from harness._code.patterns import Hit, fits
 from harness._code.scope import NOT_REPLACED
 from harness._code.search import Search
-from harness._code.touches import Touch
+from harness._rules.finding import Touch
 
 _MISSING_NAME = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 

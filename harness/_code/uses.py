@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
 from harness._code.scope import Guard, Scope
-from harness._code.touches import Site
+from harness._rules.finding import Site
 
 How = Literal[
     "imported",

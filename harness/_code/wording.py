@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from harness._base.words import counted, first_few
-from harness._code.touches import Findings, Site, Touch, Vanished
+from harness._code.touches import Findings, Vanished
+from harness._rules.finding import Site, Touch
 from harness._rules.result import Result
 from harness._rules.upgrade import Upgrade
 

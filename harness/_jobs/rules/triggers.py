@@ -7,8 +7,8 @@ from typing import Any
 
 from harness._catalogue.patterns import Argument, Pattern, parse_pattern
 from harness._catalogue.triggers import Trigger
-from harness._code.touches import Site, Touch
 from harness._jobs.rules.runs import Process
+from harness._rules.finding import Site, Touch
 
 _Hit = tuple[Site, str | None]  # With what is still in doubt.
 _Value = Mapping[str, Any]  # As the agent describes it.

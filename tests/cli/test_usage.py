@@ -1,7 +1,12 @@
 """The commands that run nothing, and mistakes on the command line."""
 
+import pkgutil
+import re
+import sys
+
 import pytest
 
+from harness import _cli
 from tests.support import WRONG_RESULT
 
 
@@ -32,6 +37,24 @@ def test_a_mistake_gets_one_message(project, arguments, expected):
     assert ran.status == 2
     assert expected in ran.output
     assert "Traceback" not in ran.output and len(ran.output.splitlines()) <= 4
+
+
+def test_help_leads_with_the_main_commands_and_lists_each_once(project):
+    ran = project.call("--help")
+    listed = re.findall(r"(?m)^    (\w+)  +[A-Z].*\.$", ran.output)
+    modules = [each.name for each in pkgutil.iter_modules(_cli.__path__) if each.name[0] != "_"]
+    assert (ran.status, listed[:2], sorted(listed)) == (0, ["upgrade", "nightly"], sorted(modules))
+    assert re.findall(r"(?m)^  (\w.*):$", ran.output)[0] == "Main commands"
+    assert max(map(len, ran.output.splitlines())) <= 80
+    assert project.call().output == ran.output
+
+
+@pytest.mark.parametrize(("arguments", "imported"), [(["-h"], []), (["list", "-h"], ["list"])])
+def test_only_the_command_that_is_given_is_imported(project, arguments, imported):
+    code = "import atexit, sys; from harness._cli import main\n"
+    code += "atexit.register(lambda: print(*sys.modules)); main()"
+    output = project.call(*arguments, command=[sys.executable, "-c", code]).output
+    assert re.findall(r"harness\._cli\.([a-z]+)", output) == imported
 
 
 def test_a_damaged_ledger_stops_the_run(project):

@@ -56,6 +56,8 @@ def _seconds_by_hand(python: str, repro: Repro, expected: str) -> tuple[float, b
     outcome, _ = by_hand(python, repro, STARTUP_SECONDS, alone=repro.header.ranks == 1)
     seconds = time.perf_counter() - began
     hung = seconds >= STARTUP_SECONDS + timeout
-    remark = ", hung" * hung + f", but '{expected}' in the run" * (outcome != expected)
+    remark = ", hung" if hung else ""
+    if outcome != expected:
+        remark += f", but '{expected}' in the run"
     print(f"  {repro.name}: {seconds:.1f} s, {outcome}{remark}", flush=True)
     return timeout if hung else seconds, hung

@@ -129,7 +129,8 @@ def _described(repro: Repro, records: Records) -> Iterator[str]:
         if any(record.outcome != "skipped" for record in records.on(platform).values())
     )
     if not was_run(records):
-        needs = ", ".join(["a GPU"] * bool(header.needs.gpus) + list(header.needs.modules))
+        gpu = ["a GPU"] if header.needs.gpus else []
+        needs = ", ".join([*gpu, *header.needs.modules])
         yield f"- Not run{f': needs {text(needs)}' if needs else ''}"
     yield from (f"- Remedy: {text(remedy.summary)}" for remedy in header.remedy)
     if header.source:

@@ -14,6 +14,7 @@ from devtools.environments import built
 from devtools.parity import rank_variables
 from devtools.timing import STEP, Figure, catalogue, timed_run
 from harness._agent.store import bound_socket
+from harness._base.words import counted
 from harness._environments.interpreter import Interpreter
 from harness._launch.surroundings import shared_env
 
@@ -38,7 +39,7 @@ def measure(old: str, new: str | None, repeats: int) -> list[Figure]:
             together = _seconds_to_record(sides, ranks, sides[failing].torch, verdict)
             ours = (together - steady) / _COUNT
             baseline = sum(count * seconds for count, seconds in zip(runs, plain, strict=True))
-            name = f"a {kind} on {ranks} rank{'s' * (ranks > 1)}"
+            name = f"a {kind} on {counted(ranks, 'rank')}"
             print(f"  {name}: ours {ours:.1f} s, new interpreters {baseline:.1f} s", flush=True)
             figures.append(Figure(f"{name} over new interpreters", ours / baseline, "<", 0.5))
     return figures

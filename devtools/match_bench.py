@@ -65,7 +65,8 @@ def write_log(path: Path, shape: str, megabytes: int) -> None:
             is_first = not file.tell()
             while file.tell() < end:
                 file.write("".join(itertools.islice(pieces, 100)).encode())
-            file.write(NEEDLE.encode() * is_first)
+            if is_first:
+                file.write(NEEDLE.encode())
 
 
 def measure(shape: str, megabytes: int) -> Cost:

@@ -132,7 +132,7 @@ def main() -> int:
         misses = sum(count for group, count in found.items() if group not in kind.expected)
         wrong += misses > kind.misses_allowed
         counts = ", ".join(f"{count} {group or 'pass on both'}" for group, count in found.items())
-        print(f"{kind.name:<14}{counts}{'  WRONG' * (misses > kind.misses_allowed)}")
+        print(f"{kind.name:<14}{counts}{'  WRONG' if misses > kind.misses_allowed else ''}")
     notes = sum(bool(result["notes"]) for result in document["results"])
     print(f"{wrong} kinds wrong, {notes} results with notes, {time.perf_counter() - began:.0f} s")
     return 1 if wrong else 0

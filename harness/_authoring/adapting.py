@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from harness._authoring.draft import parsed
+from harness._authoring.draft import TEAR_DOWN, parsed
 from harness._authoring.imports import undefined_names, with_usual_imports, without_unused_packages
 from harness._authoring.quoted_errors import quoted_cause
 from harness._authoring.review import gpu_uses
@@ -21,10 +21,6 @@ _NAMES_LISTED = 6
 _JOINS = re.compile(r"init_process_group|init_device_mesh")
 _USES_A_GROUP = re.compile(r"\b(?:dist|distributed)\.\w+\(|\b(?:DDP|DistributedDataParallel)\(")
 _SET_UP = {"rank": "rank = dist.get_rank()", "world_size": "world_size = dist.get_world_size()"}
-_TEAR_DOWN = """
-time.sleep(0.15)  # torch's teardown races with the last collective
-dist.destroy_process_group()
-"""
 _SETS_THE_ADDRESS = re.compile(r"os\.environ\['MASTER_(?:ADDR|PORT)'\] = (?:str\()?['\d]")
 
 
@@ -35,8 +31,8 @@ class Adapted(NamedTuple):
 
 
 def adapt(report: Report, *, gpu: bool | None) -> Adapted:
-    """Return the report with a script that can run here. With `gpu` unset, its error decides."""
-    with warnings.catch_warnings(action="ignore"):  # Python warns of a stranger's escapes.
+    """Return the report with a script that can run here. With `gpu` unset, the error decides."""
+    with warnings.catch_warnings(action="ignore"):  # Python warns of bad escapes in the script.
         return _adapt(report, gpu)
 
 
@@ -104,7 +100,7 @@ def _assembled(report: Report) -> tuple[str | None, list[str]]:
             return None, []
         script = _with_a_group(script, report.cause)
     script, imported = with_usual_imports(script)
-    remarks = [f"Added the imports of {', '.join(imported)}."] * bool(imported)
+    remarks = [f"Added the imports of {', '.join(imported)}."] if imported else []
     if joined and report.script:
         remarks.append("Added the report's other code, which goes on from its script.")
     return script, remarks
@@ -131,13 +127,15 @@ def _with_a_group(code: str, cause: Cause | None) -> str:
     tree = ast.parse(code)
     undefined = undefined_names(tree)
     lines = [line for name, line in _SET_UP.items() if name in undefined]
-    is_the_point = bool(cause and _JOINS.search(cause.message or ""))
-    if (lines or _USES_A_GROUP.search(code)) and not _JOINS.search(code) and not is_the_point:
-        lines.insert(0, 'dist.init_process_group("gloo")')
-        code += _TEAR_DOWN * ("destroy_process_group" not in code)
-    else:
+    fails_for_lack_of_one = cause and _JOINS.search(cause.message or "")
+    if _JOINS.search(code) or fails_for_lack_of_one:
         lines = []
-    lines += ['device = "cpu"'] * ("device" in undefined)
+    elif lines or _USES_A_GROUP.search(code):
+        lines.insert(0, 'dist.init_process_group("gloo")')
+        if "destroy_process_group" not in code:
+            code += TEAR_DOWN
+    if "device" in undefined:
+        lines.append('device = "cpu"')
     return after_imports(code, tree, "".join(f"{line}\n" for line in ["", *lines]))
 
 

@@ -1,4 +1,4 @@
-"""The questions that `repro check` asks of a repro, each answered as a Finding."""
+"""The questions that `repro check` asks of a repro, each answered as a Remark."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -31,7 +31,7 @@ _WARM_ATTEMPTS_OF_A_REMEDY = 3
 _NAMES_LISTED = 8
 
 
-class Finding(NamedTuple):
+class Remark(NamedTuple):
     level: Literal["ok", "note", "problem"]
     text: str
     details: Sequence[str] = ()
@@ -58,7 +58,7 @@ def repeat(runner: ScriptRunner, repro: Repro) -> list[list[Attempt]]:
 
 def repeatability(
     runs: Sequence[list[Attempt]], header: Header, build: Build, source: str
-) -> Finding:
+) -> Remark:
     attempts = [attempt for run in runs for attempt in run]
     total = tally(attempts)
     wanted = "reproduces" if header.symptom or total.reproduces else "passes"
@@ -72,17 +72,20 @@ def repeatability(
     example = next((attempt for attempt in attempts if attempt.outcome == wanted), None)
     misses = [run[-1] for run in runs if tally(run).outcome != wanted]
     if example and not misses:
-        return Finding("ok", score, [example.reason])
+        return Remark("ok", score, [example.reason])
     miss = next((attempt for attempt in misses if attempt.outcome != "passes"), misses[0])
     if example is None and miss.outcome == "refused":
-        return Finding("problem", f"{score}: this torch refuses the code", [miss.reason], miss)
+        return Remark("problem", f"{score}: this torch refuses the code", [miss.reason], miss)
     if example is None and miss.outcome != "differs":
-        return Finding("problem", f"{score}: it passes here", [miss.reason], miss)
+        return Remark("problem", f"{score}: it passes here", [miss.reason], miss)
     if example is None:
         how = "while its symptom is a TODO" if _has_no_symptom_yet(header) else "in another way"
-        by_chance = f"It passed in {total.passes} of {len(attempts)}, so this may be chance."
-        details = [miss.reason, *[by_chance] * bool(total.passes), *_proposal(miss, header, source)]
-        return Finding("problem", f"{score}: it fails {how}", details, miss)
+        details = [miss.reason]
+        if total.passes:
+            share = f"{total.passes} of {len(attempts)}"
+            details.append(f"It passed in {share}, so this may be chance.")
+        details += _proposal(miss, header, source)
+        return Remark("problem", f"{score}: it fails {how}", details, miss)
     rate = BuildOutcome(
         outcome="reproduces", build=build, hits=total.reproduces, attempts=total.attempts
     )
@@ -91,7 +94,7 @@ def repeatability(
     if 0 in hits.values():
         cure.insert(0, "Warm and fresh ranks disagree. Fresh ones are real: set fresh = true.")
     details = [f"a miss: {miss.reason}", *cure]
-    return Finding("problem", f"{score}, so a run can miss it", details, miss)
+    return Remark("problem", f"{score}, so a run can miss it", details, miss)
 
 
 def _has_no_symptom_yet(header: Header) -> bool:
@@ -110,7 +113,7 @@ def _proposal(attempt: Attempt, header: Header, source: str) -> list[str]:
     return lines
 
 
-def remedy_finding(runner: ScriptRunner, repro: Repro, remedy: Remedy) -> Finding:
+def about_remedy(runner: ScriptRunner, repro: Repro, remedy: Remedy) -> Remark:
     header, job = repro.header, job_for(repro.file.path, repro.header, remedy)
     only_fresh = repro.needs_fresh
     # An uncured race needs as many attempts to show as in the repro itself.
@@ -121,14 +124,14 @@ def remedy_finding(runner: ScriptRunner, repro: Repro, remedy: Remedy) -> Findin
     passes = tally(attempts).passes
     score = f"remedy passes in {passes} of {len(attempts)} attempts: {remedy.summary}"
     if miss := next((attempt for attempt in attempts if attempt.outcome != "passes"), None):
-        return Finding("problem", score, [miss.reason], miss)
-    return Finding("ok", score)
+        return Remark("problem", score, [miss.reason], miss)
+    return Remark("ok", score)
 
 
-def against_generic_failures(repro: Repro) -> list[Finding]:
+def against_generic_failures(repro: Repro) -> list[Remark]:
     cure = "Narrow it with words of the message, or with 'at' and the name of a function."
     matches = [
-        Finding(
+        Remark(
             "problem",
             f"the symptom is too wide: it holds for {match}",
             [describe_symptom(symptom), cure],
@@ -136,31 +139,29 @@ def against_generic_failures(repro: Repro) -> list[Finding]:
         for symptom in repro.header.failures
         if (match := generic_match(symptom, repro.shown_path, repro.header.ranks))
     ]
-    return matches or [Finding("ok", "the symptom holds for no peer error, timeout or wait")]
+    return matches or [Remark("ok", "the symptom holds for no peer error, timeout or wait")]
 
 
-def about_triggers(repro: Repro) -> Iterator[Finding]:
+def about_triggers(repro: Repro) -> Iterator[Remark]:
     triggers = repro.header.trigger
     if triggers and fires_on_its_own_script(repro):
-        yield Finding("ok", "a trigger fires on its own script")
+        yield Remark("ok", "a trigger fires on its own script")
     elif triggers:
         details = [f"not found: {describe_trigger(trigger)}" for trigger in triggers]
-        yield Finding("problem", "no trigger fires on its own script", details)
+        yield Remark("problem", "no trigger fires on its own script", details)
     elif repro.header.symptom:
-        yield Finding(
-            "note", "it declares no trigger, so --for will say that it may touch any code"
-        )
+        yield Remark("note", "it declares no trigger, so --for will say that it may touch any code")
 
 
-def against_other_repros(found: Overlap) -> Iterator[Finding]:
+def against_other_repros(found: Overlap) -> Iterator[Remark]:
     for name, reason in sorted(found.overlapping.items()):
         details = [reason, "Narrow it or, if the two are one failure, keep one repro."]
-        yield Finding("problem", f"the symptom also holds for the failure of {name}", details)
+        yield Remark("problem", f"the symptom also holds for the failure of {name}", details)
     for name in sorted(set(found.claiming) - set(found.overlapping)):
-        yield Finding("note", f"the symptom of {name} holds for this failure, and may be too wide")
+        yield Remark("note", f"the symptom of {name} holds for this failure, and may be too wide")
     if found.distinct:
         others = counted(len(found.distinct), "other repro")
-        yield Finding("ok", f"the symptom does not hold for the failures of {others}, run here")
+        yield Remark("ok", f"the symptom does not hold for the failures of {others}, run here")
     reasons = {
         "ran, but did not reproduce on this torch": found.not_failing,
         "cannot run here": found.cannot_run,
@@ -178,6 +179,6 @@ def against_other_repros(found: Overlap) -> Iterator[Finding]:
         )
     if details:
         left = len(found.ruled_out) + sum(map(len, reasons.values()))
-        yield Finding("note", f"not compared with {counted(left, 'other repro')}", details)
+        yield Remark("note", f"not compared with {counted(left, 'other repro')}", details)
     elif not found.distinct and not found.overlapping:
-        yield Finding("note", "there is no other repro here to compare it with")
+        yield Remark("note", "there is no other repro here to compare it with")

@@ -5,12 +5,12 @@ import json
 import re
 import sys
 import textwrap
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO
+from harness._base.syntax import NOT_PYTHON, imported_packages, parse
 from harness._base.terminal import printable
 from harness._catalogue.header import Symptom
 from harness._catalogue.triggers import Trigger
@@ -18,6 +18,10 @@ from harness._catalogue.triggers import Trigger
 _WIDTH = 100
 # A header is found by its lines, even inside a string.
 _HEADER_MARK = re.compile(r"(?m)^# ///")
+TEAR_DOWN = """
+time.sleep(0.15)  # torch's teardown races with the last collective
+dist.destroy_process_group()
+"""
 _SKELETON = f"""\
 import time
 
@@ -25,10 +29,7 @@ import torch.distributed as dist
 
 dist.init_process_group("gloo")
 # {TODO}: make the failure happen here, and assert the right result.
-
-time.sleep(0.15)  # torch's teardown races with the last collective
-dist.destroy_process_group()
-"""
+{TEAR_DOWN}"""
 
 TEMPLATE = f'''\
 # /// script
@@ -61,10 +62,7 @@ dist.all_reduce(loss)
 if "--divide" in sys.argv:
     loss /= dist.get_world_size()
 assert loss.item() == 2.0, f"the result is not the mean: {{loss}}"
-
-time.sleep(0.15)  # torch's teardown races with the last collective
-dist.destroy_process_group()
-'''
+{TEAR_DOWN}'''
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,7 @@ class Body:
 
     @property
     def dependencies(self) -> list[str]:
-        return ["torch", *["numpy"] * ("numpy" in self._packages)]
+        return ["torch", "numpy"] if "numpy" in self._packages else ["torch"]
 
     @property
     def modules(self) -> list[str]:
@@ -107,14 +105,9 @@ class Body:
     @property
     def _packages(self) -> list[str]:
         """List top-level imports besides torch and the standard library."""
-        names = set()
-        for node in self.tree.body:
-            if isinstance(node, ast.Import):
-                names |= {alias.name for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                names.add(node.module)
-        tops = {name.partition(".")[0] for name in names}
-        return sorted(tops - sys.stdlib_module_names - {"torch"})
+        absolute = (node for node in self.tree.body if not getattr(node, "level", 0))
+        names = {name for node in absolute for name in imported_packages(node)}
+        return sorted(names - sys.stdlib_module_names - {"torch"})
 
 
 @dataclass(frozen=True)
@@ -151,7 +144,8 @@ class Draft:
             "needs": {key: value for key, value in needs.items() if value},
         }
         yield from (f"{key} = {_toml(value)}" for key, value in settings.items() if value)
-        yield from ("", *symptom_table(self.symptom)) if self.symptom else ()
+        if self.symptom:
+            yield from ("", *symptom_table(self.symptom))
         for trigger in self.triggers:
             yield from ("", "[[tool.repro.trigger]]")
             uses = trigger.uses if trigger.uses[1:] else trigger.uses[0]
@@ -195,16 +189,15 @@ def _adapted(script: str, tree: ast.Module, redactor: Redactor) -> str:
 
 def parsed(source: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
+        tree = parse(source)
         _shape(tree)  # Code too deep to dump is too deep to fingerprint.
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except NOT_PYTHON:
         return None
     return tree
 
 
 def _shape(tree: ast.Module) -> str:
     """Dump the code without its docstring and its strings' contents."""
-    statements = tree.body[ast.get_docstring(tree) is not None :]
+    statements = tree.body if ast.get_docstring(tree) is None else tree.body[1:]
     dump = ast.dump(ast.Module(statements, []))
     return re.sub(r"""(Constant\(value=)b?('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""", r"\1", dump)

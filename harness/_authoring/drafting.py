@@ -64,7 +64,7 @@ def draft_from_report(report: Report, redactor: Redactor) -> Draft:
         advice = "the code of the report, below, cannot run as it is; work it in above."
         body = Body.skeleton("\n".join(report.fragments), advice, redactor)
     rate = report.failure_rate
-    spawns = bool(starts_ranks(body.tree))
+    spawns, cause = bool(starts_ranks(body.tree)), _as_a_parent_sees(report.cause, body)
     reported = report.world_size or _fewest_ranks(report)
     env = {**threads_for(body), **_portable(report.env, redactor)}
     on_torch = f" on torch {without_label(report.torch)}" if report.torch else ""
@@ -76,9 +76,7 @@ def draft_from_report(report: Report, redactor: Redactor) -> Draft:
         prose.append(f"The report also sets {_quoted(names, redactor)}, left out of the header.")
     return Draft(
         title=_title(report.cause, redactor),
-        symptom=symptom_of(
-            _as_a_parent_sees(report.cause, body), body.source, redactor, spawns=spawns
-        ),
+        symptom=symptom_of(cause, body.source, redactor, spawns=spawns),
         ranks=ranks_for(body, reported, libraries_may_join=bool(reported)),
         prose=prose,
         body=body,
@@ -156,7 +154,7 @@ def _title(cause: Cause | None, redactor: Redactor) -> str:
 
 def _excerpt(cause: Cause, redactor: Redactor) -> str:
     lines = [_frame(frame, redactor) for frame in cause.stack[-_MAX_FRAMES:]]
-    victim = "As a victim saw it: " * cause.secondhand
+    victim = "As a victim saw it: " if cause.secondhand else ""
     lines += textwrap.wrap(victim + _what(cause, redactor), _QUOTE_WIDTH)
     return "\n".join(f"    {line}" for line in lines)
 

@@ -6,6 +6,7 @@ import copy
 import sys
 
 from harness._authoring.source_edits import after_imports, edited, removing, replacing
+from harness._base.syntax import last_word
 
 _USUAL = {
     **{name: f"import {name}" for name in ("copy", "io", "math", "os", "random", "sys", "time")},
@@ -35,7 +36,7 @@ _USUAL = {
 _SUBMODULES = tuple(
     f"torch.distributed.{name}" for name in ("checkpoint", "fsdp", "pipelining", "tensor")
 )
-_ALWAYS_THERE = sys.stdlib_module_names | {"torch", "numpy"}
+ALWAYS_INSTALLED = sys.stdlib_module_names | {"torch", "numpy"}
 _BINDERS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs)
 
 
@@ -69,8 +70,7 @@ def _submodules_not_imported(tree: ast.Module) -> list[str]:
     named = {
         f"torch.distributed.{node.attr}"
         for node in ast.walk(tree)
-        if isinstance(node, ast.Attribute)
-        and getattr(node.value, "attr", getattr(node.value, "id", "")) in ("distributed", "dist")
+        if isinstance(node, ast.Attribute) and last_word(node.value) in ("distributed", "dist")
     }
     return [module for module in _SUBMODULES if module in named and module not in imports]
 
@@ -84,7 +84,7 @@ def unused_packages(tree: ast.Module) -> set[str]:
         for alias in node.names
     ]
     used = {package for package, is_used in imported if is_used}
-    return {package for package, _ in imported} - used - _ALWAYS_THERE
+    return {package for package, _ in imported} - used - ALWAYS_INSTALLED
 
 
 def without_unused_packages(source: str) -> tuple[str, list[str]]:

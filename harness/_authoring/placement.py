@@ -2,16 +2,15 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 
+from harness._authoring.imports import ALWAYS_INSTALLED
 from harness._base.errors import UsageError
 from harness._catalogue.discovery import root_of
 from harness._catalogue.repro import LEDGER_FOLDER
 
 CATALOGUE = Path("repros")
 _NAME = re.compile(r"\w[\w-]{0,99}(/\w[\w-]{0,99}){1,3}", re.ASCII)
-_IMPORTED_BY_REPROS = sys.stdlib_module_names | {"torch", "numpy"}
 
 
 def path_for(name: str) -> Path:
@@ -24,7 +23,7 @@ def path_for(name: str) -> Path:
     *areas, stem = plain.split("/")
     if LEDGER_FOLDER in areas:
         raise UsageError(f"{name}: '{LEDGER_FOLDER}' holds the recorded outcomes; rename the area")
-    if stem in _IMPORTED_BY_REPROS:
+    if stem in ALWAYS_INSTALLED:
         raise UsageError(
             f"{name}: {stem}.py would hide the module {stem} from every repro beside it; "
             "choose another name"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harness._authoring.source_edits import function_at
+from harness._base.syntax import NOT_PYTHON
 from harness._logs.report import Cause, Report
 from harness._rules.observation import Frame
 
@@ -121,7 +122,7 @@ def _comments(code: str) -> Iterator[tuple[str, Frame | None]]:
     try:
         tree = ast.parse(code)
         tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
-    except (SyntaxError, ValueError, RecursionError, MemoryError, tokenize.TokenError):
+    except (*NOT_PYTHON, tokenize.TokenError):
         return
     comments = {t.start[0]: t for t in tokens if t.type == tokenize.COMMENT}
     alone = {n for n, token in comments.items() if not lines[n - 1][: token.start[1]].strip()}

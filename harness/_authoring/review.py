@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness._authoring.imports import unused_packages
+from harness._base.syntax import calls_in, last_word, string_of
 from harness._catalogue.header import Header
-from harness._catalogue.repro import Repro
+from harness._catalogue.repro import SPAWNERS, Repro
 
 TODO = "TODO"
 _PORT_IN_ADDRESS = re.compile(r"\btcp://[^\s/]*:\d+")
@@ -16,7 +17,6 @@ _GPU = re.compile(r"(?i)(cpu:gloo,)?(cuda(:\w*)?|nccl)")
 _GPU_WORDS = {"cuda", "NCCL"}
 _MACHINE_PATH = re.compile(r"(~|/(?!proc/|dev/|sys/)[\w.-]+)/[^\s]*")
 _COMPARISONS = {"equal", "allclose", "isclose", "eq"}
-_SPAWNERS = {"spawn", "start_processes", "Process", "elastic_launch"}
 # torch.distributed.checkpoint also works in one process.
 _OF_SEVERAL_RANKS = re.compile(
     r"(.*\.)?distributed(?!\.checkpoint)(\..*)?|DistributedDataParallel|(LOCAL_)?(RANK|WORLD_SIZE)"
@@ -54,32 +54,28 @@ def review(repro: Repro) -> list[Advice]:
     return [Advice(line, text) for text, line in first_lines.items()]
 
 
-def _calls(tree: ast.AST, *names: str) -> list[ast.Call]:
-    return [n for n in ast.walk(tree) if isinstance(n, ast.Call) and _name(n.func) in names]
-
-
 def starts_ranks(tree: ast.AST) -> list[ast.Call]:
     """Return the calls by which a script starts its ranks without torchrun."""
-    return _calls(tree, *_SPAWNERS) if _calls(tree, "init_process_group") else []
+    return calls_in(tree, *SPAWNERS) if calls_in(tree, "init_process_group") else []
 
 
 def forks_workers(tree: ast.AST) -> bool:
     """Tell whether a script starts plain child processes, which are no ranks."""
-    return bool(_calls(tree, "Process", "Pool", "fork")) and not starts_ranks(tree)
+    return bool(calls_in(tree, "Process", "Pool", "fork")) and not starts_ranks(tree)
 
 
 def waits_for_children(tree: ast.AST) -> list[ast.Call]:
     """Return the calls in which a script waits for processes that it started."""
-    if not _calls(tree, *_SPAWNERS):
+    if not calls_in(tree, *SPAWNERS):
         return []
-    joins = [call for call in _calls(tree, "join") if not (call.args or call.keywords)]
-    return joins or _calls(tree, "spawn", "start_processes")
+    joins = [call for call in calls_in(tree, "join") if not (call.args or call.keywords)]
+    return joins or calls_in(tree, "spawn", "start_processes")
 
 
 def mesh_size(tree: ast.AST) -> int | None:
     """Return the number of ranks in a script's largest device mesh, if its shape is written out."""
     sizes = []
-    for call in _calls(tree, "init_device_mesh"):
+    for call in calls_in(tree, "init_device_mesh"):
         named = [keyword.value for keyword in call.keywords if keyword.arg == "mesh_shape"]
         for shape in (*call.args[1:2], *named):
             sides = [ast.unparse(side) for side in getattr(shape, "elts", [])]
@@ -90,26 +86,25 @@ def mesh_size(tree: ast.AST) -> int | None:
 
 def needs_peers(tree: ast.AST) -> bool:
     """Tell whether a script is meant for several ranks, and does not make a group of its own."""
-    for call in _calls(tree, "init_process_group"):
+    for call in calls_in(tree, "init_process_group"):
         given = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
         if given.get("world_size") == "1" or "'fake'" in ast.unparse(call):
             return False
-    words = (
-        str(
-            getattr(node, "module", None) or _text(node) or _name(node) or getattr(node, "name", "")
-        )
-        for node in ast.walk(tree)
-    )
-    return any(_OF_SEVERAL_RANKS.fullmatch(word) or word == "dist" for word in words)
+    for node in ast.walk(tree):
+        imported_or_defined = getattr(node, "module", None) or getattr(node, "name", None)
+        word = string_of(node) or last_word(node) or str(imported_or_defined)
+        if _OF_SEVERAL_RANKS.fullmatch(word) or word == "dist":
+            return True
+    return False
 
 
 def gpu_uses(tree: ast.AST) -> list[ast.expr]:
-    only_asking = {getattr(call.func, "value", None) for call in _calls(tree, "is_available")}
+    only_asking = {getattr(call.func, "value", None) for call in calls_in(tree, "is_available")}
     return [
         node
         for node in ast.walk(tree)
         if (isinstance(node, ast.Attribute) and node.attr in _GPU_WORDS and node not in only_asking)
-        or (isinstance(node, ast.Constant) and _GPU.fullmatch(_text(node)))
+        or (isinstance(node, ast.Constant) and _GPU.fullmatch(string_of(node)))
     ]
 
 
@@ -123,7 +118,7 @@ def _about_code(tree: ast.Module, header: Header) -> Iterator[Advice]:
     for node in ast.walk(tree):
         if isinstance(node, ast.expr | ast.stmt | ast.keyword) and _fixes_a_port(node):
             yield Advice(node.lineno, _ON_PORT)
-        if isinstance(node, ast.Constant) and _MACHINE_PATH.fullmatch(_text(node)):
+        if isinstance(node, ast.Constant) and _MACHINE_PATH.fullmatch(string_of(node)):
             yield Advice(node.lineno, _ON_PATH)
     unused = unused_packages(tree).intersection(header.needs.modules)
     for node in tree.body:
@@ -140,30 +135,32 @@ def _about_code(tree: ast.Module, header: Header) -> Iterator[Advice]:
 def _fixes_a_port(node: ast.AST) -> bool:
     match node:
         case ast.Constant():
-            return bool(_PORT_IN_ADDRESS.search(_text(node)))
+            return bool(_PORT_IN_ADDRESS.search(string_of(node)))
         case ast.Assign(targets=[ast.Subscript(slice=key)], value=value):
-            return _text(key) == "MASTER_PORT" and _is_number(value)
+            return string_of(key) == "MASTER_PORT" and _is_number(value)
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.keyword(arg=str(name)):
             return name.lower().split("_")[-1] == "port" and _is_number(node.value)
         case ast.Dict(keys=keys, values=values):
             pairs = zip(keys, values, strict=True)
-            return any(_text(key) == "MASTER_PORT" and _is_number(value) for key, value in pairs)
+            return any(
+                string_of(key) == "MASTER_PORT" and _is_number(value) for key, value in pairs
+            )
         case ast.Call(func=function, args=[first, second, *_]):
             # setdefault would leave the harness's port alone.
-            sets_it = _name(function) == "putenv" and _text(first) == "MASTER_PORT"
-            return (sets_it or _name(function) == "TCPStore") and _is_number(second)
+            sets_it = last_word(function) == "putenv" and string_of(first) == "MASTER_PORT"
+            return (sets_it or last_word(function) == "TCPStore") and _is_number(second)
     return False
 
 
 def _prints_in_place_of_asserts(tree: ast.Module) -> list[ast.Call]:
-    prints = sorted(_calls(tree, "print"), key=lambda call: call.lineno)
+    prints = sorted(calls_in(tree, "print"), key=lambda call: call.lineno)
     comparing = [
         call
         for call in prints
-        if _calls(call, *_COMPARISONS) or any(isinstance(n, ast.Compare) for n in ast.walk(call))
+        if calls_in(call, *_COMPARISONS) or any(isinstance(n, ast.Compare) for n in ast.walk(call))
     ]
     asserts = any(
-        isinstance(node, ast.Assert | ast.Raise) or _name(node).startswith("assert")
+        isinstance(node, ast.Assert | ast.Raise) or last_word(node).startswith("assert")
         for node in ast.walk(tree)
     )
     of_values = [c for c in prints if not all(isinstance(a, ast.Constant) for a in c.args)]
@@ -172,14 +169,6 @@ def _prints_in_place_of_asserts(tree: ast.Module) -> list[ast.Call]:
 
 def _is_number(node: ast.expr) -> bool:
     """Recognise a port other than 0, also inside str()."""
-    if isinstance(node, ast.Call) and _name(node.func) == "str" and node.args:
+    if isinstance(node, ast.Call) and last_word(node.func) == "str" and node.args:
         node = node.args[0]
     return isinstance(node, ast.Constant) and bool(re.fullmatch(r"[1-9]\d+", str(node.value)))
-
-
-def _name(node: ast.AST) -> str:
-    return str(getattr(node, "attr", getattr(node, "id", "")))
-
-
-def _text(node: ast.AST | None) -> str:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""

@@ -58,7 +58,7 @@ class Space:
         return tuple(f"{axis.name}={axis.values[position]}" for axis, position in positions)
 
 
-class Search:
+class CaseSearch:
     """Runs each case at most once. What it has learnt stays valid if a run raises."""
 
     def __init__(

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from harness._authoring.search import Case, CaseResult, Search, Space
+from harness._authoring.search import Case, CaseResult, CaseSearch, Space
 from harness._authoring.value_patterns import rule
-from harness._base.words import counted
+from harness._base.words import as_spans, counted
 from harness._rules.outcome import Outcome
 
 _LABELS: dict[Outcome, str] = {
@@ -23,7 +23,7 @@ def describe_case(space: Space, case: Case) -> str:
     return f"{arguments} on {ranks}" if arguments else ranks
 
 
-def describe_misses(search: Search) -> Iterator[str]:
+def describe_misses(search: CaseSearch) -> Iterator[str]:
     """Say what happened, if no case showed the symptom."""
     for outcome, label in _LABELS.items():
         if cases := [case for case, a in sorted(search.answers.items()) if a.outcome == outcome]:
@@ -31,14 +31,14 @@ def describe_misses(search: Search) -> Iterator[str]:
             yield f"    {label}: {counted(len(cases), 'case')}, such as {example}"
 
 
-def describe_surroundings(search: Search, centre: Case) -> Iterator[str]:
+def describe_surroundings(search: CaseSearch, centre: Case) -> Iterator[str]:
     axes = search.space.axes
     varied = [index for index, axis in enumerate(axes) if len(axis.values) > 1]
     for index in varied:
         axis, answers = axes[index], search.along(centre, index)
         whole = len(answers) == len(axis.values)
         share = f"all {len(answers)}" if whole else f"{len(answers)} of {len(axis.values)}"
-        held = ", with the rest as in that case" * (len(varied) > 1)
+        held = ", with the rest as in that case" if len(varied) > 1 else ""
         yield f"\n{axis.name}: {share} values were run{held}"
         yield from _table(axis.values, answers)
         if isinstance(axis.values, range):
@@ -66,9 +66,6 @@ def _table(values: Sequence[int | str], answers: Mapping[int, CaseResult]) -> It
 
 def _listed(values: Sequence[int | str], positions: Sequence[int]) -> str:
     """List values, with a..b only where all between were run."""
-    spans: list[list[str]] = []
-    for previous, position in zip([None, *positions], positions, strict=False):
-        if previous != position - 1 or not isinstance(values, range):
-            spans.append([])
-        spans[-1].append(str(values[position]))
-    return ", ".join(f"{s[0]}..{s[-1]}" if len(s) > 2 else ", ".join(s) for s in spans)
+    if isinstance(values, range):
+        return as_spans((values[position] for position in positions), "..")
+    return ", ".join(str(values[position]) for position in positions)

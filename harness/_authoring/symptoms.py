@@ -21,9 +21,8 @@ _LIBRARY = re.compile(r"(?:site|dist)-packages[/\\]|/lib/python3[.\d]*/")
 def cause_of(observation: Observation) -> Cause:
     """Describe an attempt's failure as a report would."""
     unfinished = [rank for rank in observation.ranks if rank.phase == "run"]
-    first = (observation.failures or unfinished or [r for r in observation.ranks if r.failed_late])[
-        0
-    ]
+    late = [rank for rank in observation.ranks if rank.failed_late]
+    first = (observation.failures or unfinished or late)[0]
     in_handlers = (error.chain for error in first.background_errors if error.source != "destructor")
     chain = next(in_handlers, ()) if first.end == "finished" else first.chain
     raised = chain[0] if chain else None

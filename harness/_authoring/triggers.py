@@ -2,13 +2,12 @@
 
 import difflib
 import re
-from collections.abc import Container
 
-from harness._catalogue.helpers import parse
+from harness._base.syntax import parse
 from harness._catalogue.triggers import Trigger
 from harness._code.names import base_of, is_torch, spellings
 from harness._code.statements import FileReader
-from harness._code.uses import Call, Definition, Use
+from harness._code.uses import Listener, Use
 from harness._logs.report import Cause
 
 # Reading code cannot tell more, so a drafted trigger answers `maybe` and never `yes`.
@@ -26,11 +25,10 @@ _EVERYDAY = re.compile(
 )
 
 
-class _Calls:
+class _Calls(Listener):
     """Listens to the reader of code, and keeps each call of torch's with its line."""
 
     def __init__(self) -> None:
-        self.keywords: Container[str] = ()
         self.found: list[tuple[int, str]] = []
 
     def add_use(self, use: Use) -> None:
@@ -40,15 +38,6 @@ class _Calls:
         name = f"{owner}.{use.name}" if use.is_member else use.name
         if use.how == "called" and is_torch(name) and name.isascii():
             self.found.append((use.site.line, spellings(name)[-1]))
-
-    def wants_member(self, word: str) -> bool:
-        return True
-
-    def add_keyword(self, call: Call) -> None:
-        pass
-
-    def add_class(self, definition: Definition) -> None:
-        pass
 
 
 def triggers_for(source: str, cause: Cause | None) -> list[Trigger]:

@@ -1,15 +1,27 @@
 """Small pieces of wording."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-# torch has these in some of its messages.
+# Some of torch's messages hold the terminal's colour codes.
 COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def first_few(names: Sequence[str], count: int) -> str:
-    return ", ".join(names[:count]) + ", ..." * (len(names) > count)
+    return ", ".join([*names[:count], "..."] if len(names) > count else names)
+
+
+def shortened(line: str, length: int) -> str:
+    return line if len(line) <= length else f"{line[:length]}..."
+
+
+def as_spans(numbers: Iterable[int], dash: str) -> str:
+    """List numbers in order, with three or more in a row as a span: "0, 2-5"."""
+    rows = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
+    spans = ([str(number) for _, number in row] for _, row in rows)
+    return ", ".join(f"{s[0]}{dash}{s[-1]}" if len(s) > 2 else ", ".join(s) for s in spans)

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable
 
+from harness._base.syntax import imported_packages, last_word, string_of
 from harness._catalogue.header import Header
 
 # A forked rank applies these as a new one would. Any other may be read at import or by the loader.
@@ -39,7 +40,7 @@ def _imports_torch_first(tree: ast.Module) -> bool:
     """Tell whether the script imports torch before anything that could affect that import."""
     for statement in tree.body:
         first = statement.body[0] if isinstance(statement, ast.Try) else statement
-        packages = _imported_packages(first)
+        packages = imported_packages(first)
         if "torch" in packages:
             return True
         if not (packages <= _HARMLESS_MODULES if packages else _only_defines(statement)):
@@ -47,18 +48,10 @@ def _imports_torch_first(tree: ast.Module) -> bool:
     return False
 
 
-def _imported_packages(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.Import):
-        return {alias.name.partition(".")[0] for alias in statement.names}
-    if isinstance(statement, ast.ImportFrom):
-        return {(statement.module or "").partition(".")[0]}
-    return set()
-
-
 def _only_defines(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Assign):
         return all(isinstance(target, ast.Name) for target in statement.targets) and not any(
-            _name_of(node) in _CHANGES_THE_PROCESS for node in ast.walk(statement.value)
+            last_word(node) in _CHANGES_THE_PROCESS for node in ast.walk(statement.value)
         )
     if isinstance(statement, ast.Expr):
         return isinstance(statement.value, ast.Constant)
@@ -67,12 +60,7 @@ def _only_defines(statement: ast.stmt) -> bool:
 
 def _names_a_torch_variable(tree: ast.Module) -> bool:
     """Tell whether it may set a variable for a part of torch that a warm parent has loaded."""
-    return any(
-        isinstance(node, ast.Constant)
-        and isinstance(node.value, str)
-        and _TORCH_VARIABLE.fullmatch(node.value)
-        for node in ast.walk(tree)
-    )
+    return any(_TORCH_VARIABLE.fullmatch(string_of(node)) for node in ast.walk(tree))
 
 
 def _may_depend_on_hash_order(tree: ast.Module) -> bool:
@@ -80,7 +68,7 @@ def _may_depend_on_hash_order(tree: ast.Module) -> bool:
     waiting: list[tuple[ast.AST, bool]] = [(tree, False)]
     while waiting:
         node, order_is_ignored = waiting.pop()
-        called = _name_of(node.func) if isinstance(node, ast.Call) else None
+        called = last_word(node.func) if isinstance(node, ast.Call) else None
         if called in ("hash", "__hash__") or (_makes_a_set(node) and not order_is_ignored):
             return True
         ignores = isinstance(node, ast.Compare) or called in _IGNORES_ORDER
@@ -97,9 +85,5 @@ def _makes_a_set(node: ast.AST) -> bool:
             return method in _SET_METHODS
         case ast.BinOp(left=left, right=right):
             calls = (side.func for side in (left, right) if isinstance(side, ast.Call))
-            return any(_name_of(function) in ("keys", "items") for function in calls)
+            return any(last_word(function) in ("keys", "items") for function in calls)
     return False
-
-
-def _name_of(node: ast.AST) -> str | None:
-    return getattr(node, "attr", getattr(node, "id", None))

@@ -160,18 +160,16 @@ class Settings(UserWritten):
 
     @model_validator(mode="after")
     def _ranks_exist(self) -> Self:
-        declared = [
-            (key, *pair) for key in ("symptom", "refusal") for pair in enumerate(getattr(self, key))
-        ]
-        for key, index, symptom in declared:
-            for position, part in enumerate(symptom.parts):
-                if isinstance(part.rank, int) and part.rank >= self.ranks:
-                    also = ("also", position - 1) if position else ()
-                    raise mistake(
-                        (key, index, *also, "rank"),
-                        f"there is no rank {part.rank} with ranks = {self.ranks}; "
-                        f"the last is {self.ranks - 1}",
-                    )
+        for key in ("symptom", "refusal"):
+            for index, symptom in enumerate(getattr(self, key)):
+                for position, part in enumerate(symptom.parts):
+                    if isinstance(part.rank, int) and part.rank >= self.ranks:
+                        also = ("also", position - 1) if position else ()
+                        raise mistake(
+                            (key, index, *also, "rank"),
+                            f"there is no rank {part.rank} with ranks = {self.ranks}; "
+                            f"the last is {self.ranks - 1}",
+                        )
         return self
 
     @field_validator("refusal")

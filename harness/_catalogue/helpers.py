@@ -1,22 +1,14 @@
 """The helpers of a repro: the Python files near it that it imports, directly or not."""
 
 import ast
-import contextlib
 import os
-import threading
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from harness._base.syntax import parse_or_none
 from harness._catalogue.sniff import MAX_FILE_BYTES
 
 MAX_HELPERS = 2000
-_PARSING = threading.Lock()  # `catch_warnings` changes a setting that all threads share.
-
-
-def parse(source: str | bytes) -> ast.Module:
-    with _PARSING, warnings.catch_warnings(action="ignore"):  # The rank will print them.
-        return ast.parse(source)
 
 
 def find_helpers(script: Path, tree: ast.Module, root: Path) -> dict[Path, ast.Module]:
@@ -67,11 +59,10 @@ def _files_of(module: str, folder: Path) -> Iterator[Path]:
 
 
 def _is_sys_path(node: ast.AST) -> bool:
-    return (
-        isinstance(node, ast.Attribute)
-        and node.attr == "path"
-        and getattr(node.value, "id", None) == "sys"
-    )
+    match node:
+        case ast.Attribute(ast.Name("sys"), "path"):
+            return True
+    return False
 
 
 def _folders_it_may_add(importer: Path, nodes: Iterable[ast.AST], root: Path) -> list[Path]:
@@ -85,7 +76,5 @@ def _folders_it_may_add(importer: Path, nodes: Iterable[ast.AST], root: Path) ->
 def _code_of(path: Path) -> ast.Module:
     """Parse a helper. One that cannot be parsed here stands as a constant that holds its bytes."""
     source = path.read_bytes()
-    if len(source) <= MAX_FILE_BYTES:
-        with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-            return parse(source)
-    return ast.Module([ast.Expr(ast.Constant(source))], [])
+    tree = parse_or_none(source) if len(source) <= MAX_FILE_BYTES else None
+    return tree or ast.Module([ast.Expr(ast.Constant(source))], [])

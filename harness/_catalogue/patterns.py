@@ -55,8 +55,7 @@ def _arguments(text: str) -> tuple[Argument, ...]:
         call = ast.parse("f" + _POSITION.sub(rf"{_AT}\1=", text), mode="eval").body
     except (SyntaxError, MemoryError, RecursionError):
         call = None
-    is_one_call = isinstance(call, ast.Call) and isinstance(call.func, ast.Name)
-    if not is_one_call or not isinstance(call, ast.Call) or call.args:
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
         raise ValueError(f"write the arguments {text} as (NAME=VALUE) or (NAME@POSITION=VALUE)")
     arguments = []
     for each in call.keywords:

@@ -12,13 +12,15 @@ from pathlib import Path
 
 from harness._base.errors import HeaderError
 from harness._base.files import shown
+from harness._base.syntax import NOT_PYTHON, parse
 from harness._catalogue.fingerprint import fingerprint
 from harness._catalogue.fresh_ranks import needs_fresh_ranks
 from harness._catalogue.header import Header, parse_header
-from harness._catalogue.helpers import find_helpers, parse
+from harness._catalogue.helpers import find_helpers
 from harness._catalogue.sniff import MAX_FILE_BYTES
 
 LEDGER_FOLDER = "ledger"
+SPAWNERS = {"spawn", "start_processes", "Process", "elastic_launch"}  # Calls that start ranks.
 Versions = Mapping[Path, tuple[int, ...] | None]  # A version changes whenever its file is written.
 
 
@@ -41,7 +43,7 @@ class ReproFile:
         header = self._parse_header(source)
         try:
             tree = parse(source)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        except NOT_PYTHON as error:
             python = platform.python_version()
             raise self._invalid(f"Python {python} cannot parse the script: {error}") from None
         try:
@@ -119,11 +121,8 @@ class Repro:
         if self.versions_now() == self.versions:
             return self.versions
         now = self.file.read_even_if_invalid()
-        return (
-            now.versions
-            if (now.fingerprint, now.header) == (self.fingerprint, self.header)
-            else None
-        )
+        is_same = (now.fingerprint, now.header) == (self.fingerprint, self.header)
+        return now.versions if is_same else None
 
 
 def _version_of(path: Path) -> tuple[int, ...] | None:

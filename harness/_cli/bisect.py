@@ -52,20 +52,21 @@ def command(
     records = RecordStore(ledger).records_for(repro)
     releases, start = _releases(repro.header, {"--from": oldest, "--to": newest, "--first": first})
     bisection = Bisection(repro, records, releases, loaded)
-    say(
-        f"{repro.name}: {len(releases)} releases, of which the ledger has {len(bisection.recorded)}"
-    )
+    recorded = len(bisection.recorded)
+    say(f"{repro.name}: {len(releases)} releases, of which the ledger has {recorded}")
     interrupted = False
     try:
         bisection.search(start, max_installs, keep=keep)
     except KeyboardInterrupt:
         interrupted, bisection.gave_up = True, "it was interrupted"
-    found = bisection.findings.confirmed_edges
+    found = bisection.sightings.confirmed_edges
     text = printable("\n".join(["", *_answer(bisection, found)]))
     print_answer(text, bisection.folder if bisection.results else None)
     write_output(json, _document(repro, bisection, found))
     is_exact = found and not any(edge.doubtful(len(releases)) for edge in found)
-    return INTERRUPTED if interrupted else FINE if is_exact and not bisection.gave_up else NO_ANSWER
+    if interrupted:
+        return INTERRUPTED
+    return FINE if is_exact and not bisection.gave_up else NO_ANSWER
 
 
 def _releases(header: Header, given: Mapping[str, str | None]) -> tuple[list[Version], int | None]:
@@ -98,7 +99,7 @@ def _releases(header: Header, given: Mapping[str, str | None]) -> tuple[list[Ver
 
 
 def _answer(bisection: Bisection, found: Sequence[Edge]) -> Iterator[str]:
-    releases, seen = bisection.releases, bisection.findings.seen
+    releases, seen = bisection.releases, bisection.sightings.seen
     if not found:
         tried = ", ".join(str(releases[i]) for i in sorted(seen)) or "none"
         yield f"It reproduces on no release that was tried: {tried}."
@@ -109,12 +110,8 @@ def _answer(bisection: Bisection, found: Sequence[Edge]) -> Iterator[str]:
             yield "That is no fix: torch refuses the code there, with an error."
         evidence = {edge.passes, edge.reproduces, *edge.doubtful(len(releases))}
         for index in sorted(i for i in seen if i in evidence):
-            result = bisection.results.get(index)
-            how = (
-                attempts_in_words(result)
-                if result
-                else f"{bisection.outcome_on(index)}, says the ledger"
-            )
+            result, outcome = bisection.results.get(index), bisection.outcome_on(index)
+            how = attempts_in_words(result) if result else f"{outcome}, says the ledger"
             yield f"  {releases[index]!s:<8} {how}"
     if bisection.gave_up:
         yield f"The search is not finished: {bisection.gave_up}."

@@ -1,6 +1,6 @@
 """`repro check`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from harness._authoring import checks
-from harness._authoring.checks import Finding
+from harness._authoring.checks import Remark
 from harness._authoring.overlap import compare
 from harness._authoring.review import review
 from harness._authoring.runner import ScriptRunner, command_line, runner_for, tally
@@ -59,7 +59,7 @@ def command(
     options = replace(one_environment(python, torch, env, matrix), ledger=ledger)
     repro = find_repro(name, paths or ()).read()
     others = _others(repro.file, paths or (), named_as_file=Path(name).is_file())
-    again = ["check", name, *map(str, paths or ()), *["--all"] * run_all]
+    again = ["check", name, *map(str, paths or ()), *(["--all"] if run_all else [])]
     header = repro.header
     with runner_for(options, find_matrix(options.matrix), header) as runner:
         say(f"Checking {repro.name} on {runner}.")
@@ -70,73 +70,82 @@ def command(
         outcome = tally(attempt for run in runs for attempt in run).outcome
         if outcome in ("skipped", "error"):
             reasons = (a.reason for run in runs for a in run if a.outcome == outcome)
-            say(f"No answer here: {unmet or next(reasons)}", "yellow", bold=True)
-            for advice in review(repro):
-                say(f"    {advice}")
-            say(f"Next, edit {repro.shown_path} or choose another environment, then:")
-            say(f"  {command_line(options, *again)}")
+            _explain_no_answer(repro, unmet or next(reasons), command_line(options, *again))
             return NO_ANSWER
-        problems = _print(_findings(runner, repro, runs, others, run_all=run_all), repro.name)
+        problems = _print(_remarks(runner, repro, runs, others, run_all=run_all), repro.name)
     if not problems:
         say("\nIt is a good repro.", "green", bold=True)
         say(_after_success(repro.file, options, records.get(runner.name), outcome))
         return FINE
     say(f"\n{counted(problems, 'problem')}.", "red", bold=True)
-    failing = [r.build.torch for r in records.values() if r.outcome == "reproduces"]
-    if outcome in ("passes", "refused") and failing:
-        say("Next, check it on a torch where it has reproduced:")
-        options = Options(torches=[without_label(failing[-1])], matrix=matrix, ledger=ledger)
-    elif outcome in ("passes", "refused"):
-        say(f"Next, choose a torch that has the failure, or edit {repro.shown_path}, then:")
-    else:
-        say(f"Next, edit {repro.shown_path}, then:")
-    say(f"  {command_line(options, *again)}")
+    _advise_next_check(repro, outcome, records.values(), options, again)
     return PROBLEM
 
 
-def _findings(
+def _explain_no_answer(repro: Repro, why: str, again: str) -> None:
+    say(f"No answer here: {why}", "yellow", bold=True)
+    for advice in review(repro):
+        say(f"    {advice}")
+    say(f"Next, edit {repro.shown_path} or choose another environment, then:\n  {again}")
+
+
+def _advise_next_check(
+    repro: Repro, outcome: str, records: Iterable[Record], options: Options, again: Sequence[str]
+) -> None:
+    failing = [without_label(r.build.torch) for r in records if r.outcome == "reproduces"]
+    if outcome not in ("passes", "refused"):
+        say(f"Next, edit {repro.shown_path}, then:")
+    elif failing:
+        say("Next, check it on a torch where it has reproduced:")
+        options = Options(torches=failing[-1:], matrix=options.matrix, ledger=options.ledger)
+    else:
+        say(f"Next, choose a torch that has the failure, or edit {repro.shown_path}, then:")
+    say(f"  {command_line(options, *again)}")
+
+
+def _remarks(
     runner: ScriptRunner,
     repro: Repro,
     runs: Sequence[list[Attempt]],
     others: Sequence[ReproFile],
     *,
     run_all: bool,
-) -> Iterator[Finding]:
+) -> Iterator[Remark]:
     header = repro.header
     yield checks.repeatability(runs, header, runner.interpreter.build_for(header), repro.source)
     failure = next((run[-1] for run in runs if run[-1].outcome == "reproduces"), None)
     if failure:
         for remedy in header.remedy:
-            yield checks.remedy_finding(runner, repro, remedy)
+            yield checks.about_remedy(runner, repro, remedy)
         if not header.remedy:
-            yield Finding("note", "it declares no remedy; add one if there is a workaround")
+            yield Remark("note", "it declares no remedy; add one if there is a workaround")
     if header.symptom:
         yield from checks.against_generic_failures(repro)
     elif failure:
-        yield Finding("problem", "it fails but declares no symptom, so any failure would count")
+        yield Remark("problem", "it fails but declares no symptom, so any failure would count")
     else:
-        yield Finding("note", "it declares no symptom, so it is a canary: any failure will count")
+        yield Remark("note", "it declares no symptom, so it is a canary: any failure will count")
     yield from checks.about_triggers(repro)
     if failure and header.symptom:
         seconds = None if run_all else _SECONDS_TO_COMPARE
         found = compare(runner, header, failure.observation, others, seconds=seconds)
         yield from checks.against_other_repros(found)
     elif header.symptom:
-        yield Finding("note", "remedies and other repros are not run until it reproduces")
-    yield from (Finding("note", str(advice)) for advice in review(repro))
+        yield Remark("note", "remedies and other repros are not run until it reproduces")
+    yield from (Remark("note", str(advice)) for advice in review(repro))
 
 
-def _print(findings: Iterator[Finding], name: str) -> int:
-    """Print findings as they arrive, and return the number of problems."""
+def _print(remarks: Iterator[Remark], name: str) -> int:
+    """Print remarks as they arrive, and return the number of problems."""
     problems, folder = 0, None
-    for finding in findings:
-        problems += finding.level == "problem"
-        say(f"  {finding.level:<8} {finding.text}", _COLOURS[finding.level])
-        details = list(finding.details)
-        if finding.attempt:
+    for remark in remarks:
+        problems += remark.level == "problem"
+        say(f"  {remark.level:<8} {remark.text}", _COLOURS[remark.level])
+        details = list(remark.details)
+        if remark.attempt:
             folder = folder or RunFolder.create()
             below = Path(name, f"problem-{problems}")
-            folder.save_logs(below, finding.attempt.observation)
+            folder.save_logs(below, remark.attempt.observation)
             details.append(f"logs: {shown(folder.path / below)}")
         for line in details:
             # A header's lines start in the first column, so these can be pasted as they are.
@@ -147,7 +156,7 @@ def _print(findings: Iterator[Finding], name: str) -> int:
 def _others(file: ReproFile, paths: Sequence[Path], *, named_as_file: bool) -> list[ReproFile]:
     # These will be run, so files beside a downloaded repro do not count as a catalogue.
     is_catalogue = not named_as_file or (file.root / LEDGER_FOLDER).is_dir()
-    where = paths or [file.root] * is_catalogue
+    where = paths or ([file.root] if is_catalogue else [])
     return [other for other in find_repros(where) if other.path != file.path] if where else []
 
 

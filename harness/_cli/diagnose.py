@@ -63,18 +63,9 @@ def command(
 
     Exit status: 0 it ran to its end, 1 it failed or hung, 2 bad usage, 3 no answer.
     """
-    if job is not None:
-        source = context.get_parameter_source("ranks")
-        if script or module or not job.strip() or (source and source.name != "DEFAULT"):
-            raise UsageError(
-                "--job takes one whole command in quotes, with no SCRIPT, -m or -n beside it"
-            )
+    _check_what_to_run(context, script, module, job)
+    if job:
         python = python or shutil.which("python") or shutil.which("python3")
-    elif module is not None:
-        if not all(map(str.isidentifier, module.replace("-", "_").split("."))):
-            raise UsageError(f"-m {module}: give a module's dotted name, such as package.train")
-    elif not Path(script).is_file():
-        raise UsageError(f"{script}: no such file; give a script, -m MODULE or --job COMMAND")
     executable = given_interpreter(python or sys.executable)
     check_writable(json)
     folder = RunFolder.create()
@@ -83,8 +74,9 @@ def command(
     if job:
         found = diagnose_command(job, executable, folder, timeout=timeout, stall=stall)
     else:
-        # With -m, the first word after the options is an argument too.
-        words = (*[script] * bool(module and (script or args)), *(args or ()))
+        words = tuple(args or ())
+        if module and (script or args):  # With -m, the word in SCRIPT's place is an argument too.
+            words = (script, *words)
         launch = Job(
             Path(module or script).absolute(),
             ranks,
@@ -109,6 +101,20 @@ def command(
     say(f"Logs: {shown(folder.path)}")
     write_output(json, {"format": FORMAT, **evidence.model_dump(mode="json"), "matches": names})
     return _STATUS.get(outcome, NO_ANSWER)
+
+
+def _check_what_to_run(context: Context, script: str, module: str | None, job: str | None) -> None:
+    if job is not None:
+        source = context.get_parameter_source("ranks")
+        if script or module or not job.strip() or (source and source.name != "DEFAULT"):
+            raise UsageError(
+                "--job takes one whole command in quotes, with no SCRIPT, -m or -n beside it"
+            )
+    elif module is not None:
+        if not all(map(str.isidentifier, module.replace("-", "_").split("."))):
+            raise UsageError(f"-m {module}: give a module's dotted name, such as package.train")
+    elif not Path(script).is_file():
+        raise UsageError(f"{script}: no such file; give a script, -m MODULE or --job COMMAND")
 
 
 def _refuse_a_missing_module(module: str, observation: Observation) -> None:

@@ -33,16 +33,18 @@ from harness._authoring.symptoms import cause_of, is_placeholder
 from harness._authoring.to_cpu import script_on_cpu
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM, UsageError
 from harness._base.options import Options
+from harness._base.syntax import NOT_PYTHON
 from harness._base.terminal import say
 from harness._base.words import counted
 from harness._catalogue.discovery import find_repros
 from harness._catalogue.header import MAX_RANKS, Header, Needs
 from harness._cli._options import Env, MatrixFile, Python, Torch, one_environment, several
-from harness._launch.job import job_for
+from harness._launch.job import Job, job_for
 from harness._logs.reader import read_report
 from harness._logs.report import Report
 from harness._pipeline.matrix import find_matrix
 from harness._report.catalogue import describe_symptom
+from harness._rules.attempts import Attempt
 from harness._rules.outcome import has_failed_or_stalled
 
 
@@ -156,9 +158,9 @@ def _from_script(
         if (script.parent / f"{module}.py").exists() or (script.parent / module).is_dir()
     ]
     ranks = ranks or ranks_for(body, libraries_may_join=bool(helpers))
-    header = Header(title=path.stem, ranks=ranks, dependencies=tuple(body.dependencies))
-    header = header.model_copy(update={"timeout": timeout} if timeout else {})
-    header = header.model_copy(update={"env": threads_for(body)})
+    dependencies, env = tuple(body.dependencies), threads_for(body)
+    header = Header(title=path.stem, ranks=ranks, dependencies=dependencies, env=env)
+    header = header.model_copy(update={"timeout": timeout or header.timeout})
     remarks = [
         f"It imports {module} from beside it. A repro stands alone: copy in what it needs."
         for module in helpers
@@ -176,12 +178,30 @@ def _from_script(
         job = replace(job, is_decided=partial(has_failed_or_stalled, seconds=STALL_SECONDS))
         say(f"Running {script} on {counted(ranks, 'rank')} in {runner}.")
         if not gpus and uses_a_gpu(source):
-            source, copy = script_on_cpu(source, max(ranks, 2)), Path(scratch, script.name)
-            copy.write_text(source, encoding="utf-8")
-            beside = [str(script.absolute().parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-            job = replace(job, script=copy, env={**job.env, "PYTHONPATH": os.pathsep.join(beside)})
+            source = script_on_cpu(source, max(ranks, 2))
+            job = _on_a_copy(job, source, Path(scratch))
             say(f"    {MOVED}")
         attempt = runner.attempt(job, header, fresh=True)
+    if status := _explain_attempt(attempt, arguments):
+        return status
+    cause, source = cause_of(attempt.observation), with_arguments(source, arguments)
+    redactor = _own_redactor(Report(cause=cause, script=source))
+    body = Body.of(source, redactor)
+    draft = draft_from_run(attempt.observation, runner.interpreter.torch, ranks, body, redactor)
+    text = str(replace(draft, gpus=gpus, timeout=timeout))
+    return _write_and_advise(path, text, options, [*remarks, *_removals(redactor)])
+
+
+def _on_a_copy(job: Job, source: str, folder: Path) -> Job:
+    """Return a job that runs changed source, and still finds the modules beside its script."""
+    copy = folder / job.script.name
+    copy.write_text(source, encoding="utf-8")
+    beside = [str(job.script.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return replace(job, script=copy, env={**job.env, "PYTHONPATH": os.pathsep.join(beside)})
+
+
+def _explain_attempt(attempt: Attempt, arguments: Sequence[str]) -> int:
+    """Say how the script ended, and return FINE if it gave a failure to write down."""
     say(f"    {attempt.reason}")
     for word in (each.rpartition("=")[2] for each in arguments):
         if os.path.exists(word) and not os.path.isabs(word):
@@ -192,12 +212,7 @@ def _from_script(
     if attempt.outcome != "reproduces":
         say("Nothing is written: there was no answer. If it needs more time, raise --timeout.")
         return NO_ANSWER
-    cause, source = cause_of(attempt.observation), with_arguments(source, arguments)
-    redactor = _own_redactor(Report(cause=cause, script=source))
-    body = Body.of(source, redactor)
-    draft = draft_from_run(attempt.observation, runner.interpreter.torch, ranks, body, redactor)
-    text = str(replace(draft, gpus=gpus, timeout=timeout))
-    return _write_and_advise(path, text, options, [*remarks, *_removals(redactor)])
+    return FINE
 
 
 def _read_script(script: Path) -> str:
@@ -208,7 +223,7 @@ def _read_script(script: Path) -> str:
     try:
         source = importlib.util.decode_source(script.read_bytes())
         ast.parse(source, script.name)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+    except NOT_PYTHON as error:
         raise UsageError(f"{script}: is not Python ({error}); for a report, use --from") from None
     return source
 

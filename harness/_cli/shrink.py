@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from harness._authoring.runner import ScriptRunner, runner_for, tally
-from harness._authoring.search import Case, CaseResult, Search, Space
+from harness._authoring.search import Case, CaseResult, CaseSearch, Space
 from harness._authoring.shrunk import describe_case, describe_misses, describe_surroundings
 from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, PROBLEM, Cancelled, UsageError
 from harness._base.terminal import say
@@ -88,7 +88,7 @@ class _Shrinker:
         self._runner = runner
         self._on_fresh_ranks: dict[Case, CaseResult] = {}
         fresh = fresh or repro.needs_fresh
-        self.search = Search(space, lambda case: self._run(case, fresh=fresh), runner.map)
+        self.search = CaseSearch(space, lambda case: self._run(case, fresh=fresh), runner.map)
 
     def work(self, deadline: float) -> None:
         self.search.shrink(deadline)

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable
 
+from harness._base.syntax import is_none
 from harness._catalogue.patterns import Argument
 from harness._code.names import is_torch, spellings
 from harness._code.scope import Imported, Instance, Scope, Written, look_up
@@ -82,7 +83,7 @@ def _holds(value: object, wanted: ast.expr, depth: int) -> bool | None:
         # A member of an enumeration, such as Backend.GLOO, may stand for a string.
         return None if isinstance(getattr(wanted, "value", None), str) else False
     is_object = isinstance(value, Instance) and is_torch(value.of)
-    return False if is_object and getattr(wanted, "value", ...) is None else None
+    return False if is_object and is_none(wanted) else None
 
 
 def _gives(given: ast.expr, wanted: ast.expr) -> bool | None:
@@ -98,15 +99,14 @@ def _gives(given: ast.expr, wanted: ast.expr) -> bool | None:
             return None
     if isinstance(wanted, ast.Name):
         return wanted.id == kind
-    return False if getattr(wanted, "value", ...) is None else None
+    return False if is_none(wanted) else None
 
 
 def _is_written_as(given: ast.expr, scope: Scope, wanted: ast.expr, depth: int) -> bool | None:
     unsigned = given.operand if isinstance(given, ast.UnaryOp) else given
-    is_literal = isinstance(unsigned, ast.Constant)
-    kind = (
-        type(getattr(unsigned, "value", None)).__name__ if is_literal else _TYPES.get(type(given))
-    )
+    kind = _TYPES.get(type(given))
+    if isinstance(unsigned, ast.Constant):
+        kind = type(unsigned.value).__name__
     if kind is None:
         return _gives(given, wanted)
     if isinstance(wanted, ast.Name):
@@ -120,5 +120,5 @@ def _is_written_as(given: ast.expr, scope: Scope, wanted: ast.expr, depth: int) 
     if isinstance(given, ast.Constant) and isinstance(wanted, ast.Constant):
         return given.value == wanted.value
     if isinstance(given, ast.JoinedStr | ast.ListComp):
-        return None if getattr(wanted, "value", ...) is not None else False
+        return False if is_none(wanted) else None
     return ast.unparse(given) == ast.unparse(wanted)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from harness._base.syntax import last_word
 from harness._code.names import is_class, is_torch, returned_by
 from harness._code.scope import (
     UNKNOWN,
@@ -54,12 +55,11 @@ class ExpressionReader:
         return Site(self.file, self.cell, node.lineno)
 
     def read(self, node: ast.AST, how: How = "passed") -> Bindings:
-        kind = type(node)
-        if kind is ast.Constant:
-            if type(text := node.value) is str:  # type: ignore[attr-defined]
-                self.strings.append((node.lineno, text))  # type: ignore[attr-defined]
+        if type(node) is ast.Constant:
+            if type(node.value) is str:
+                self.strings.append((node.lineno, node.value))
             return UNKNOWN
-        if kind is ast.Name or kind is ast.Attribute:
+        if (kind := type(node)) is ast.Name or kind is ast.Attribute:
             held = self._chain(node, how, None)
             if held is not UNKNOWN:
                 self.report(held, how, node)
@@ -111,16 +111,14 @@ class ExpressionReader:
                         self._report_member(node, how, call, value, guard)
                 elif is_wanted and _may_be_torchs(value) and not self.uses_other_arrays_only:
                     self._report_member(node, how, call, None, guard)
-        if type(owner) is ast.Name and owner.id == "self":
+        if _is_self(node):
             return self.attributes.variables.get(word, UNKNOWN)
         if held is UNKNOWN:
             return held
         value = held[-1].value
         if type(value) is Instance:
-            if call and is_torch(value.of):
-                kind = returned_by(f"{value.of}.{word}")
-                return (Binding(Instance(kind)),) if kind and is_class(kind) else UNKNOWN
-            return UNKNOWN
+            kind = returned_by(f"{value.of}.{word}") if call and is_torch(value.of) else None
+            return (Binding(Instance(kind)),) if kind and is_class(kind) else UNKNOWN
         return attribute_of(held, word)
 
     def _report_member(
@@ -130,7 +128,7 @@ class ExpressionReader:
         use = Use(node.attr, how, site, (self.guard, guard), self.handlers, call, is_member=True)
         if of:
             use.owner, use.is_subclassed = of.of, of.is_subclassed
-        use.variable = getattr(node.value, "id", None) or getattr(node.value, "attr", "")
+        use.variable = last_word(node.value)
         self.listener.add_use(use)
 
     def _starred(self, name: str) -> Bindings:
@@ -142,7 +140,7 @@ class ExpressionReader:
         function, arguments = node.func, node.args
         if type(function) is ast.Call and len(function.args) == 2:
             function = _as_attribute(function)
-        word = getattr(function, "id", None) or getattr(function, "attr", None)
+        word = last_word(function)
         if word == "super":
             return self.bases or UNKNOWN
         if word == "getattr" and (held := self._getattr(node)):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from harness._base.errors import UsageError
 from harness._base.files import shown
-from harness._catalogue.helpers import parse
+from harness._base.syntax import parse
 from harness._code.touches import Unread
 
 MAX_FILES = 200_000

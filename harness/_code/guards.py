@@ -13,6 +13,7 @@ from typing import Any
 
 from packaging.version import Version
 
+from harness._base.syntax import last_word
 from harness._code.names import is_torch
 from harness._code.scope import NOT_REPLACED, Guard, Imported, Scope, Test, Try, Written, look_up
 from harness._code.version_checks import bound_of, is_about_torchs_version
@@ -31,6 +32,7 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.In: lambda item, among: item in among,
     ast.NotIn: lambda item, among: item not in among,
 }
+_PARTS_OF_A_VERSION = ("base_version", "release", "major", "minor")
 _CONVERSIONS = {"int": int, "float": float, "str": str, "tuple": tuple, "list": list, "bool": bool}
 
 
@@ -63,8 +65,6 @@ def conditions_of(line: Guard | None, binding: Guard | None, asked: set[str]) ->
     The names that these conditions test for are added to `asked`.
     """
     own, bound = _on_torch(line, asked.add), _on_torch(binding, asked.add)
-    if not own and not bound:
-        return ()
     around = (each for each in own if not (isinstance(each, Try) and each.is_its_body))
     return (*around, *(each for each in bound if each not in own))
 
@@ -76,11 +76,13 @@ def _on_torch(guard: Guard | None, ask: Callable[[str], bool | None]) -> Conditi
         guard = guard.outer
     found = (guard.on_torch if guard else None) or ()
     for each in reversed(waiting):
-        each.on_torch = found  # For now, since its test may read a variable that it guards.
+        # Set early to end a recursion: the test may read a variable assigned under this guard.
+        each.on_torch = found
         if isinstance(each.condition, Test):
             trial = _Evaluation(Torch(None, ask))
             trial.holds(each.condition)
-            found += (each.condition,) * trial.depends_on_torch
+            if trial.depends_on_torch:
+                found += (each.condition,)
         elif each.condition:  # The body of a `try` may not have been read to its end yet.
             found += (each.condition,)
         each.on_torch = found
@@ -116,8 +118,18 @@ def _apply(operation: Callable[..., Any], *values: Any) -> Any:
         return Open.DOUBTFUL
 
 
+def _unreadable(operands: Sequence[Any]) -> Open:
+    """Return the value of an operation that we do not know, from the values of its operands."""
+    is_about_torch = any(value is Open.DOUBTFUL or _is_version(value) for value in operands)
+    return Open.DOUBTFUL if is_about_torch else Open.ORDINARY
+
+
+def _is_version(value: Any) -> bool:
+    return isinstance(value, _TorchVersion | Version)
+
+
 def _compare(kind: type, left: Any, right: Any) -> Any:
-    is_version = any(isinstance(side, _TorchVersion | Version) for side in (left, right))
+    is_version = _is_version(left) or _is_version(right)
     if is_version and kind not in (ast.In, ast.NotIn, ast.Is, ast.IsNot):
         left, right = _as_version(left), _as_version(right)
     return _COMPARISONS[kind](left, right)
@@ -194,28 +206,15 @@ class _Evaluation:
                 ast.Call(ast.Name("int")), [loop]
             ):
                 return _apply(lambda words: tuple(map(int, words)), self._value(loop.iter, scope))
-        return self._unreadable(
-            each(n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr))
-        )
-
-    def _unreadable(self, parts: Sequence[Any]) -> Open:
-        """Return the value of an operation that we do not know, from those of its operands."""
-        is_version = any(
-            p is Open.DOUBTFUL or isinstance(p, _TorchVersion | Version) for p in parts
-        )
-        return Open.DOUBTFUL if is_version else Open.ORDINARY
+        operands = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
+        return _unreadable(each(operands))
 
     def _variable(self, node: ast.Name | ast.Attribute, scope: Scope) -> Any:
-        word = node.id if isinstance(node, ast.Name) else node.attr
+        word = last_word(node)
         if word == "TYPE_CHECKING":
             self.depends_on_torch = True  # So that the line is left out.
             return False
-        if isinstance(node, ast.Attribute) and word in (
-            "base_version",
-            "release",
-            "major",
-            "minor",
-        ):
+        if isinstance(node, ast.Attribute) and word in _PARTS_OF_A_VERSION:
             return _apply(getattr, self._value(node.value, scope), word)
         value = self._held_by(node, scope, is_called=False)
         return self._by_its_words(word) if value is Open.ORDINARY else value
@@ -266,7 +265,7 @@ class _Evaluation:
 
     def _call(self, node: ast.Call, scope: Scope) -> Any:
         function = node.func
-        word = getattr(function, "attr", getattr(function, "id", ""))
+        word = last_word(function)
         match word, node.args:
             case "hasattr" | "getattr", [owner, ast.Constant(str(attribute)), *default]:
                 held = look_up(owner, scope)[-1].value
@@ -290,7 +289,7 @@ class _Evaluation:
             owner = self._value(function.value, scope)
             if word in ("split", "partition", "startswith", "join"):
                 return _apply(lambda text, *rest: getattr(str, word)(text, *rest), owner, *values)
-            if self._unreadable([owner]) is Open.DOUBTFUL:
+            if _unreadable([owner]) is Open.DOUBTFUL:
                 return Open.DOUBTFUL
         if not node.args and not node.keywords:
             returned = self._held_by(function, scope, is_called=True)
@@ -300,7 +299,7 @@ class _Evaluation:
             k.arg: _as_text(k.value, self._value(k.value, scope)) for k in node.keywords if k.arg
         }
         found = self._by_its_words(word, texts, keywords)
-        return self._unreadable(values) if found is Open.ORDINARY else found
+        return _unreadable(values) if found is Open.ORDINARY else found
 
     def _by_its_words(
         self, name: str, arguments: Sequence[str] = (), keywords: dict[str, str] | None = None

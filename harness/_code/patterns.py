@@ -71,17 +71,17 @@ class PatternSearch:
             for name in pattern.names:
                 self._names[name.rpartition(".")[2]].append(_Name(text, pattern, name))
         self._wildcards = [word for word in self._names if "*" in word]
-        self._for_word: dict[str, list[_Name]] = {}
-        self._for_name: dict[str, list[tuple[_Name, bool]]] = {}
-        self._for_member: dict[str, list[_Name]] = {}
+        self._for_name: dict[str, list[tuple[_Name, bool]]] = {}  # By each name that is used.
+        self._ending_in = functools.cache(self._find_ending_in)
+        self.members_named = functools.cache(self._find_members_named)
 
-    def members_named(self, word: str) -> list[_Name]:
+    def _find_ending_in(self, word: str) -> list[_Name]:
+        keys = [word, *(each for each in self._wildcards if fits(each, word))]
+        return [name for key in keys for name in self._names.get(key, ())]
+
+    def _find_members_named(self, word: str) -> list[_Name]:
         """Return the patterns that an object's member of this name may be."""
-        if (found := self._for_member.get(word)) is None:
-            found = self._for_member[word] = [
-                each for each in self._ending_in(word) if _is_member(each.name)
-            ]
-        return found
+        return [each for each in self._ending_in(word) if _is_member(each.name)]
 
     def add(self, use: Use) -> None:
         if use.is_member:
@@ -126,12 +126,6 @@ class PatternSearch:
             for part in name.split(".")[2:]
         )
 
-    def _ending_in(self, word: str) -> list[_Name]:
-        if (found := self._for_word.get(word)) is None:
-            keys = [word, *(each for each in self._wildcards if fits(each, word))]
-            found = self._for_word[word] = [n for key in keys for n in self._names.get(key, ())]
-        return found
-
     def _patterns_for(self, used: str) -> Iterator[tuple[_Name, bool]]:
         """Yield the patterns for a name or for what holds it, and whether it is the name itself."""
         for spelling in spellings(used):
@@ -168,9 +162,8 @@ class PatternSearch:
                 doubt = doubt or f"it is called {describe_arguments(each.pattern)}"
                 unseen = tuple(a for a in each.pattern.arguments if _is_unseen(a, use.call))
         conditions = conditions_of(*use.guards, self._asked)
-        hit = Hit(
-            use.site, doubt, conditions, use.handlers, use.how == "imported", needs_class, unseen
-        )
+        is_import = use.how == "imported"
+        hit = Hit(use.site, doubt, conditions, use.handlers, is_import, needs_class, unseen)
         if doubt and use.variable and suggested_by(use.variable):
             hit = hit._replace(is_suggested=True)
         if use.defines_it and not use.is_member and fits(each.name, use.name):

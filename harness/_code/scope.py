@@ -87,6 +87,10 @@ class Scope:
     starred: tuple[Imported, ...] = ()  # The modules of `from ... import *`.
     is_class: bool = False
 
+    def inner(self, *, is_class: bool = False) -> "Scope":
+        """Return the scope of a definition in this one. It cannot see the variables of a class."""
+        return Scope(self.outer if self.is_class else self, is_class=is_class)
+
     def bind(self, name: str, bindings: Bindings, *, replace: bool = True) -> None:
         if not replace:
             bindings = self.variables.get(name, ()) + bindings

@@ -1,12 +1,13 @@
 """One pass over a team's files, which gathers all that triggers and vanished names need."""
 
 import contextlib
+import functools
 import gc
 import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from harness._base.files import shown
@@ -18,7 +19,7 @@ from harness._code.scope import Scope
 from harness._code.statements import FileReader
 from harness._code.texts import TextSearch
 from harness._code.touches import Unread
-from harness._code.uses import Call, Definition, Handlers, Use
+from harness._code.uses import Call, Definition, Handlers, Listener, Use
 from harness._code.vanished import NameSearch
 from harness._rules.finding import Site
 
@@ -30,21 +31,21 @@ _KEY = re.compile(r"^[ \t-]*(\w+) *[:=]", re.MULTILINE)
 _CHOOSES = re.compile(r"torch\.(cuda)\b|torch\.distributed\..*Backend\.(GLOO|NCCL)$")
 
 
-class Search:
+class Search(Listener):
     """Reads each file once. A module of the team's is read when another first imports it."""
 
     def __init__(self, files: Files, triggers: Collection[Trigger]) -> None:
         self.files = files
         self.asked: set[str] = set()  # The torch names that the code uses or tests for.
         self.patterns = PatternSearch({text for each in triggers for text in each.uses}, self.asked)
-        self.keywords: Container[str] = self.patterns.arguments
+        self.keywords = self.patterns.arguments
         self.texts = TextSearch(triggers)
         self.names = NameSearch(self.asked)
         # By their base.
         self.classes: dict[str, list[tuple[Definition, Conditions]]] = defaultdict(list)
         self._paths = {os.path.abspath(path): path for path in files.python}
         self._roots = list(dict.fromkeys(map(_root_of_package, map(os.path.dirname, self._paths))))
-        self._tops: dict[str, list[str]] = {}
+        self._roots_with = functools.cache(self._roots_with_package)
         self._modules: dict[str, Scope] = {}
         self._depth = 0
 
@@ -128,11 +129,8 @@ class Search:
                     return self._module_at(path)
         return None
 
-    def _roots_with(self, package: str) -> list[str]:
-        if package not in self._tops:
-            roots = (r for r in self._roots if f"{r}/{package}/__init__.py" in self._paths)
-            self._tops[package] = list(roots)
-        return self._tops[package]
+    def _roots_with_package(self, package: str) -> list[str]:
+        return [root for root in self._roots if f"{root}/{package}/__init__.py" in self._paths]
 
 
 def _root_of_package(folder: str) -> str:

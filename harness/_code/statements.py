@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from harness._base.syntax import is_none, last_word
 from harness._code.expressions import ARRAY_LIBRARIES, OTHER_OBJECT, ExpressionReader
 from harness._code.names import is_class, is_torch
 from harness._code.scope import (
@@ -125,9 +126,8 @@ class FileReader(ExpressionReader):
     def _import_from(self, node: ast.ImportFrom) -> None:
         package = node.module or ""
         module = self._module(package, node.level)
-        self._reads_annotations &= package != "__future__" or all(
-            alias.name != "annotations" for alias in node.names
-        )
+        if package == "__future__" and any(alias.name == "annotations" for alias in node.names):
+            self._reads_annotations = False
         for alias in node.names:
             if alias.name == "*":
                 self._import_everything(module, alias)
@@ -161,11 +161,7 @@ class FileReader(ExpressionReader):
     def _bind_import(self, name: str, held: Bindings) -> None:
         # What is imported only for type checkers, or wherever torch is installed, is still that.
         test = self.guard.condition if self.guard else None
-        word = (
-            getattr(test.node, "id", getattr(test.node, "attr", ""))
-            if isinstance(test, Test)
-            else ""
-        )
+        word = last_word(test.node) if isinstance(test, Test) else ""
         if word == "TYPE_CHECKING" or held[0].value == Imported("torch"):
             self.scope.bind(name, held)
         else:
@@ -176,13 +172,11 @@ class FileReader(ExpressionReader):
         if node.value is None:
             return
         # A second name for a function is followed, so that is not yet a use of it as a value.
-        is_alias = type(targets[0]) is ast.Name and isinstance(
-            node.value, ast.Name | ast.Attribute | ast.IfExp
-        )
+        is_variable = type(targets[0]) is ast.Name
+        is_alias = is_variable and isinstance(node.value, ast.Name | ast.Attribute | ast.IfExp)
         held = self.read(node.value, "named" if is_alias else "passed")
         value = held[-1].value
         is_plain = value is None or (type(value) is Instance and not is_torch(value.of))
-        is_variable = type(targets[0]) is ast.Name
         if is_variable and len(held) == 1 and is_plain and isinstance(node.value, _WORTH_KEEPING):
             held = (Binding(Written(node.value, self.scope, is_other_object=bool(value))),)
         for target in targets:
@@ -238,8 +232,8 @@ class FileReader(ExpressionReader):
             held = self.read(manager)
             if item.optional_vars:
                 self._assign_to(item.optional_vars, held)
-            if isinstance(manager, ast.Call) and _word(manager.func) == "suppress":
-                errors = frozenset(map(_word, manager.args))
+            if isinstance(manager, ast.Call) and last_word(manager.func) == "suppress":
+                errors = frozenset(map(last_word, manager.args))
                 self.handlers = Handlers(*(each | errors for each in self.handlers))
         self._block(node.body)
         self.handlers = outer
@@ -250,19 +244,17 @@ class FileReader(ExpressionReader):
         for handler in node.handlers:
             named |= (errors := _errors_of(handler))
             swallowed |= set() if _gives_up(handler) else errors
-        finds_names = any(_errors_of(handler) & _FINDS_NAMES for handler in node.handlers)
+        fallbacks = [handler for handler in node.handlers if _errors_of(handler) & _FINDS_NAMES]
         names, has_only_torch = list[str](), all(map(_only_finds_torch_names, node.body))
         self.handlers, self.tried = Handlers(frozenset(named), frozenset(swallowed)), names
-        succeeds = Try(names, has_only_torch, True, is_its_body=True) if finds_names else None
+        succeeds = Try(names, has_only_torch, True, is_its_body=True) if fallbacks else None
         self._block_under(succeeds, node.body)
         self.handlers, self.tried = outer, tried
         for handler in node.handlers:
             if handler.type:
                 self.read(handler.type, "named")
-            is_fallback = _errors_of(handler) & _FINDS_NAMES
-            self._block_under(
-                Try(names, has_only_torch, False) if is_fallback else None, handler.body
-            )
+            fails = Try(names, has_only_torch, False) if handler in fallbacks else None
+            self._block_under(fails, handler.body)
         self._block_under(Try(names, has_only_torch, True), node.orelse)
         self._block(node.finalbody)
 
@@ -276,9 +268,7 @@ class FileReader(ExpressionReader):
             self._replaced.add(name)
             if held := self.module.variables.get(name):
                 self.module.bind(name, _only_if(NOT_REPLACED, held))
-        # A method does not see the variables of its class.
-        is_method = self.scope.is_class
-        scope = Scope(self.scope.outer if is_method else self.scope)
+        scope = self.scope.inner()
         parameters = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
         for parameter in filter(None, [*parameters, arguments.vararg, arguments.kwarg]):
             held = self._annotation(parameter.annotation)
@@ -286,7 +276,7 @@ class FileReader(ExpressionReader):
                 held = (Binding(Written(ast.Constant(None), scope)), *held)
             scope.variables[parameter.arg] = held
         self._annotation(node.returns)
-        if is_method and self.bases and "self" in scope.variables:
+        if self.scope.is_class and self.bases and "self" in scope.variables:
             own = (Instance(b.value.of, True) for b in self.bases if isinstance(b.value, Instance))
             scope.variables["self"] = tuple(map(Binding, own))
         self._functions.append((node, self.cell, scope, self.guard, self.bases, self.attributes))
@@ -307,7 +297,7 @@ class FileReader(ExpressionReader):
             return UNKNOWN
         if self._reads_annotations and type(node) is not ast.Constant:
             self.read(node, "named")
-        if isinstance(node, ast.Subscript) and _word(node.value) == "Optional":
+        if isinstance(node, ast.Subscript) and last_word(node.value) == "Optional":
             node = node.slice
         elif isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant):
             node = node.left
@@ -318,8 +308,8 @@ class FileReader(ExpressionReader):
 
     def _base(self, node: ast.expr) -> Bindings:
         held = self.read(node, "named")
-        is_builtin = held is UNKNOWN and _word(node) in ("dict", "list", "tuple")
-        return (Binding(Imported(_word(node))),) if is_builtin else held
+        is_builtin = held is UNKNOWN and last_word(node) in ("dict", "list", "tuple")
+        return (Binding(Imported(last_word(node))),) if is_builtin else held
 
     def _class(self, node: ast.ClassDef) -> None:
         self._decorators(node)
@@ -330,9 +320,7 @@ class FileReader(ExpressionReader):
         bases.sort(key=lambda pair: not is_torch(pair[0].base))
         torchs = ((base, guard) for base, guard in bases if is_torch(base.base))
         self.bases = tuple(Binding(Instance(b.base, bool(b.methods)), guard) for b, guard in torchs)
-        self.scope = body = Scope(
-            self.scope.outer if self.scope.is_class else self.scope, is_class=True
-        )
+        self.scope = body = self.scope.inner(is_class=True)
         self.attributes, self._guard_of_scope = Scope(), self.guard
         self._block(node.body)
         self.scope, self.bases, self.attributes, self._guard_of_scope = around
@@ -364,10 +352,6 @@ _METHODS: dict[type, Callable[[FileReader, Any], None]] = {
 }
 
 
-def _word(node: ast.expr) -> str:
-    return str(getattr(node, "attr", getattr(node, "id", "")))
-
-
 def _assigned_globals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
     declared = {name for each in function.body if type(each) is ast.Global for name in each.names}
     names = (each for each in ast.walk(function) if type(each) is ast.Name) if declared else ()
@@ -395,9 +379,7 @@ def _may_be_none(parameter: ast.arg, of: ast.arguments) -> bool:
         *zip(reversed([*of.posonlyargs, *of.args]), reversed(of.defaults), strict=False),
         *zip(of.kwonlyargs, of.kw_defaults, strict=True),
     )
-    return any(
-        each is parameter and getattr(value, "value", ...) is None for each, value in defaults
-    )
+    return any(each is parameter and is_none(value) for each, value in defaults)
 
 
 def _as_base(value: Value) -> Subclass | None:
@@ -409,14 +391,14 @@ def _as_base(value: Value) -> Subclass | None:
 def _gives_up(handler: ast.ExceptHandler) -> bool:
     match handler.body[-1]:
         case ast.Expr(ast.Call(function)):
-            return _word(function) in ("exit", "_exit", "abort")
+            return last_word(function) in ("exit", "_exit", "abort")
     return isinstance(handler.body[-1], ast.Raise)
 
 
 def _errors_of(handler: ast.ExceptHandler) -> set[str]:
     if handler.type is None:
         return {"BaseException"}
-    return set(map(_word, getattr(handler.type, "elts", [handler.type])))
+    return set(map(last_word, getattr(handler.type, "elts", [handler.type])))
 
 
 def _only_finds_torch_names(statement: ast.stmt) -> bool:

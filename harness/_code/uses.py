@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from harness._code.scope import Guard, Scope
 from harness._rules.finding import Site
@@ -27,9 +27,7 @@ class Handlers(NamedTuple):
     """The exceptions that the `try` statements around a line name."""
 
     named: frozenset[str] = frozenset()
-    swallowed: frozenset[str] = (
-        frozenset()
-    )  # Those whose handler does not end by raising or exiting.
+    swallowed: frozenset[str] = frozenset()  # Their handlers do not end by raising or exiting.
 
     def swallow(self, error: str, *, is_import: bool) -> bool | None:
         """Tell whether they expect an error, or return None if they only catch it among all.
@@ -80,10 +78,14 @@ class Definition(NamedTuple):
     guards: tuple[Guard | None, Guard | None]
 
 
-class Listener(Protocol):
-    keywords: Container[str]  # Those that `add_keyword` is to be told of, whatever is called.
+class Listener:
+    """Is told what the reader of a file finds. A subclass overrides what it has a use for."""
+
+    keywords: Container[str] = ()  # `add_keyword` is told of these, whatever function is called.
 
     def add_keyword(self, call: Call) -> None: ...
-    def wants_member(self, word: str) -> bool: ...
     def add_use(self, use: Use) -> None: ...
     def add_class(self, definition: Definition) -> None: ...
+
+    def wants_member(self, word: str) -> bool:
+        return True

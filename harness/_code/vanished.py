@@ -51,9 +51,8 @@ class NameSearch:
         positions = sum(not isinstance(each, ast.Starred) for each in arguments)
         how = "member" if use.is_member else use.how
         self._asked.add(name)
-        self._sites[_Usage(name, how, keywords, positions, conditions, use.handlers)].append(
-            use.site
-        )
+        usage = _Usage(name, how, keywords, positions, conditions, use.handlers)
+        self._sites[usage].append(use.site)
 
     def vanished(
         self,
@@ -76,10 +75,9 @@ class NameSearch:
             if was_broken and not (is_run and is_reached(usage.conditions, old) is False):
                 continue
             for name in faults:
+                is_certain = bool(is_run) and is_caught[name] is False
                 for site in places:
-                    sites[name][site] = sites[name].get(site) or bool(
-                        is_run and is_caught[name] is False
-                    )
+                    sites[name][site] = sites[name].get(site) or is_certain
         return [_with_its_surest_sites(name, found) for name, found in sorted(sites.items())]
 
     def _is_supplied(self, name: str, torch: Torch) -> bool:

@@ -59,7 +59,7 @@ def bound_of(
     if len(versions) != 1 or not operators:
         return None
     is_series = operators[0] in ("==", "!=") and versions[0].count(".") == 1
-    return SpecifierSet(f"{operators[0]}{versions[0]}{'.*' * is_series}")
+    return SpecifierSet(operators[0] + (f"{versions[0]}.*" if is_series else versions[0]))
 
 
 def _operator_in(words: str) -> str | None:

@@ -17,6 +17,7 @@ from packaging.version import InvalidVersion, Version
 from harness._base.errors import BrokenEnvironment, UsageError
 from harness._base.schema import Frozen
 from harness._base.versions import admits
+from harness._base.words import counted
 from harness._catalogue.header import Header
 from harness._launch.kept import AGENT, run_kept
 from harness._launch.parents import STARTUP_SECONDS
@@ -57,7 +58,7 @@ class Interpreter(Frozen):
         if not SpecifierSet(header.requires_python).contains(self.python, prereleases=True):
             return f"needs Python {header.requires_python}"
         if needs.gpus > len(self.gpus):
-            return f"needs {needs.gpus} GPU{'s' * (needs.gpus > 1)}"
+            return f"needs {counted(needs.gpus, 'GPU')}"
         if needs.machine and needs.machine.lower() != self.machine.lower():
             return f"needs an {needs.machine} machine"
         for requirement in self._requirements(header):
@@ -98,10 +99,8 @@ def cpu_platform() -> str:
 
 def locate(python: str) -> str | None:
     """Return the absolute path of a command, or of the interpreter in a virtual environment."""
-    path = Path(os.path.expanduser(python))
-    found = shutil.which(
-        path / "bin" / "python" if os.path.isdir(path) else os.path.expanduser(python)
-    )
+    path = os.path.expanduser(python)
+    found = shutil.which(Path(path, "bin", "python") if os.path.isdir(Path(path)) else path)
     return os.path.abspath(found) if found else None
 
 

@@ -12,8 +12,8 @@ from harness._authoring.patterns import escaped
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO
 from harness._authoring.symptoms import symptom_of_run
+from harness._base.syntax import parse
 from harness._catalogue.header import Symptom
-from harness._catalogue.helpers import parse
 from harness._catalogue.repro import ReproFile
 from harness._catalogue.triggers import Trigger
 from harness._code.review import fires_on_its_own_script

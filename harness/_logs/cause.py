@@ -11,10 +11,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from harness._logs.events import Event, Role
-from harness._logs.ranks import Ranks
-from harness._logs.reasons import reason_for, telling_exception
+from harness._logs.ranks import RanksInLog
 from harness._logs.report import Cause
-from harness._logs.waiting import awaited_ranks
+from harness._rules.observation import Raised
 
 _ASKED_TO_STOP = ("SIGTERM", "SIGINT", "SIGHUP")
 # Not a cancellation: Slurm also cancels a step because one of its tasks failed.
@@ -25,6 +24,11 @@ _SHUTTING_DOWN = re.compile(rf"{_BROKEN_LINK.pattern}|Input/output error|DataLoa
 _OUTERMOST = ("<module>", "_run_module_as_main", "_bootstrap", "_wrap", "wrapper")
 _STEPS_SURVIVED = 2
 _NUMBERS = re.compile(r"0x[\da-f]+|[\d.]+")
+# All that a DataLoader says, whatever ended its worker.
+_WORKER_EXITED = re.compile(r"DataLoader worker \(pid\(s\) [\d, ]+\) exited unexpectedly")
+_WORKER_KILLED = re.compile(r"DataLoader worker \(pid \d+\) is killed by signal: Killed")
+# NCCL and torch.load give their advice first, and the fact last.
+_LAST_WORDS = re.compile(r"(?:Last error|WeightsUnpickler error):\s{0,20}(\S.*)")
 
 
 class Blame(NamedTuple):
@@ -33,7 +37,7 @@ class Blame(NamedTuple):
     collateral: tuple[int, ...] | None = None
 
 
-def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Blame:
+def find_cause(events: Sequence[Event], ranks: RanksInLog, *, says_hang: bool) -> Blame:
     """Choose the cause, in the order that docs/match.md gives."""
     events = [event for event in events if not event.in_reply]
     by_role: dict[Role, list[Event]] = defaultdict(list)
@@ -73,9 +77,8 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Bla
     elif exits and not signalled:
         failed = ranks.of(exits)
         # Of several that exited alike, the launcher cannot tell which was first.
-        return Blame(
-            Cause(status=exits[0].status, ranks=failed if len(failed or ()) == 1 else None)
-        )
+        only_one = failed if len(failed or ()) == 1 else None
+        return Blame(Cause(status=exits[0].status, ranks=only_one))
     elif says_hang:
         return Blame(Cause(hang=True))
     elif killed := [death for death in deaths if death.signal]:
@@ -84,7 +87,7 @@ def find_cause(events: Sequence[Event], ranks: Ranks, *, says_hang: bool) -> Bla
         return _last_resort(by_role)
 
     if shown[0].chain:
-        cause = replace(cause, reason=reason_for(shown[0], events))
+        cause = replace(cause, reason=_reason_for(shown[0], events))
     waited = (e for e in events if e.role in ("timeout", "peer", "stuck"))
     waiting = set(ranks.of(waited) or ()) - set(cause.ranks or ())
     # Without rank labels, a victim may have gone unrecognised.
@@ -136,7 +139,7 @@ def _last_resort(by_role: dict[Role, list[Event]]) -> Blame:
     return Blame()
 
 
-def _unexplained(deaths: list[Event], victims: list[Event], ranks: Ranks) -> list[Event]:
+def _unexplained(deaths: list[Event], victims: list[Event], ranks: RanksInLog) -> list[Event]:
     """Drop the deaths of victims, and of ranks that a launcher stopped."""
     known = set(ranks.of(victim for victim in victims if victim.role != "alarm") or ())
     # A C++ thread that times out or loses a peer aborts its process.
@@ -202,7 +205,7 @@ def _is_uncaught(event: Event) -> bool:
 
 
 def _raised(
-    own: list[Event], deaths: list[Event], victims: list[Event], ranks: Ranks
+    own: list[Event], deaths: list[Event], victims: list[Event], ranks: RanksInLog
 ) -> tuple[Cause, list[Event]]:
     first, wanted = own[0], failure_key(own[0])
     same = [event for event in own if failure_key(event) == wanted]
@@ -218,7 +221,7 @@ def _raised(
 
 
 def _exception_of(event: Event) -> Cause:
-    raised = telling_exception(event.chain)
+    raised = _telling_exception(event.chain)
     return Cause(
         type=raised.types[0] if raised.types else None,
         message=raised.message or None,
@@ -226,7 +229,30 @@ def _exception_of(event: Event) -> Cause:
     )
 
 
-def _died(deaths: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
+def _telling_exception(chain: Sequence[Raised]) -> Raised:
+    """Return the uncaught exception or, if it only says that a worker exited, what came before."""
+    if _WORKER_EXITED.match(chain[0].message):
+        return next((link for link in chain[1:] if "DataLoader worker" in link.message), chain[0])
+    return chain[0]
+
+
+def _reason_for(event: Event, events: Sequence[Event]) -> str | None:
+    """Return the deciding line of an exception, of its chain's root, or of what killed a worker."""
+    raised = _telling_exception(event.chain)
+    if _WORKER_EXITED.match(raised.message) or _WORKER_KILLED.match(raised.message):
+        crashes = (each for each in events if each.stopped_by == "memory" or each.role == "loader")
+        return next((crash.line for crash in crashes), None)
+    for link in event.chain:
+        if found := _LAST_WORDS.search(link.message):
+            return found[1]
+    # A root with no message, such as queue.Empty, tells nothing.
+    root = next((link for link in reversed(event.chain) if link.message), raised)
+    if root is raised or not root.types:
+        return None
+    return f"{root.types[0]}: " + root.message.partition("\n")[0]
+
+
+def _died(deaths: list[Event], ranks: RanksInLog) -> tuple[Cause, list[Event]]:
     # Launchers stop the other ranks with SIGTERM, then SIGKILL. Slurm's time limit does so too.
     first = min(
         deaths, key=lambda d: (d.signal in ("SIGKILL", *_ASKED_TO_STOP), d.stopped_by != "memory")
@@ -243,10 +269,12 @@ def _died(deaths: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
     return Cause(signal=first.signal, ranks=ranks.of(same), stack=stack), same
 
 
-def _waited(victims: list[Event], exits: list[Event], ranks: Ranks) -> tuple[Cause, list[Event]]:
+def _waited(
+    victims: list[Event], exits: list[Event], ranks: RanksInLog
+) -> tuple[Cause, list[Event]]:
     first = victims[0]
     cause = replace(_exception_of(first), hang=first.role == "timeout" or None, secondhand=True)
     all_known = all(ranks.of_one(victim) is not None for victim in victims)
     if silent := [death for death in exits if all_known or death.status != 1]:
         return Cause(status=silent[0].status, ranks=ranks.of(silent)), silent
-    return replace(cause, ranks=awaited_ranks(victims, ranks)), victims
+    return replace(cause, ranks=ranks.awaited_by(victims)), victims

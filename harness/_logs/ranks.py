@@ -1,18 +1,33 @@
-"""Which rank an event belongs to."""
+"""Which rank an event belongs to, and which ranks the others waited for."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from harness._logs.events import Event
 from harness._logs.facts import Facts
 from harness._logs.launchers import Launchers
 
+_LIST = r"(?P<ranks>(?:\d{1,6}, ?){0,2000}\d{1,6})"
+_AWAITED = [
+    re.compile(pattern)
+    for pattern in (
+        rf"Ranks? {_LIST} failed to pass monitoredBarrier",
+        rf"\[(?P<own>\d{{1,6}})\] is setting up NCCL communicator and retrieving ncclUniqueId "
+        rf"from \[{_LIST}\]",
+        rf"missing[_ ]ranks[=:] ?[\[{{]{_LIST}[\]}}]",
+        rf"\[{_LIST}\] finished collective #\d+, but didn't join",
+    )
+]
+_SEQUENCE = re.compile(r"SeqNum=\d+, OpType=\w+")
 
-class Ranks:
+
+class RanksInLog:
     def __init__(
         self, events: Sequence[Event], launchers: Launchers, facts: Facts, *, incomplete: bool
     ) -> None:
         self.stopped_pids = launchers.stopped_pids
-        self.share_one_group = not launchers.subgroup_timed_out
+        self._share_one_group = not launchers.subgroup_timed_out
         self._launchers = launchers
         self._incomplete = incomplete  # A rank that seems silent may be in the unread part.
         origins = {event.origin for event in events}
@@ -48,13 +63,49 @@ class Ranks:
         """Tell whether a label, not a message or a pid, gives any event's rank."""
         return any(self.of_one(event) in {*event.origin[:3]} - {None} for event in events)
 
-    def absent_from(self, victims: Sequence[Event]) -> tuple[int, ...] | None:
+    def _absent_from(self, victims: Sequence[Event]) -> tuple[int, ...] | None:
         """Return the ranks that the victims waited for, if most ranks are seen to wait."""
         waiting = self.of(victims)
-        if not waiting or self._incomplete or not self.share_one_group:
+        if not waiting or self._incomplete or not self._share_one_group:
             return None
         size = self.world_size or waiting[-1] + 1
         # Half may be missing only because this is the log of one node of two.
         if size - len(waiting) >= len(waiting) and self.world_size != 2:
             return None
         return tuple(sorted(set(range(size)) - set(waiting))) or None
+
+    def awaited_by(self, victims: Sequence[Event]) -> tuple[int, ...] | None:
+        """Return the ranks that a message names, else those that are silent or out of step."""
+        waiting = [victim for victim in victims if victim.role == victims[0].role]
+        return (
+            self._named(victims)
+            or self._absent_from(victims)
+            or self._absent_from(waiting)
+            or self._out_of_step(waiting)
+        )
+
+    def _named(self, victims: Sequence[Event]) -> tuple[int, ...] | None:
+        for victim in victims:
+            message = " ".join(victim.message.split())  # A terminal may have wrapped it.
+            for found in filter(None, (pattern.search(message) for pattern in _AWAITED)):
+                own = found.groupdict().get("own")
+                # A subgroup numbers its members anew. The writer's own number gives that away.
+                if own is None or self.of_one(victim) in (None, int(own)):
+                    return tuple(sorted(set(map(int, found["ranks"].split(",")))))
+        return None
+
+    def _out_of_step(self, timeouts: Sequence[Event]) -> tuple[int, ...] | None:
+        """Return the few ranks that timed out in another collective than the rest."""
+        first_wait: dict[int, str] = {}
+        for event in timeouts:
+            if (rank := self.of_one(event)) is not None and (
+                found := _SEQUENCE.search(event.message)
+            ):
+                first_wait.setdefault(rank, found[0])
+        groups = defaultdict(list)
+        for rank, collective in sorted(first_wait.items()):
+            groups[collective].append(rank)
+        if len(groups) != 2 or not self._share_one_group:
+            return None
+        few, many = sorted(groups.values(), key=len)
+        return tuple(few) if len(few) < len(many) else None

@@ -12,7 +12,7 @@ from harness._logs.events import Event
 from harness._logs.facts import Facts
 from harness._logs.launchers import Launchers
 from harness._logs.prefixes import LogLine, Origin, lines_of
-from harness._logs.ranks import Ranks
+from harness._logs.ranks import RanksInLog
 from harness._logs.report import Failure, Report
 from harness._logs.scripts import find_fragments, find_script
 from harness._logs.sources import Abridger, find_sources
@@ -48,7 +48,7 @@ def read_report(sources: Sequence[Path]) -> Report:
             if not file.in_folder:
                 raise
     if not_read and len(not_read) == len(files):
-        others = f" (and {len(files) - 1} more)" * (len(files) > 1)
+        others = f" (and {len(files) - 1} more)" if len(files) > 1 else ""
         raise UsageError(not_read[0] + others)
     return reading.report(not_read, abridged=abridger.abridged)
 
@@ -114,7 +114,8 @@ class _Reading:
             self._in_reply = post["author"] != self._reporter
         if self._in_reply:
             return
-        self._steps += is_prose and bool(PROGRESS.search(text))
+        if is_prose and PROGRESS.search(text):
+            self._steps += 1
         if text in self._words:
             return
         shape = hash(text.translate(_NO_DIGITS))
@@ -133,7 +134,9 @@ class _Reading:
 
     def report(self, not_read: Sequence[str], *, abridged: bool) -> Report:
         facts = self._facts
-        ranks = Ranks(self._events, self._launchers, facts, incomplete=abridged or bool(not_read))
+        ranks = RanksInLog(
+            self._events, self._launchers, facts, incomplete=abridged or bool(not_read)
+        )
         blame = find_cause(self._events, ranks, says_hang=facts.says_hang)
         return Report(
             cause=blame.cause,

@@ -4,10 +4,10 @@ import ast
 import itertools
 import re
 import textwrap
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from harness._base.syntax import parse, parse_or_none
 from harness._logs.code_blocks import Block, code_blocks, unfenced_blocks
 from harness._logs.prefixes import LogLine
 
@@ -45,7 +45,7 @@ def find_fragments(lines: Sequence[LogLine], script: Script | None) -> dict[int,
         code = _before_its_output(block)
         if not taken.isdisjoint(block.lines) or _PRINTED_VALUE.match(code):
             continue
-        is_python = block.language.startswith("py") or _parses(code)
+        is_python = block.language.startswith("py") or parse_or_none(code)
         has_code = _LOOKS_LIKE_CODE.search(code) or _IMPORTS_TORCH.search(code)
         if is_python and has_code and not _script(block, may_cut=False):
             fragments[min(block.lines)] = code
@@ -60,7 +60,7 @@ def _before_its_output(block: Block) -> str:
         textwrap.dedent("\n".join(each)[:_MAX_CHARACTERS]).strip("\n") + "\n"
         for each in (itertools.takewhile(lambda text: not _OUTPUT.match(text), texts), texts)
     )
-    return whole if cut != whole and not _parses(cut) and _parses(whole) else cut
+    return whole if cut != whole and not parse_or_none(cut) and parse_or_none(whole) else cut
 
 
 def _blocks(lines: Sequence[LogLine]) -> list[Block]:
@@ -93,7 +93,7 @@ def _script(block: Block, *, may_cut: bool) -> Script | None:
         if not _IMPORTS_TORCH.search(code):
             return None
         try:
-            body = _parse(code).body
+            body = parse(code).body
         except IndentationError:
             return None  # Pasting has ruined it.
         except SyntaxError as error:
@@ -112,19 +112,6 @@ def _script(block: Block, *, may_cut: bool) -> Script | None:
             code = "\n".join(code.split("\n")[:end]).strip("\n")
             return Script(code + "\n", set(list(block.lines)[:end]))
     return None
-
-
-def _parse(code: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(code)
-
-
-def _parses(code: str) -> bool:
-    try:
-        _parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
 
 
 def _is_words(node: ast.stmt) -> bool:

@@ -38,15 +38,15 @@ _LAUNCHER_SIGNALLED = [
 ]
 
 
-class Stop(NamedTuple):
+class OutsideStop(NamedTuple):
     by: StoppedBy
     signal: str  # Its name or its number.
 
 
-def stop_in(text: str) -> Stop | None:
+def stop_in(text: str) -> OutsideStop | None:
     """Return what stopped the job, if this line says so."""
     for by, pattern in _STOPS.items():
         if pattern.search(text):
-            return Stop(by, "SIGKILL" if by == "memory" else "SIGTERM")
+            return OutsideStop(by, "SIGKILL" if by == "memory" else "SIGTERM")
     found = next(filter(None, (pattern.search(text) for pattern in _LAUNCHER_SIGNALLED)), None)
-    return Stop("signal to launcher", found["signal"]) if found else None
+    return OutsideStop("signal to launcher", found["signal"]) if found else None

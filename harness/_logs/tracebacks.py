@@ -169,18 +169,18 @@ class Tracebacks:
         if (glued := _USUAL.match(message)) and self._unfinished > len(names):
             names, message = [*names, glued[1]], message[glued.end() :].removeprefix(": ")
         stack, mixed_stack = self._frames.stack_of(self._writers)
-        self._box_width *= bool(self._unfinished)
+        if not self._unfinished:
+            self._box_width = 0
         self._line_length = len(text)
         self._no_message = self._no_message[-64:] if self._writers > 1 else []
         for name, words in zip(names, _split(message, len(names)), strict=True):
-            raised = Raised((name,), words, stack)
-            event = Event(
-                role_of(name, words), self.origin, text, [raised], mixed_stack=mixed_stack
-            )
+            role, chain = role_of(name, words), [Raised((name,), words, stack)]
+            event = Event(role, self.origin, text, chain, mixed_stack=mixed_stack)
             self._record(event)
             if not words:
                 self._no_message.append(event)
-        self._message_lines = _MAX_MESSAGE_LINES * (names[-1] != "KeyError" and self._writers < 2)
+        is_one_line = names[-1] == "KeyError" or self._writers > 1
+        self._message_lines = 0 if is_one_line else _MAX_MESSAGE_LINES
         self.in_exception = self._next != "nonfatal" or bool(stack)
         self._next = ""
         self._unfinished -= len(names)
@@ -214,13 +214,11 @@ class Tracebacks:
             return True
         self._message_lines -= 1
         self.in_exception = True
-        message = self._last.message
         # rich breaks a line before the word that does not fit.
         wrapped = 0 < self._box_width <= self._line_length + 1 + len(text.split()[0])
         joint, self._line_length = " " if wrapped else "\n", len(text)
-        self._set_message(
-            self._last, f"{message}{joint}{text[:_MAX_LATER_LINE]}".strip()[:MAX_LINE]
-        )
+        message = f"{self._last.message}{joint}{text[:_MAX_LATER_LINE]}"
+        self._set_message(self._last, message.strip()[:MAX_LINE])
         return True
 
     @staticmethod

@@ -98,9 +98,8 @@ def _details(match: Match, torch: str | None) -> Iterator[str]:
     if not match.known.records:
         yield "releases: not run; the ledger has no record of it"
     elif torch:
-        other = (
-            "it is refused there" if "refused" in match.known.outcomes_on(torch) else "not known"
-        )
+        is_refused = "refused" in match.known.outcomes_on(torch)
+        other = "it is refused there" if is_refused else "not known"
         state = {True: "it reproduces there", False: "it passes there", None: other}
         yield f"torch {torch}: {state[match.reproduces_on_torch]}"
     yield from _remedies(match)

@@ -11,7 +11,7 @@ from harness._rules.diagnosis import name_ranks
 _MAX_FILES_NAMED = 10
 _LOAD_REFUSED = re.compile(r".*?Weights only load failed\.")
 _STOPS: dict[StoppedBy, str] = {
-    "memory": "{who} was killed for running out of host memory ({signal})",
+    "memory": "{who_was} killed for running out of host memory ({signal})",
     "time limit": "the job reached its time limit, and the scheduler stopped it ({signal})",
     "preemption": "the scheduler preempted or requeued the job ({signal})",
     "node failure": "a node failed, and the scheduler stopped the job ({signal})",
@@ -26,11 +26,9 @@ def headline(cause: Cause | None) -> str:
         return "the text shows no failure"
     who = name_ranks(cause.ranks) if cause.ranks else "a rank"
     if cause.stopped_by:
-        several = len(cause.ranks or ()) > 1
-        words = _STOPS[cause.stopped_by].replace(" was ", " were " if several else " was ")
-        return words.format(
-            who=who if cause.ranks else "a process", signal=cause.signal or "a signal"
-        )
+        killed = f"{who} were" if len(cause.ranks or ()) > 1 else f"{who} was"
+        who_was = killed if cause.ranks else "a process was"
+        return _STOPS[cause.stopped_by].format(who_was=who_was, signal=cause.signal or "a signal")
     if cause.vanished:
         return f"{who if cause.ranks else 'a worker'} died, and the text does not say why"
     if cause.secondhand and not cause.ranks:

@@ -4,6 +4,8 @@ import functools
 import re
 from typing import NamedTuple
 
+from harness._base.words import shortened
+
 _MAX_QUOTED = 300
 _MAX_REWORDED = 200_000  # The failure is near the end of a long text.
 # None of these adds or removes a line, so a line's number leads back to the log's own words.
@@ -31,7 +33,7 @@ class Found(NamedTuple):
         """Return the line, cut around the words. `before` goes ahead of a first line."""
         if self.column > _MAX_QUOTED // 2:
             return cut(f"...{self.line[self.column :]}")
-        return cut(before * self.is_first_line + self.line)
+        return cut(before + self.line if self.is_first_line else self.line)
 
 
 def search(pattern: str, text: str) -> Found | None:
@@ -49,8 +51,7 @@ def search(pattern: str, text: str) -> Found | None:
 
 def cut(line: str) -> str:
     """Return a line that is short enough to print."""
-    line = line.strip()
-    return line if len(line) <= _MAX_QUOTED else f"{line[:_MAX_QUOTED]}..."
+    return shortened(line.strip(), _MAX_QUOTED)
 
 
 @functools.lru_cache(maxsize=1024)  # Every repro asks about the same few texts.

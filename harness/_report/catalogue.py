@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 from packaging.version import Version
 
+from harness._base.syntax import last_word
 from harness._base.versions import release_of
 from harness._base.words import counted
 from harness._catalogue.header import Header, Remedy, Symptom
-from harness._catalogue.repro import Repro
+from harness._catalogue.repro import SPAWNERS, Repro
 from harness._report.triggers import describe_trigger
 from harness._rules.outcome import OBSERVED
 from harness._rules.records import Record, Records
@@ -72,24 +73,24 @@ def command_by_hand(repro: Repro, remedy: Remedy | None = None) -> str:
 
 def spawns_its_own_ranks(repro: Repro) -> bool:
     """Tell whether it must run as `python file.py`. Such a script can hang under torchrun."""
-    names = {getattr(node, "attr", getattr(node, "id", None)) for node in ast.walk(repro.tree)}
-    launchers = {"spawn", "start_processes", "Process", "elastic_launch"}
-    if "init_process_group" not in names:  # Or it needs torchrun's variables itself.
-        launchers.add("subprocess")
-    return repro.header.ranks == 1 and bool(names & launchers)
+    names = set(map(last_word, ast.walk(repro.tree)))
+    # A script that joins a group itself needs torchrun's variables, whatever else it starts.
+    runs_a_command = "subprocess" in names and "init_process_group" not in names
+    return repro.header.ranks == 1 and (runs_a_command or bool(names & SPAWNERS))
 
 
 def what_it_needs(header: Header) -> list[str]:
     """List all that a repro needs beyond a plain torch. A skip in the ledger lacked one of them."""
     needs = header.needs
-    return [
-        *[counted(needs.gpus, "GPU")] * bool(needs.gpus),
+    needed = [
+        counted(needs.gpus, "GPU") if needs.gpus else None,
         *(each for each in header.dependencies if each not in ("torch", "numpy")),
         *(f"the module {module}" for module in needs.modules),
         *(f"the program {program}" for program in needs.programs),
-        *[f"an {needs.machine} machine"] * bool(needs.machine),
-        *[f"Python {header.requires_python}"] * bool(header.requires_python),
+        f"an {needs.machine} machine" if needs.machine else None,
+        f"Python {header.requires_python}" if header.requires_python else None,
     ]
+    return list(filter(None, needed))
 
 
 def _across_releases(records: Records) -> Iterator[str]:
@@ -118,8 +119,7 @@ def describe_repro(repro: Repro, records: Records) -> Iterator[str]:
         yield f"\n{repro.cause}"
     if header.trigger:
         yield "\nYou are affected if"
-        for index, trigger in enumerate(header.trigger):
-            yield f"  {'or ' * bool(index)}{describe_trigger(trigger)}"
+        yield "  " + "\n  or ".join(map(describe_trigger, header.trigger))
     yield "\nSymptom"
     yield from (f"  {describe_symptom(symptom)}" for symptom in header.symptom)
     if not header.symptom:
@@ -128,7 +128,7 @@ def describe_repro(repro: Repro, records: Records) -> Iterator[str]:
         yield "\nRefused when"
         yield from (f"  {describe_symptom(refusal)}" for refusal in header.refusal)
     for platform in records.platforms:
-        yield f"\nOutcomes {'within one release, ' * bool(header.handoff)}on {platform}"
+        yield f"\nOutcomes {'within one release, ' if header.handoff else ''}on {platform}"
         for outcome, names in outcome_spans(records, platform):
             yield f"  {outcome:<11} {', '.join(names)}"
     yield from _across_releases(records)

@@ -18,7 +18,8 @@ def describe_trigger(trigger: Trigger) -> str:
 def _conditions(trigger: Trigger) -> Iterator[str]:
     if trigger.subclasses:
         methods = [*trigger.overrides, *(f"no {each}" for each in trigger.inherits)]
-        yield f"subclasses {trigger.subclasses}" + f" with {' and '.join(methods)}" * bool(methods)
+        with_methods = f" with {' and '.join(methods)}" if methods else ""
+        yield f"subclasses {trigger.subclasses}{with_methods}"
     for index, pattern in enumerate(trigger.patterns):
         caught = f" inside `except {trigger.catches}`" if trigger.catches and not index else ""
         yield _pattern(pattern) + caught

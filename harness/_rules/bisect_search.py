@@ -34,7 +34,7 @@ class Edge(NamedTuple):
         return range(self.reproduces + 1, count if self.passes is None else self.passes)
 
 
-class Findings(NamedTuple):
+class Sightings(NamedTuple):
     seen: dict[int, Seen]
     unconfirmed: set[int]  # Those that need more attempts before they can be the end of an edge.
 
@@ -46,18 +46,17 @@ class Findings(NamedTuple):
         return list(edges(seen))
 
 
-def findings_of(measurements: Mapping[int, Measurement], state: ReproState) -> Findings:
-    findings = Findings({}, set())
+def sightings_of(measurements: Mapping[int, Measurement], state: ReproState) -> Sightings:
+    sightings = Sightings({}, set())
     for index, measurement in measurements.items():
         baseline = baseline_of(measurement, state)
         answer = SideOutcome.after(measurement, baseline)
-        findings.seen[index] = (
-            "unclear" if answer.is_flaky else _CLEAR.get(answer.outcome, "unclear")
-        )
+        seen = _CLEAR.get(answer.outcome, "unclear")
+        sightings.seen[index] = "unclear" if answer.is_flaky else seen
         is_unproven = measurement.outcome == "passes" and not answer.is_proven
         if is_unproven or is_unconfirmed(measurement, baseline, state.repro.header):
-            findings.unconfirmed.add(index)
-    return findings
+            sightings.unconfirmed.add(index)
+    return sightings
 
 
 def recalled_releases(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from harness._base.schema import Frozen
-from harness._base.words import COLOUR_CODE
+from harness._base.words import COLOUR_CODE, as_spans, shortened
 from harness._rules.observation import Observation, Raised, Rank, Stack
 from harness._rules.peer_errors import peer_error
 
@@ -18,7 +18,7 @@ _LATE = re.compile(r"Ranks? ([\d, ]+) failed to pass monitoredBarrier")
 _MAX_MESSAGE = 240
 
 
-class Place(Frozen):
+class RankPlace(Frozen):
     ranks: tuple[int, ...]
     where: str
 
@@ -28,7 +28,7 @@ class Diagnosis(Frozen):
     first_failure: int | None = None
     # Ranks that lost their peer, or were left waiting, after the first failure.
     collateral: tuple[int, ...] = ()
-    places: tuple[Place, ...] = ()
+    places: tuple[RankPlace, ...] = ()
     # Where to start looking: the first to fail or, when ranks only wait, those that stand apart.
     suspects: tuple[int, ...] = ()
     details: tuple[str, ...] = ()
@@ -76,13 +76,10 @@ def notes_on(observation: Observation) -> list[str]:
     ]
     alike = defaultdict(list)
     for rank in observation.ranks:
-        in_destructors = [e for e in rank.background_errors if e.source == "destructor"]
-        for note in (
-            rank.note,
-            *(_raised(e.chain[0], " in a destructor") for e in in_destructors[:1]),
-        ):
-            if note:
-                alike[note].append(rank.rank)
+        if rank.note:
+            alike[rank.note].append(rank.rank)
+        for error in [e for e in rank.background_errors if e.source == "destructor"][:1]:
+            alike[_raised(error.chain[0], " in a destructor")].append(rank.rank)
     return notes + [f"{name_ranks(ranks)} {note}" for note, ranks in alike.items()]
 
 
@@ -101,28 +98,20 @@ def _raised(error: Raised, place: str = "") -> str:
 def describe_failure(rank: Rank) -> str:
     who = f"rank {rank.rank}"
     if rank.end == "raised":
-        return f"{who} {_raised(rank.chain[0], ' in a thread' * rank.in_thread)}"
+        return f"{who} {_raised(rank.chain[0], ' in a thread' if rank.in_thread else '')}"
     if rank.end == "signalled":
         return f"{who} died of {rank.signal} {where(rank.stack)}".strip()
     if rank.end == "exited":
         early = " before the script's end" if rank.status == 0 else ""
-        return f"{who} exited with status {rank.status}{early}: {one_line(rank.last_line)}".rstrip(
-            ": "
-        )
+        last_line = one_line(rank.last_line)
+        return f"{who} exited with status {rank.status}{early}: {last_line}".rstrip(": ")
     return f"{who} {'hung' if rank.end == 'hung' else 'was still busy'} {where(rank.stack)}".strip()
 
 
 def name_ranks(ranks: Iterable[int]) -> str:
     """Return 'rank 1', or 'ranks 0, 2-5'."""
     ordered = sorted(ranks)
-    runs: list[list[int]] = []
-    for rank in ordered:
-        if runs and runs[-1][-1] == rank - 1:
-            runs[-1].append(rank)
-        else:
-            runs.append([rank])
-    spans = (f"{r[0]}-{r[-1]}" if len(r) > 2 else ", ".join(map(str, r)) for r in runs)
-    return f"rank{'s' * (len(ordered) > 1)} {', '.join(spans)}"
+    return f"{'ranks' if len(ordered) > 1 else 'rank'} {as_spans(ordered, '-')}"
 
 
 def _after_own_failure(first: Rank, unfinished: Sequence[Rank]) -> Diagnosis:
@@ -158,12 +147,12 @@ def _failed_to_communicate(rank: Rank) -> bool:
     return any(peer_error(link.message, name) for link in rank.chain for name in link.types)
 
 
-def _places(ranks: Sequence[Rank]) -> tuple[Place, ...]:
+def _places(ranks: Sequence[Rank]) -> tuple[RankPlace, ...]:
     grouped = defaultdict(list)
     for rank in ranks:
         place = "at the script's end" if rank.phase == "exit" else where(rank.stack)
         grouped[place or "at an unknown place"].append(rank.rank)
-    places = (Place(ranks=tuple(members), where=place) for place, members in grouped.items())
+    places = (RankPlace(ranks=tuple(members), where=place) for place, members in grouped.items())
     return tuple(sorted(places, key=lambda place: len(place.ranks)))
 
 
@@ -219,9 +208,8 @@ def _out_of_step(ranks: Sequence[Rank]) -> tuple[tuple[int, ...], str] | None:
                 entered["0"][rank.rank] = {}
     for group, members in sorted(entered.items()):
         remembered_by_all = max(min(own, default=0) for own in members.values())
-        for number in sorted(
-            {n for own in members.values() for n in own if n >= remembered_by_all}
-        ):
+        numbers = {n for own in members.values() for n in own if n >= remembered_by_all}
+        for number in sorted(numbers):
             by_operation = defaultdict(list)
             for member, own in members.items():
                 by_operation[own.get(number)].append(member)
@@ -238,19 +226,14 @@ def _out_of_step(ranks: Sequence[Rank]) -> tuple[tuple[int, ...], str] | None:
     return None
 
 
-def _ranks_apart(ranks: Sequence[Rank], places: Sequence[Place]) -> tuple[tuple[int, ...], str]:
-    if len(places) > 1:
-        if len(places[0].ranks) < len(places[-1].ranks):
-            odd = [
-                r
-                for place in places
-                if len(place.ranks) == len(places[0].ranks)
-                for r in place.ranks
-            ]
-            return tuple(sorted(odd)), "not where most ranks are"
-        elsewhere = [rank.rank for rank in ranks if not _is_in_collective(rank)]
-        if 0 < len(elsewhere) < len(ranks):
-            return tuple(elsewhere), "not in a collective, while the others wait in one"
+def _ranks_apart(ranks: Sequence[Rank], places: Sequence[RankPlace]) -> tuple[tuple[int, ...], str]:
+    fewest = len(places[0].ranks)
+    if fewest < len(places[-1].ranks):
+        odd = (rank for place in places if len(place.ranks) == fewest for rank in place.ranks)
+        return tuple(sorted(odd)), "not where most ranks are"
+    elsewhere = [rank.rank for rank in ranks if not _is_in_collective(rank)]
+    if len(places) > 1 and 0 < len(elsewhere) < len(ranks):
+        return tuple(elsewhere), "not in a collective, while the others wait in one"
     return (), ""
 
 
@@ -267,17 +250,14 @@ def _last_collectives(ranks: Sequence[Rank]) -> list[str]:
     for rank in ranks:
         for last in (rank.collectives or ())[-1:]:
             state = "done" if last.done else "pending"
-            grouped[f"{last.operation} ({last.sequence} of group {last.group}, {state})"].append(
-                rank.rank
-            )
+            text = f"{last.operation} ({last.sequence} of group {last.group}, {state})"
+            grouped[text].append(rank.rank)
     described = [f"{name_ranks(members)} {text}" for text, members in grouped.items()]
     return [f"last collective: {'; '.join(described)}"] if described else []
 
 
 def one_line(message: str) -> str:
     """Return a message's first line, or its last if it wraps a traceback."""
-    lines = [
-        line.strip() for line in COLOUR_CODE.sub("", message).splitlines() if line.strip()
-    ] or [""]
+    lines = COLOUR_CODE.sub("", message).strip().splitlines() or [""]
     line = lines[-1] if "Traceback (most recent call last)" in message else lines[0]
-    return line if len(line) <= _MAX_MESSAGE else f"{line[:_MAX_MESSAGE]}..."
+    return shortened(line.strip(), _MAX_MESSAGE)

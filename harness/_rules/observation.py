@@ -105,7 +105,8 @@ class Rank:
             for error in self.background_errors
             if error.fails_the_rank
         ]
-        return in_threads + [own] * (self.failed_at is not None and self.phase == "run")
+        has_failed = self.failed_at is not None and self.phase == "run"
+        return [*in_threads, own] if has_failed else in_threads
 
     @property
     def failed_late(self) -> bool:

@@ -12,11 +12,11 @@ from harness._environments.targets import Target, with_torch
 from harness._pipeline.matrix import Matrix
 from harness._report.text import attempts_in_words
 from harness._rules.bisect_search import (
-    Findings,
+    Sightings,
     edges,
-    findings_of,
     next_release,
     recalled_releases,
+    sightings_of,
 )
 from harness._rules.judge import judge
 from harness._rules.outcome import Outcome
@@ -53,10 +53,10 @@ class Bisection:
         )
 
     @property
-    def findings(self) -> Findings:
+    def sightings(self) -> Sightings:
         run = self._state.measurements
         measured = {i: run[each.name] for i, each in enumerate(self._targets) if each.name in run}
-        return findings_of(self.recorded | measured, self._state)
+        return sightings_of(self.recorded | measured, self._state)
 
     def outcome_on(self, index: int) -> Outcome:
         return (self.results.get(index) or self.recorded[index]).outcome
@@ -76,7 +76,7 @@ class Bisection:
                 target.free()
 
     def _next(self) -> int | None:
-        seen, unconfirmed = self.findings
+        seen, unconfirmed = self.sightings
         index = next_release(len(self.releases), seen, self._built)
         if index is not None:
             return index
@@ -89,7 +89,8 @@ class Bisection:
 
     def _try(self, index: int, keep: bool) -> None:
         target, state, executor = self._targets[index], self._state, self._executor
-        self.installs += index not in self._built
+        if index not in self._built:
+            self.installs += 1
         found = target.prepare([state.repro.header], executor.cancelled, say, temporary=not keep)
         state = measure(state, new_measurement(state, target.name, found), executor, self.folder)
         executor.end_warm_parents()

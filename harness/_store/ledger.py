@@ -21,7 +21,7 @@ Contents = dict[str, dict[str, dict[str, Record]]]
 
 class _File(Frozen):
     format: int
-    facts: BuildFacts | None = None  # Versions that do not know this key drop it when they record.
+    facts: BuildFacts | None = None
     records: dict[str, Record]
 
 

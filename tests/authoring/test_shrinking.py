@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._authoring.search import Axis, CaseResult, Search, Space
+from harness._authoring.search import Axis, CaseResult, CaseSearch, Space
 from harness._authoring.value_patterns import rule, values_to_run
 
 OUTCOMES = st.sampled_from(["reproduces", "passes", "differs"])
@@ -67,7 +67,7 @@ def searched(space, fails):
         values = [axis.values[position] for axis, position in zip(space.axes, case, strict=True)]
         return CaseResult("reproduces" if fails(*values) else "passes", "")
 
-    search = Search(space, run, lambda work, cases: list(map(work, cases)))
+    search = CaseSearch(space, run, lambda work, cases: list(map(work, cases)))
     search.shrink(math.inf)
     assert len(ran) == len(set(ran))
     return search, ran

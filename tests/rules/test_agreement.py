@@ -19,7 +19,7 @@ from harness._match.releases import RecordedReleases
 from harness._pipeline.matrix import Matrix
 from harness._report.grid import grids_of
 from harness._report.summary import summary
-from harness._rules.bisect_search import findings_of, recalled_releases
+from harness._rules.bisect_search import recalled_releases, sightings_of
 from harness._rules.cells import effects_between
 from harness._rules.from_ledger import offline_results
 from harness._rules.judge import judge
@@ -161,7 +161,7 @@ def test_a_night_whose_torch_moved_is_news_exactly_when_the_upgrade_is(ledger, p
 def test_bisect_and_match_trust_a_pass_exactly_when_an_upgrade_calls_it_a_fix(ledger):
     state = state_with(HEADER, ledger, Policy("bisect"))
     recorded = recalled_releases(state, PLATFORM, list(map(Version, RELEASES)))
-    ends = {(e.reproduces, e.passes) for e in findings_of(recorded, state).confirmed_edges}
+    ends = {(e.reproduces, e.passes) for e in sightings_of(recorded, state).confirmed_edges}
     for failing, passing in itertools.permutations(range(len(RELEASES)), 2):
         old, new = RELEASES[failing], RELEASES[passing]
         if (ledger[old].outcome, ledger[new].outcome) == ("reproduces", "passes"):

@@ -20,7 +20,6 @@ from harness._jobs.rules.runs import End, JobRun, Process
 from harness._launch.activity import Activity
 from harness._launch.capture import Capture
 from harness._launch.kept import Keeper
-from harness._launch.progress import Progress
 
 _TICK_SECONDS = 0.25
 _REPLY_SECONDS = 3
@@ -36,9 +35,9 @@ class Command:
     directory: Path
     settings: Mapping[str, object]  # For the agent.
     timeout: float
-    blocked_limit: float  # Seconds in which nothing computes that are a hang.
+    blocked_limit: float  # Seconds in which every process only waits that are a hang.
     silence_limit: float  # Seconds without a step that are a hang, even if ranks spin.
-    only_watches: bool = False  # For `diagnose`: nothing is seeded, and no progress is a block.
+    only_watches: bool = False  # For `diagnose`: nothing is seeded.
 
 
 def run_command(command: Command, folder: Path, on_step: Callable[[int], None]) -> JobRun:
@@ -51,7 +50,7 @@ def run_command(command: Command, folder: Path, on_step: Callable[[int], None]) 
         # With pipefail, `| tee log` does not hide a crash.
         bash = shutil.which("bash")
         shell = [bash, "-o", "pipefail"] if bash else ["/bin/sh"]
-        activity = Activity()
+        activity = Activity(judges_progress=True)
         reader, writer = os.pipe()
         owned.callback(os.close, reader)
         try:
@@ -79,7 +78,6 @@ class _Watch:
         self._output = Capture()
         self._events = EventReader(folder / EVENTS)
         self._activity = activity
-        self._progress = Progress()
         self._pids: dict[str, int] = {}  # Of the shell and of the keeper.
         self._status: int | None = None
 
@@ -87,15 +85,18 @@ class _Watch:
         began = progressed = computed = time.monotonic()
         longest_silence = longest_block = 0.0
         end: End | None = None
+        counted: list[tuple[int, bool]] = []
         while end is None:
             self._wait(_TICK_SECONDS)
             now = time.monotonic()
             longest_silence = max(longest_silence, now - progressed)
             (self._folder / ALIVE).touch()
             is_over = self._status is not None and not self._local_ranks()
-            if self._events.read():
-                progressed = now
-                on_step(max((each.steps for each in self._events.processes), default=0))
+            self._events.read()
+            counts = [(each.steps, each.has_ended) for each in self._events.processes]
+            if counts != counted:
+                progressed, counted = now, counts
+                on_step(max(counts)[0])
             computed = computed if self._is_blocked() else now
             if is_over and not self._local_ranks():
                 end = "exited"
@@ -150,9 +151,9 @@ class _Watch:
             return False
         roots = {each.pid: each.pid for each in self._local_ranks()}
         roots[_WHOLE_COMMAND] = self._pids["keeper"]
-        self._activity.sample(roots)
-        if self._command.only_watches:
-            return self._progress.follow_job(set(self._activity.pids), processes)
+        self._activity.sample(roots, {p.pid: p.position for p in processes if p.position})
+        for each in processes:
+            each.is_stuck = None if linux.is_dying(each.pid) else self._activity.is_stuck(each.pid)
         return all(map(self._activity.is_blocked, roots))
 
     def _take_stacks(self) -> None:

@@ -1,23 +1,22 @@
-"""Tell a rank that is blocked from one that is slow.
+"""Decide whether a rank has hung or is only slow: for repros, `diagnose` and a team's job.
 
 Blocked ranks use under 1% of a core (gloo wakes every 10 ms) and healthy ones 5% or more, even
 under load. A rank that is starved of more than that has a thread that stays runnable.
 """
 
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from harness._agent import linux
+from harness._launch.stalls import BLOCKED_CPU_SHARE, BLOCKED_SECONDS, Sleeps, Stalls
+from harness._rules.observation import Position
 
-BLOCKED_SECONDS = 1.0
-BLOCKED_CPU_SHARE = 0.03
 _STARVED_SHARE_OF_SAMPLES = 0.6
 _IDLE_CPU_SHARE = 0.2
 _SAMPLES_KEPT = 200
-# A sleep outside these seconds counts as blocked: a short one polls, and a long one just waits.
-_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.2, 15
 
 
 class _Sample(NamedTuple):
@@ -29,7 +28,9 @@ class _Sample(NamedTuple):
 class Activity:
     """Samples each rank's threads and descendants. Create it before the ranks start."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, judges_progress: bool) -> None:
+        self._stalls = Stalls() if judges_progress else None
+        self._sleeps = Sleeps()
         self._seen = linux.process_ids()
         self._rank_of: dict[int, int] = {}
         self._samples: dict[int, deque[_Sample]] = {}
@@ -40,13 +41,14 @@ class Activity:
         """Return the processes of all ranks, as of the last sample."""
         return self._rank_of.keys()
 
-    def pids_of(self, rank: int) -> list[int]:
-        return [pid for pid, owner in self._rank_of.items() if owner == rank]
-
-    def sample(self, keepers: Mapping[int, int]) -> None:
-        """Take a sample. `keepers` maps each remaining rank to the id of its keeper."""
+    def sample(
+        self, keepers: Mapping[int, int], positions: Mapping[int, Position], until: float = math.inf
+    ) -> None:
+        """Take a sample. `keepers` holds process ids by rank, and `positions` is by process id."""
         self._rank_of.update({keeper: rank for rank, keeper in keepers.items()})
         self._follow_descendants()
+        if self._stalls:
+            self._stalls.look(self._rank_of, positions, until)
         used = dict.fromkeys(keepers, 0.0)
         runnable: dict[int, list[str]] = {rank: [] for rank in keepers}
         for pid, rank in self._rank_of.items():
@@ -70,7 +72,21 @@ class Activity:
             and _cpu_share(samples[-2], samples[-1]) < _IDLE_CPU_SHARE
         )
 
+    def is_hung(self, rank: int, pid: int, until: float = math.inf) -> bool:
+        """Tell whether a rank is blocked, and not in a sleep that ends before `until`."""
+        is_sleeping = not self._stalls and self._sleeps.is_sleeping(pid, until)  # Stalls asks too.
+        return not is_sleeping and self.is_blocked(rank)
+
     def is_blocked(self, rank: int) -> bool:
+        """Tell whether a rank only waits. Where progress is judged, spinning is waiting too."""
+        if not self._stalls:
+            return self.uses_no_cpu(rank)
+        return all(self.is_stuck(pid) for pid, owner in self._rank_of.items() if owner == rank)
+
+    def is_stuck(self, pid: int) -> bool:
+        return self._stalls is not None and self._stalls.is_stuck(pid)
+
+    def uses_no_cpu(self, rank: int) -> bool:
         window: list[_Sample] = []
         for sample in reversed(self._samples.get(rank, ())):
             window.append(sample)
@@ -94,22 +110,6 @@ class Activity:
             del self._rank_of[pid]
             self._cpu_seen.pop(pid, None)
         self._seen = alive
-
-
-class Sleeps:
-    """Tracks `time.sleep`. A rank that will wake in time to go on is not blocked."""
-
-    def __init__(self) -> None:
-        self._last_seen: dict[int, float | None] = {}
-        self._awake_by: dict[int, float] = {}
-
-    def is_sleeping(self, pid: int, deadline: float) -> bool:
-        now, wakes = time.monotonic(), linux.wake_time(pid)
-        if wakes != self._last_seen.get(pid):
-            self._last_seen[pid] = wakes
-            if wakes and _SHORTEST_SLEEP < wakes - now < min(_LONGEST_SLEEP, deadline - now):
-                self._awake_by[pid] = wakes
-        return now < self._awake_by.get(pid, 0) + BLOCKED_SECONDS
 
 
 def _cpu_share(earlier: _Sample, later: _Sample) -> float:

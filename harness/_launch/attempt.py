@@ -11,13 +11,13 @@ from pathlib import Path
 from harness._agent.store import bound_socket
 from harness._base.errors import Cancelled
 from harness._launch import stacks
-from harness._launch.activity import BLOCKED_SECONDS, Activity, Sleeps
+from harness._launch.activity import Activity
 from harness._launch.job import Job
 from harness._launch.kept import TICK_SECONDS
 from harness._launch.parents import STARTUP_SECONDS, WarmParents
 from harness._launch.process import RankProcess
-from harness._launch.progress import Progress
 from harness._launch.scratch import SegmentWatcher, is_full, scratch_folder
+from harness._launch.stalls import BLOCKED_SECONDS
 from harness._launch.surroundings import rank_envs
 from harness._rules.observation import Observation
 
@@ -85,9 +85,7 @@ class _Watch:
         self._disk_was_full = False
         # What a user's own job puts in shared memory may be meant to stay.
         self._segments = None if job.in_place else SegmentWatcher(folder)
-        self._activity = Activity()
-        self._sleeps = Sleeps()
-        self._progress = Progress() if job.judges_progress else None
+        self._activity = Activity(judges_progress=job.judges_progress)
         self._asked_at = 0.0
         self._time_left = job.timeout
         self._startup_left: float = STARTUP_SECONDS
@@ -143,7 +141,9 @@ class _Watch:
         remaining = self._remaining
         if not remaining:
             return False
-        self._activity.sample({rank.rank: rank.keeper_pid or 0 for rank in remaining})
+        keepers = {rank.rank: rank.keeper_pid or 0 for rank in remaining}
+        positions = {rank.pid: rank.position for rank in remaining if rank.pid and rank.position}
+        self._activity.sample(keepers, positions, until := time.monotonic() + self._time_left)
         now = time.monotonic()
         if any(rank.starting for rank in remaining):
             self._startup_left -= now - before
@@ -154,40 +154,22 @@ class _Watch:
                 self._time_left = max(self._time_left, self._teardown_left)
             if any(rank.has_failed for rank in self._ranks):
                 self._grace_left -= now - before
-        if self._progress:
-            self._follow(self._progress, remaining)
-        stuck = [self._is_stuck(rank) for rank in remaining]
-        if all(stuck):
+        if self._job.judges_progress and now - self._asked_at > _ASK_EVERY_SECONDS:
+            self._asked_at = now
+            for rank in remaining:
+                rank.request_position()
+        hung = [self._activity.is_hung(rank.rank, rank.pid or 0, until) for rank in remaining]
+        if all(hung) and not any(rank.starting for rank in remaining):
             self._blocked_since = self._blocked_since or now - BLOCKED_SECONDS
         else:
             self._blocked_since = None
         return True
 
-    def _follow(self, progress: Progress, remaining: list[RankProcess]) -> None:
-        now = time.monotonic()
-        positions = {rank.pid: rank.position for rank in remaining if rank.pid and rank.position}
-        progress.look(set(self._activity.pids), positions, now + self._time_left)
-        if now - self._asked_at > _ASK_EVERY_SECONDS:
-            self._asked_at = now
-            for rank in remaining:
-                rank.request_position()
-
-    def _is_blocked(self, rank: RankProcess) -> bool:
-        if self._progress:
-            return self._progress.are_stuck(self._activity.pids_of(rank.rank))
-        return self._activity.is_blocked(rank.rank)
-
-    def _is_stuck(self, rank: RankProcess) -> bool:
-        if self._progress:
-            return not rank.starting and self._is_blocked(rank)
-        sleeping = self._sleeps.is_sleeping(rank.pid or 0, time.monotonic() + self._time_left)
-        return not rank.starting and not sleeping and self._activity.is_blocked(rank.rank)
-
     def _at_deadline(self) -> Observation:
         settled = time.monotonic() + _SETTLE_SECONDS
         while (
             time.monotonic() < settled
-            and not all(map(self._is_blocked, self._remaining))
+            and not all(self._activity.is_blocked(rank.rank) for rank in self._remaining)
             and self._tick()
         ):
             pass
@@ -217,7 +199,7 @@ class _Watch:
     def _take_stacks(self) -> None:
         asked = self._remaining
         for rank in asked:
-            rank.request_stack(blocked=self._activity.is_blocked(rank.rank))
+            rank.request_stack(blocked=self._activity.uses_no_cpu(rank.rank))
         dumps: list[str] = []
 
         def written() -> bool:
@@ -243,7 +225,7 @@ class _Watch:
 
     def _observe(self) -> Observation:
         reports = tuple(
-            rank.report(blocked=self._is_blocked(rank), died_at=self._died_at(rank))
+            rank.report(blocked=self._activity.is_blocked(rank.rank), died_at=self._died_at(rank))
             for rank in self._ranks
         )
         blocked = time.monotonic() - self._blocked_since if self._blocked_since else 0

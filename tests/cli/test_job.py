@@ -107,18 +107,19 @@ trigger = {{uses = "torch.nn.functional.pad(mode@2='circular')"}}
     assert touch["sites"] == [{"file": str(library), "line": 2}]
 
 
-def test_a_hang_is_located_and_nothing_lingers(sides):
+def test_a_hang_that_spins_is_located_and_nothing_lingers(sides):
     code = """
-import subprocess, threading
+import subprocess
 child = subprocess.Popen(["sleep", "600"], start_new_session=True)
 print(child.pid, file=open("pids", "a"), flush=True)
 if is_new:
-    threading.Event().wait()
+    while not os.path.exists("never"): pass
 """
     (sides.folder / "train.py").write_text(ON_NEW + code)
     ran, job = checked(sides, "--job=python train.py")
     assert (ran.status, job["outcome"]) == (1, "fails"), ran.output
-    assert "hung: rank 0 in wait at train.py:8" in job["reason"]
+    assert "hung: rank 0 " in job["reason"]
+    assert "train.py:8" in job["reason"]
     pids = (sides.folder / "pids").read_text().split()
     assert len(pids) == 3
     assert not any(psutil.pid_exists(int(pid)) for pid in pids)

@@ -14,7 +14,7 @@ import time
 import traceback
 from typing import Any, Callable
 
-from .. import exceptions, flight_recorder, linux
+from .. import exceptions, flight_recorder, linux, position
 from . import seeds
 from .exchange import ALIVE, FOLDER_VARIABLE, SEND_STACKS, Exchange
 from .imports import when_imported
@@ -63,7 +63,8 @@ def _watch(torch: Any, exchange: Exchange, reads: _Reads) -> None:
     randomness.align(exchange)
     watcher = calls.CallWatcher(exchange)
     steps.Steps(exchange, watcher, on_first_step=reads.stop).install()
-    _start_helper_thread(exchange)
+    reader = position.Reader()
+    _start_helper_thread(exchange, lambda: exchange.send("position", **reader.read()))
     atexit.register(_report_end, exchange, watcher)
     watcher.resume()
 
@@ -76,7 +77,7 @@ def _report_end(exchange: Exchange, watcher: Any) -> None:
     exchange.send("ended", raised=raised, host_memory=linux.memory_bytes()[1])
 
 
-def _start_helper_thread(exchange: Exchange, on_look: Callable[[], None] = lambda: None) -> None:
+def _start_helper_thread(exchange: Exchange, on_look: Callable[[], None]) -> None:
     """Start a thread that tells where a hung process stands, and ends an orphaned one."""
 
     def look() -> None:

@@ -74,11 +74,11 @@ class Process:
     collectives: tuple[Collective, ...] | None = None
     fault: str | None = None  # A traceback from our own code.
     ended_at: float = 0
+    position: Position | None = None
+    is_stuck: bool | None = None  # None if it is gone, or on another host.
     # The rest is known only under `diagnose`.
     parent: int | None = None
     has_joined: bool = False  # It has called init_process_group.
-    position: Position | None = None
-    is_stuck: bool | None = None  # None if it is gone, or on another host.
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,19 @@ only to wait: in a loop that polls, in the idle threads of its groups, or for NC
 import ast
 import functools
 import linecache
-import math
 import time
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from harness._agent import linux
-from harness._jobs.rules.runs import Process
-from harness._launch.activity import BLOCKED_CPU_SHARE, BLOCKED_SECONDS, Sleeps
 from harness._rules.observation import Position, Stack
 from harness._rules.polling import is_polling
 
+BLOCKED_SECONDS = 1.0
+BLOCKED_CPU_SHARE = 0.03
+# A sleep outside these seconds counts as blocked: a short one polls, and a long one just waits.
+_SHORTEST_SLEEP, _LONGEST_SLEEP = 0.2, 15
 # Each gloo group has a thread that wakes every 10 ms, and takes about 0.1% of a core for that.
 _IDLE_THREAD_SHARE = 0.01
 _TURNS_OF_A_STARVED_THREAD = 25  # In a second. One that wakes to find nothing to do has more.
@@ -35,7 +36,23 @@ class _Look:
     is_stuck: bool = False
 
 
-class Progress:
+class Sleeps:
+    """Tracks `time.sleep`. A rank that will wake in time to go on is not blocked."""
+
+    def __init__(self) -> None:
+        self._last_seen: dict[int, float | None] = {}
+        self._awake_by: dict[int, float] = {}
+
+    def is_sleeping(self, pid: int, deadline: float) -> bool:
+        now, wakes = time.monotonic(), linux.wake_time(pid)
+        if wakes != self._last_seen.get(pid):
+            self._last_seen[pid] = wakes
+            if wakes and _SHORTEST_SLEEP < wakes - now < min(_LONGEST_SLEEP, deadline - now):
+                self._awake_by[pid] = wakes
+        return now < self._awake_by.get(pid, 0) + BLOCKED_SECONDS
+
+
+class Stalls:
     def __init__(self) -> None:
         self._looks: dict[int, _Look] = {}
         self._sleeps = Sleeps()
@@ -58,16 +75,9 @@ class Progress:
                 now.places = before.places
             now.places.add(position.stacks.get(pid, ()) if position else ())
 
-    def follow_job(self, pids: Collection[int], processes: Sequence[Process]) -> bool:
-        """Look at all of a command, mark its Python processes, and tell whether it is stuck."""
-        self.look(pids, {each.pid: each.position for each in processes if each.position}, math.inf)
-        for each in processes:
-            each.is_stuck = None if linux.is_dying(each.pid) else self.are_stuck([each.pid])
-        return self.are_stuck(pids)
-
-    def are_stuck(self, pids: Iterable[int]) -> bool:
-        """Tell whether each was stuck when last seen. One that is too new to tell is not."""
-        return all(pid in self._looks and self._looks[pid].is_stuck for pid in pids)
+    def is_stuck(self, pid: int) -> bool:
+        """Tell whether a process was stuck when last seen. One that is too new to tell is not."""
+        return pid in self._looks and self._looks[pid].is_stuck
 
 
 def _is_stuck(pid: int, before: _Look, now: _Look, *, is_sleeping: bool) -> bool:

@@ -1,19 +1,23 @@
 """A package index in a folder, whose tiny torch wheels lead to real builds."""
 
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from packaging.version import Version
 
 
-def add_wheel(index: Path, name: str, version: str, files: Mapping[str, str]) -> None:
+def add_wheel(
+    index: Path, name: str, version: str, files: Mapping[str, str], requires: Sequence[str] = ()
+) -> None:
     page = index / name
     page.mkdir(parents=True, exist_ok=True)
     info = f"{name}-{version}.dist-info"
+    metadata = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    metadata += [f"Requires-Dist: {requirement}" for requirement in requires]
     files = {
         **files,
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{info}/METADATA": "".join(f"{line}\n" for line in metadata),
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
     with zipfile.ZipFile(page / f"{name}-{version}-py3-none-any.whl", "w") as wheel:

@@ -34,7 +34,7 @@ from harness._cli._options import (
 )
 from harness._code.review import Code, Installed, installed
 from harness._code.wording import findings_as_json
-from harness._environments.requirements import extra_packages
+from harness._environments.requirements import Extra, extra_packages
 from harness._environments.targets import Target, choose_sides, oldest_first, share_dependencies
 from harness._jobs.options import (
     JobCommand,
@@ -177,7 +177,7 @@ def command(
     return INTERRUPTED if signalled else upgrade.status
 
 
-def _install_too(packages: Sequence[str], sides: Sequence[Target]) -> None:
+def _install_too(packages: Sequence[Extra], sides: Sequence[Target]) -> None:
     built = [side for side in sides if not side.environment.interpreter]
     if packages and not built:
         raise UsageError("--with and -r need a torch version: we never install into an interpreter")

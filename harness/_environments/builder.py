@@ -23,6 +23,7 @@ from harness._base.terminal import say
 from harness._base.versions import release_of
 from harness._environments.interpreter import Interpreter, probe
 from harness._environments.matrix import Environment
+from harness._environments.requirements import Extra, fit_to_show, uv_arguments
 from harness._environments.uv_errors import failure_of_uv
 from harness._launch.kept import run_kept
 from harness._launch.parents import STARTUP_SECONDS
@@ -83,8 +84,11 @@ class Builder:
         cancelled: threading.Event | None = None,
         announce: Callable[[str], None] = say,
         bypass_cache: bool = False,
+        extra: Sequence[Extra] = (),
     ) -> None:
-        self._environment = environment
+        packages = (*environment.packages, *(each for each in extra if isinstance(each, str)))
+        self._environment = environment = environment.model_copy(update={"packages": packages})
+        self._files = [each for each in extra if not isinstance(each, str)]
         self._cancelled = cancelled or threading.Event()
         self._announce = announce
         self._cache_flags = ["--no-cache"] if bypass_cache else []
@@ -92,7 +96,8 @@ class Builder:
         recipe = environment.model_dump(
             include={"torch", "python", "packages", "index", "prerelease"}
         )
-        digest = hashlib.sha256(json.dumps([recipe, self._backend]).encode()).hexdigest()[:8]
+        described = json.dumps([recipe, self._backend, *(file.contents for file in self._files)])
+        digest = hashlib.sha256(described.encode()).hexdigest()[:8]
         self.folder = environments_folder() / f"{environment.name}-{digest}"
         self._python = str(self.folder / "bin" / "python")
         self._has_installed = False
@@ -118,6 +123,8 @@ class Builder:
                     if self._environment.moves:
                         self._upgrade(wanted)
                     with contextlib.suppress(BrokenEnvironment, ValueError):  # Then start over.
+                        if self._files:  # A wheel that one names may have been built again.
+                            self._install_torch()
                         return self._complete(wanted)
                 self._create()
                 return self._complete(wanted)
@@ -242,12 +249,12 @@ class Builder:
         self._has_installed = True
         options = [f"--python={self._python}", *self._cache_flags, *flags]
         torch = f"torch=={environment.pinned}" if environment.pinned else "torch"
-        self._uv(
-            "pip", "install", *options, *self._index_options, torch, *environment.packages, *extra
-        )
+        packages = [torch, *environment.packages, *extra]
+        with uv_arguments(self._files) as files:
+            self._uv("pip", "install", *options, *self._index_options, *packages, *files)
 
     def _uv(self, *arguments: str) -> None:
-        env = dict(os.environ)
+        env = {**os.environ, "UV_NO_WRAP": "1"}  # Half of a token would not be recognised.
         if self._environment.index:  # With a backend, uv would take torch from another index.
             env.pop("UV_TORCH_BACKEND", None)
         done = run_kept(
@@ -257,7 +264,7 @@ class Builder:
             timeout=_INSTALL_SECONDS,
         )
         if done.code != 0:
-            raise failure_of_uv(self._environment.name, done.output)
+            raise failure_of_uv(self._environment.name, fit_to_show(done.output, self._files))
 
     def _broken(self, why: str) -> BrokenEnvironment:
         return BrokenEnvironment(f"environment {self._environment.name} will not install: {why}")

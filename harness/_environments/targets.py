@@ -24,6 +24,7 @@ from harness._environments.interpreter import (
     with_modules,
 )
 from harness._environments.matrix import Environment, Environments
+from harness._environments.requirements import Extra
 from harness._launch.surroundings import refuse_torch_on_pythonpath
 
 
@@ -35,7 +36,7 @@ class Target:
     _probed: Interpreter | BrokenEnvironment | None = None
     _temporary: Path | None = None
     # For an upgrade: packages to install too, and why they would not go with this torch.
-    extra_packages: Sequence[str] = ()
+    extra_packages: Sequence[Extra] = ()
     conflict: str | None = None
     more_dependencies: Collection[str] = ()  # Installed if they can be, as a repro's are.
     interpreter: Interpreter | None = None  # Once it is prepared.
@@ -84,11 +85,14 @@ class Target:
             raise self._probed
         dependencies = self.dependencies_of(headers).union(self.more_dependencies)
 
-        def build(extra: Sequence[str]) -> Interpreter:
-            environment = _with_packages(self.environment, extra)
+        def build(extra: Sequence[Extra]) -> Interpreter:
             # Files that uv also holds in its cache would not be freed with the environment.
             builder = Builder(
-                environment, cancelled=cancelled, announce=announce, bypass_cache=temporary
+                self.environment,
+                cancelled=cancelled,
+                announce=announce,
+                bypass_cache=temporary,
+                extra=extra,
             )
             if temporary and not builder.is_built:
                 self._temporary = builder.folder
@@ -119,17 +123,13 @@ class Target:
             self._temporary = self.interpreter = None
 
 
-def _with_packages(environment: Environment, packages: Sequence[str]) -> Environment:
-    return environment.model_copy(update={"packages": (*environment.packages, *packages)})
-
-
 def share_dependencies(sides: Sequence[Target]) -> None:
     """Have each built side get what earlier runs of repros left in the other.
 
     Otherwise a job could find numpy on one side only, and the upgrade would take the blame.
     """
     built = [side for side in sides if not side.environment.interpreter]
-    builders = [Builder(_with_packages(side.environment, side.extra_packages)) for side in built]
+    builders = [Builder(side.environment, extra=side.extra_packages) for side in built]
     for side in built:
         side.more_dependencies = {each for builder in builders for each in builder.dependencies}
 

@@ -18,6 +18,18 @@ _UNREACHABLE = {
         f"The package index cannot be reached. Check the network; {_MIRROR}"
     ),
 }
+# Faults of the team's requirements that say nothing of the upgrade, so they are no conflict.
+_MISTAKES = {
+    r"Distribution not found at": (
+        "A package of that name on the index may be a stranger's, so none is taken. Correct the "
+        "path, or remove the line. For conda's packages, 'pip list --format=freeze' writes "
+        "versions instead of paths; keep only those that your index has"
+    ),
+    r"`torch(vision|audio)?` was found on .* but not at the requested version": (
+        "uv takes a package only from the first index that has it. If that index is there for "
+        "one build of torch, remove it from your requirements"
+    ),
+}
 
 
 def failure_of_uv(environment: str, output: str) -> UvFailed:
@@ -26,6 +38,9 @@ def failure_of_uv(environment: str, output: str) -> UvFailed:
     for pattern, cause in _UNREACHABLE.items():
         if re.search(pattern, said):
             return IndexUnreachable(environment, f"{end}. {cause}")
+    for pattern, cure in _MISTAKES.items():
+        if re.search(pattern, said):
+            return UvFailed(environment, f"{end}. {cure}")
     if "No solution found" not in said:
         return UvFailed(environment, end or "it timed out")
     is_absent = "not found in the package registry" in said

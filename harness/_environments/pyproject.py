@@ -37,10 +37,14 @@ def pyproject_for_any_torch(file: Path, text: str) -> str:
         raise UsageError(f"{file}: a value has the wrong type; 'uv lock' says which") from None
 
 
-def holds_uv_settings(file: Path, text: str) -> bool:
-    """Tell whether uv, started here, takes its indexes from this file. Then it needs the copy's."""
-    is_found = file.parent == Path.cwd() and not file.with_name("uv.toml").exists()
-    return is_found and bool(_settings(tomllib.loads(text)))
+def folder_of_settings(file: Path, copy: Path) -> Path | None:
+    """Return the folder in which uv finds the project's indexes, if the project has settings.
+
+    By itself uv looks from the current folder, and would seek private packages in public.
+    """
+    if file.with_name("uv.toml").exists():
+        return file.parent
+    return copy.parent if _settings(tomllib.loads(copy.read_text("utf-8"))) else None
 
 
 def _settings(document: _Table) -> _Table:
@@ -55,9 +59,15 @@ def _refuse_what_no_copy_holds(file: Path, document: _Table) -> None:
             f"{file}: [project] does not list all dependencies itself. Give -r the file that "
             "does, or make one with 'poetry export' or 'uv export --no-emit-project'"
         )
+    for tool in ("poetry", "pdm"):
+        if {"source", "dependencies"} & document.get("tool", {}).get(tool, {}).keys():
+            raise UsageError(
+                f"{file}: uv does not read where [tool.{tool}] takes packages from. "
+                f"Give -r the file that '{tool} export -o requirements.txt' writes"
+            )
     # The workspace's root may say that a package is private, and a copy would not hear of it.
     above = [each for folder in file.parents[1:] if (each := folder / file.name).is_file()]
-    documents = [document, *(tomllib.loads(each.read_text("utf-8")) for each in above)]
+    documents = [document, *(tomllib.loads(each.read_text("utf-8", "replace")) for each in above)]
     if any("workspace" in _settings(each) for each in documents):
         raise UsageError(
             f"{file}: it is part of a uv workspace. Give -r the file that "

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 from packaging.requirements import InvalidRequirement, Requirement
 
 from harness._base.errors import UsageError
-from harness._environments.pyproject import holds_uv_settings, pyproject_for_any_torch
+from harness._environments.pyproject import folder_of_settings, pyproject_for_any_torch
 from harness._environments.torch_pins import for_any_torch, is_pytorch_index
 from harness._launch.scratch import scratch_folder
 
@@ -33,6 +33,7 @@ _EXPORTS = {
 }
 _OPTION = re.compile(r"""(--[a-z-]+|-[a-z])[=\s]*["']?(.*?)["']?""")
 _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
+_PUBLIC_INDEX = re.compile(r"https://pypi(\.python)?\.org/")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")  # The only form that pip and uv expand.
 # The second form of a login is for a password with a slash in it.
 _URL = re.compile(r"(https?://)(?:[^/\s]*@|[^/\s]*:\S*@)?([^/?#\s`]*)([^\s`)]*)")
@@ -70,10 +71,11 @@ def uv_arguments(files: Sequence[RequirementsFile]) -> Iterator[list[str]]:
                 copy = Path(f"{folder}{original}")
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_text(text, encoding="utf-8")
-            first, text = next(iter(file.copies.items()))
-            arguments += [f"--requirements={folder}{first}", *file.options]
-            if first.name == _PYPROJECT and holds_uv_settings(first, text):
-                arguments.append(f"--project={folder}{first.parent}")
+            first = next(iter(file.copies))
+            copy = Path(f"{folder}{first}")
+            arguments += [f"--requirements={copy}", *file.options]
+            if first.name == _PYPROJECT and (project := folder_of_settings(first, copy)):
+                arguments.append(f"--project={project}")
         yield list(dict.fromkeys(arguments))
 
 
@@ -123,7 +125,7 @@ def _requirements_file(given: Path) -> RequirementsFile:
         if len(copies) == _MAX_FILES:
             raise UsageError(f"{given}: at most {_MAX_FILES} requirements files are read")
         lines = [_copy_of(line, file.parent, waiting, options) for line in _lines(_read(file))]
-        copies[file] = "\n".join(lines)
+        copies[file] = "\n".join([*lines, *_main_index_as_extra(lines)])
     return RequirementsFile(copies, tuple(options))
 
 
@@ -175,6 +177,20 @@ def _copy_of(line: str, folder: Path, included: list[Path], options: list[str]) 
         case "--require-hashes":  # The torch that we add has none. uv still checks the others.
             return ""
     return line
+
+
+def _main_index_as_extra(lines: Sequence[str]) -> list[str]:
+    """Return a line that repeats a team's `--index-url` as an extra index.
+
+    Unlike pip, uv ignores that option where UV_DEFAULT_INDEX or uv.toml names a mirror, and would
+    take a stranger's package of the same name from there.
+    """
+    options = filter(None, map(_OPTION.fullmatch, lines))
+    return [
+        f"--extra-index-url {option[2]}"
+        for option in options
+        if option[1] in ("-i", "--index-url") and not _PUBLIC_INDEX.match(option[2])
+    ]
 
 
 def _expanded(text: str) -> str:

@@ -25,6 +25,10 @@ _MISTAKES = {
         "path, or remove the line. For conda's packages, 'pip list --format=freeze' writes "
         "versions instead of paths; keep only those that your index has"
     ),
+    r'Expected `--hash`, found `"(--config-settings|-C|--global-option)': (
+        "uv takes no build options in a requirements file. Remove them from the line, and put "
+        "them under config-settings-package in a uv.toml here"
+    ),
     r"`torch(vision|audio)?` was found on .* but not at the requested version": (
         "uv takes a package only from the first index that has it. If that index is there for "
         "one build of torch, remove it from your requirements"

@@ -91,7 +91,7 @@ def test_the_pins_of_one_torch_go_from_every_file_and_the_rest_holds(saved):
 
 
 @pytest.mark.parametrize(
-    "line", ["-f ../private/own", "-f private/own", "--extra-index-url ${PRIVATE}"]
+    "line", ["-f ../private/own", "-f private/own", "--extra-index-url ${PRIVATE}", "-i private"]
 )
 def test_a_private_package_comes_from_where_the_file_says(team, monkeypatch, line):
     monkeypatch.setenv("PRIVATE", (team / "private").as_uri())
@@ -126,6 +126,15 @@ def test_a_pyproject_keeps_its_sources_except_those_of_torch(source):
     assert installed(builder) == {"torchvision-0.31", "extra-1.0", "own-1.0"}
 
 
+@pytest.mark.parametrize("settings", ["pyproject.toml", "uv.toml"])
+def test_a_pyproject_in_another_folder_keeps_its_private_index(settings):
+    files = {"sub/pyproject.toml": "[project]\nname = 'a'\nversion = '1'\ndependencies = ['own']\n"}
+    table = "index" if settings == "uv.toml" else "tool.uv.index"
+    name = f"sub/{settings}"
+    files[name] = files.get(name, "") + f"[[{table}]]\nurl = '../private'"
+    assert installed(builder_of(files)) == {"own-1.0"}
+
+
 def test_a_package_that_needs_an_older_torch_is_still_a_conflict():
     with pytest.raises(Conflict, match=r"torch<2\.10"):
         installed(builder_of({"main.txt": "torch==2.6.0\nstuck"}))
@@ -138,6 +147,7 @@ def test_a_package_that_needs_an_older_torch_is_still_a_conflict():
         ("own @ file:///home/conda/feedstock_root/build_artifacts/own_16/work", "may be a strang"),
         ("--extra-index-url whl/cu124", "remove it from your requirements"),
         ("extra \\\n <2\n--target /x", "{team}/main.txt:3:1"),
+        ("extra --config-settings a=b", "config-settings-package"),
         ("extra=1", "`{team}/main.txt`"),
     ],
 )
@@ -161,9 +171,10 @@ def test_a_mistake_in_a_file_is_named_and_is_no_conflict(team, text, expected):
         ("pyproject.toml", "[tool.poetry.dependencies]", "poetry export"),
         ("pyproject.toml", "[project]\ndependencies = []\n[tool.uv.workspace]", "uv export"),
         ("pyproject.toml", "[project]\ndependencies = 'a'", "wrong type"),
+        ("pyproject.toml", "[project]\ndependencies = []\n[[tool.pdm.source]]", "pdm export"),
         ("pyproject.toml", "[project", "pyproject.toml: Expected"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_file_that_cannot_be_used_is_refused_at_once(name, saved, expected):
     with pytest.raises(UsageError, match=expected):

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import sys
 from typing import Any, Callable
 
 _COLLECTIVES_KEPT = 256
-# NCCL has a recorder of its own. Releases such as 2.6.0 have only that one.
+# The first NCCL backend has a recorder of its own. Releases such as 2.6.0 have only that one.
 _DUMPERS = {"gloo": "_dump_fr_trace_json", "nccl": "_dump_nccl_trace_json"}
+# Where torch records through FlightRecorderHook, each backend's name has its own recorder.
+_HOOKED_NCCL = ("nccl2", "nccl-lazy")
 
 
 def turn_on() -> bool:
@@ -30,20 +33,38 @@ def send(sender: Callable[..., None]) -> None:
 
 
 def backends_with_pending_work() -> list[str]:
-    """List the backends that have begun a collective and not ended it."""
-    pending = []
+    """List the backends that have begun a collective and not ended it. Every NCCL is "nccl"."""
+    pending = set()
     for backend, dump in _dumpers().items():
         with contextlib.suppress(Exception):
             # Without its entries, a dump takes microseconds and makes no call to CUDA.
             groups = json.loads(dump(False))["pg_status"].values()
-            if any(g["last_enqueued_collective"] != g["last_completed_collective"] for g in groups):
-                pending.append(backend)
-    return pending
+            if all(g["last_enqueued_collective"] == g["last_completed_collective"] for g in groups):
+                continue
+            if backend not in _HOOKED_NCCL:
+                pending.add(backend)
+            elif _awaits_an_entry(dump):
+                pending.add("nccl")
+    return sorted(pending)
+
+
+def _awaits_an_entry(dump: Callable[..., bytes]) -> bool:
+    """Tell whether the hook still waits for an operation. Its entries need no call to CUDA.
+
+    The counts alone mislead: the hook never counts an operation without a result as completed,
+    and gives the same counts to the gloo half of a group.
+    """
+    active = json.loads(dump(includeCollectives=True, onlyActive=True)).get("entries", [])
+    return not all(entry["retired"] for entry in active)
 
 
 def _dumpers() -> dict[str, Any]:
-    c10d = sys.modules.get("torch._C._distributed_c10d")
-    return {key: getattr(c10d, name) for key, name in _DUMPERS.items() if hasattr(c10d, name)}
+    c10d: Any = sys.modules.get("torch._C._distributed_c10d")
+    dumpers = {key: getattr(c10d, name) for key, name in _DUMPERS.items() if hasattr(c10d, name)}
+    if "backend" in (getattr(dumpers.get("gloo"), "__doc__", None) or ""):  # Its signature.
+        for name in _HOOKED_NCCL:
+            dumpers[name] = functools.partial(dumpers["gloo"], backend=name)
+    return dumpers
 
 
 def _collectives(trace: dict[str, Any]) -> list[dict[str, Any]]:

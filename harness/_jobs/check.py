@@ -6,15 +6,16 @@ from pathlib import Path
 
 from harness._agent.job.stopping import is_log
 from harness._base.files import shown
-from harness._base.words import counted, first_few
+from harness._base.words import counted
 from harness._jobs.failure import explain
 from harness._jobs.known import JobCatalogue
 from harness._jobs.rules.comparison import Comparison
 from harness._jobs.rules.cost import Cost, Measure, costs_of
-from harness._jobs.rules.judge import Training, describe, judge_training, other_streams
+from harness._jobs.rules.judge import Training, describe, judge_training
 from harness._jobs.rules.noise import Noise, Nudge, nudges
 from harness._jobs.rules.result import JobResult, Resume, ResumeOutcome, ResumeProblem
 from harness._jobs.rules.runs import JobRun, Process
+from harness._jobs.rules.streams import notes_on_randomness
 from harness._jobs.rules.trust import Installation, has_loaded
 from harness._jobs.runner import JobRunner, Ran
 from harness._jobs.settings import TrainingJob
@@ -222,11 +223,7 @@ class _Check:
         reference = self._on_old[0].run
         yield from (f"at exit, {each}" for each in self._late_failures[:1])
         for new in self._on_new[-1:]:
-            if functions := other_streams(reference, new.run):
-                yield (
-                    f"your runs will not repeat bit for bit: a seed gives other numbers in "
-                    f"{first_few(functions, 5)}. Here both sides were given the same ones"
-                )
+            yield from notes_on_randomness(reference, new.run)
             if new.run.was_stopped:
                 yield (
                     f"it was stopped after {counted(new.run.steps, 'step')}, so what it does only "

@@ -44,7 +44,7 @@ def _take(process: Process, event: dict[str, Any]) -> None:
             process.torch, process.python = event["version"], event["python"]
             process.rank = event["rank"]
         case "streams":
-            process.streams = event["streams"]
+            process.streams = {**process.streams, **event["streams"]}
         case "drew":
             process.drew.add(event["name"])
         case "read":

@@ -126,7 +126,7 @@ def test_a_closure_is_followed_and_a_parent_that_waits_for_results_is_ended(run)
 
 
 DRAWS = """\
-import torch
+import sys, torch
 n = 200_000
 kept = torch.nn.functional.dropout(torch.ones(n), 0.25)
 assert abs((kept == 0).float().mean() - 0.25) < 0.01 and abs(kept.mean() - 1) < 0.01
@@ -136,6 +136,28 @@ wide = torch.randint(-5, 2**62, (n,))
 assert abs(wide.double().mean() / 2**62 - 0.5) < 0.01 and wide.min() >= -5
 cut = torch.nn.init.trunc_normal_(torch.empty(n), 1, 2, 0, 2)
 assert 0 <= cut.min() < 0.01 and 1.99 < cut.max() <= 2 and abs(cut.mean() - 1) < 0.01
+image = torch.ones(2, 3, 4, 5).to(memory_format=torch.channels_last)
+assert [each.stride() for each in torch.native_dropout(image, 0.1, True)] == [image.stride()] * 2
+assert sorted(torch.randperm(3).tolist()) == [0, 1, 2]
+
+def between_graphs():
+    for _ in range(2):
+        torch._dynamo.graph_break()
+        torch.nn.functional.dropout(image)
+
+graphs = []
+torch.compile(between_graphs, backend=lambda graph, inputs: graphs.append(graph) or graph)()
+assert not graphs, "our kernels were compiled"
+
+# On a GPU this is done for every job.
+agent = next(name for name in sys.modules if name.endswith(".job.attention"))
+kernels, notes = sys.modules[agent].Kernels(), []
+attend = lambda p: torch.nn.functional.scaled_dot_product_attention(image, image, image, None, p)
+assert not attend(0.5).equal(attend(0))
+sys.modules[agent].turn_off_dropout(kernels, "AutogradCPU", lambda: notes.append(1))
+assert attend(0.5).equal(attend(0)) and notes == [1]
+assert torch.compile(attend, backend="aot_eager")(0.5).equal(attend(0))
+assert not getattr(torch._functorch.config, "enable_autograd_cache", False)
 assert torch.empty(3, device="meta").uniform_().is_meta
 try:
     torch.empty(3).bernoulli_(2)

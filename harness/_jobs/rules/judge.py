@@ -9,9 +9,9 @@ from harness._jobs.rules.comparison import WHAT, Comparison, Difference, Gap, Po
 from harness._jobs.rules.noise import Noise, Nudge
 from harness._jobs.rules.result import JobOutcome
 from harness._jobs.rules.runs import JobRun, Kind, Series
+from harness._jobs.rules.streams import unaligned
 from harness._jobs.rules.trust import advice_on_repeating
 
-_SHARED_STREAMS = ("rand", "randn", "randperm")  # All other random numbers are made from these.
 _NAMES_SHOWN = 3
 
 
@@ -45,9 +45,9 @@ def judge_training(
     noisy = noise.first_noisy_step()
     last = noisy[0] - 1 if noisy else noise.steps
     if difference and (difference.step <= last or difference.what == "learning rate"):
-        if unaligned := [each for each in other_streams(reference, new) if each in _SHARED_STREAMS]:
+        if functions := unaligned(reference, new):
             reason = (
-                f"a seed gives other numbers in {first_few(unaligned, 3)}, which we cannot align"
+                f"a seed gives other numbers in {first_few(functions, 3)}, which we cannot align"
             )
             return Training("unanswered", reason, losses=losses)
         reason, *details = describe(difference, comparison, reference, new, names)
@@ -150,14 +150,3 @@ def share(fraction: float) -> str:
     if fraction >= 0.001:
         return f"{fraction:.1%}" if fraction < 0.1 else f"{fraction:,.0%}"
     return f"{fraction:.0e}".replace("e-0", "e-") if fraction else "0"
-
-
-def other_streams(old: JobRun, new: JobRun) -> list[str]:
-    """Return the functions that the job used, and whose numbers for one seed differ by release."""
-    before, after = (next((p.streams for p in r.processes if p.streams), {}) for r in (old, new))
-    used = {name for each in old.processes for name in each.drew}.union(_SHARED_STREAMS)
-    return [
-        name
-        for name, value in before.items()
-        if name in used and not math.isclose(value, after.get(name, value), abs_tol=0.01)
-    ]

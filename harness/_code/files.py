@@ -13,6 +13,7 @@ from typing import NamedTuple
 from harness._base.errors import UsageError
 from harness._base.files import shown
 from harness._base.syntax import parse
+from harness._code.magics import is_another_language, parse_cell
 from harness._code.touches import Unread
 
 MAX_FILES = 200_000
@@ -25,12 +26,6 @@ _TEXT = re.compile(
 )
 _NEVER_SOURCE = {"__pycache__", "node_modules"}
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
-# A shell command or a magic, also where its result is assigned.
-_MAGIC = re.compile(r"^([ \t]*)(?:[\w, ]+= *)?[!%?](?:.*\\\n)*.*|^()[\w.]+\?\??$", re.MULTILINE)
-# In a cell of one line, IPython takes a magic without its `%`.
-_BARE_MAGIC = re.compile(r"\s*(pip|conda|cd|ls|cat|cp|mv|rm|mkdir|env|run) .*\s*")
-_MAGIC_BEFORE_PYTHON = re.compile(r"^([ \t]*)%(?:time|timeit|prun) +(?!-)", re.MULTILINE)
-_PYTHON_CELL_MAGIC = re.compile(r"\s*%%(time|timeit|capture|prun|writefile +\S+\.py)\b")
 
 
 @dataclass
@@ -136,11 +131,11 @@ def read_python(file: Path, unread: list[Unread]) -> Iterator[Part]:
         unread.append(Unread(shown(file), str(getattr(error, "strerror", None) or error), True))
         return
     for cell, source in sources.items():
-        if cell and source.lstrip().startswith("%%") and not _PYTHON_CELL_MAGIC.match(source):
+        if cell and is_another_language(source):
             yield Part(cell, source, None)
             continue
         try:
-            tree = _parse_cell(source) if cell else parse(source)
+            tree = parse_cell(source) if cell else parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             reason = f"{f'cell {cell}: ' * bool(cell)}{error}".replace("<unknown>, ", "")
             may_use_torch = any("torch" in each for each in sources.values())
@@ -159,16 +154,3 @@ def _cells(data: bytes) -> dict[int, str]:
     except (KeyError, TypeError, ValueError):
         raise ValueError("it is not a notebook of format 4") from None
     return {number: source.replace("\r\n", "\n") for number, source in code.items()}
-
-
-def _parse_cell(source: str) -> ast.Module:
-    try:
-        return parse(source)
-    except SyntaxError:  # Only now, since a line of Python may begin with `%` or `!=` too.
-        if _BARE_MAGIC.fullmatch(source):
-            return parse("")
-        # IPython takes the indentation of the first line off every line.
-        if indented := re.match(r"(?:[ \t]*\n)*([ \t]+)\S", source):
-            source = re.sub(f"(?m)^{indented[1]}", "", source)
-        source = _MAGIC_BEFORE_PYTHON.sub(r"\1", source)
-        return parse(_MAGIC.sub(lambda m: f"{m[1] or ''}pass" + "\n" * m[0].count("\n"), source))

@@ -36,6 +36,37 @@ def test_cells_that_only_ipython_accepts_are_read(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "cell",
+    [
+        "%%writefile -a train.py\n    CALL",
+        '%%file "my train.py"\nCALL',
+        "%%python\nCALL",
+        "%%script python3 --bg\nCALL",
+        "%%px --targets 0\nCALL",
+        "%%capture\n%%from_an_extension\nCALL",
+        "%%timeit -n 3\nCALL",
+        "%%timeit x = CALL\nx()",
+        "x, self.y = %time CALL",
+        "if x:\n    best = %timeit -o -n 10 -r3 CALL",
+        "%time\n%lprun -f g CALL",
+        "%px CALL",
+    ],
+)
+def test_python_behind_a_magic_is_read(tmp_path, cell):
+    cells = "import torch", cell.replace("CALL", "torch.jit.script(f)")
+    found = findings(tmp_path, USES, {"a.ipynb": notebook(*cells)})
+    line = cell.partition("CALL")[0].count("\n") + 1
+    assert (places(found.touches["r"]), found.unread) == ([f"a.ipynb, cell 3:{line}"], [])
+
+
+def test_only_a_cell_in_an_unknown_language_is_named_as_unread(tmp_path):
+    magics = "%%capture\n%%bash", "%%writefile notes.txt", "%%script false", "%%cython"
+    cells = [f"{magic}\ncdef torch.jit.script(f)" for magic in magics]
+    found = findings(tmp_path, USES, {"a.ipynb": notebook(*cells)})
+    assert [each.reason[:7] for each in found.unread] == ["cell 5:"]
+
+
+@pytest.mark.parametrize(
     ("name", "content", "may_use_torch"),
     [
         ("old.py", "print 'hello'", False),

@@ -14,6 +14,17 @@ from harness._environments.interpreter import probe
 from harness._environments.matrix import Environment
 
 _PACKAGE = "torch-repro-harness"
+WORKFLOW = ".github/workflows/nightly.yml"
+_ON_A_HOSTED_RUNNER = {
+    "runner": "ubuntu-latest",
+    "torch_backend": (
+        "  UV_TORCH_BACKEND: cpu # Two CUDA builds may not fit on a hosted runner's disk.\n"
+    ),
+}
+_ON_THE_TEAMS_RUNNER = {
+    "runner": "self-hosted # It must have each interpreter that matrix.yaml names.",
+    "torch_backend": "",
+}
 
 
 def starting_files(
@@ -25,16 +36,30 @@ def starting_files(
         "current": _entry(current, "prod"),
         "candidate": _entry(candidate, "next"),
         "requirement": json.dumps(requirement),
+        **(_ON_THE_TEAMS_RUNNER if _interpreters(current, candidate) else _ON_A_HOSTED_RUNNER),
     }
     templates = {
         "matrix.yaml": "matrix.yaml.txt",
         "noxfile.py": "noxfile.py.txt",
-        ".github/workflows/nightly.yml": "nightly.yml.txt",
+        WORKFLOW: "nightly.yml.txt",
     }
     folder = files("harness._authoring") / "templates"
     texts = {path: (folder / name).read_text("utf-8") for path, name in templates.items()}
     filled = {path: Template(text).safe_substitute(values) for path, text in texts.items()}
     return {**filled, f"repros/{LEDGER_FOLDER}/.gitkeep": ""}
+
+
+def where_the_workflow_runs(current: Environment | str, candidate: Environment | str) -> str:
+    if interpreters := _interpreters(current, candidate):
+        return f"The workflow needs a self-hosted runner that has {' and '.join(interpreters)}."
+    return (
+        "The workflow runs CPU builds of torch on GitHub's runner. For GPUs, change its runs-on "
+        "and remove UV_TORCH_BACKEND."
+    )
+
+
+def _interpreters(*sides: Environment | str) -> list[str]:
+    return [side for side in sides if isinstance(side, str)]
 
 
 def _name(side: Environment | str, for_an_interpreter: str) -> str:

@@ -5,7 +5,13 @@ from typing import Annotated
 
 from typer import Option
 
-from harness._authoring.repository import default_current, harness_requirement, starting_files
+from harness._authoring.repository import (
+    WORKFLOW,
+    default_current,
+    harness_requirement,
+    starting_files,
+    where_the_workflow_runs,
+)
 from harness._base.errors import FINE, UsageError
 from harness._base.terminal import say
 from harness._base.versions import LATEST
@@ -33,6 +39,7 @@ def command(
     if old == new:
         raise UsageError(f"--current and --candidate are both {current}; give two to compare")
     requirement = harness_requirement()
+    written = []
     for name, text in starting_files(old, new, requirement).items():
         path = Path(name)
         if path.exists() or path.is_symlink():
@@ -40,8 +47,11 @@ def command(
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
+            written.append(name)
             say(f"Wrote {name}")
     say(f"\nYour current torch is {current}{how_chosen}. If it is not, edit matrix.yaml.")
+    if WORKFLOW in written:
+        say(where_the_workflow_runs(old, new))
     if "file://" in requirement:
         say("noxfile.py installs the harness from a path here. For CI, give its git URL there.")
     say("Next: 'nox -s repro' says what the upgrade breaks in your code.")

@@ -63,14 +63,14 @@ def _adapt(report: Report, gpu: bool | None) -> Adapted:
 
 
 def uses_a_gpu(script: str) -> bool:
-    """Tell whether it names a GPU, also by its number alone, other than to ask if there is one."""
+    """Tell whether a script uses a GPU, by name or number. Asking if there is one is no use."""
     is_optional = "is_available()" in script and not re.search(r"(?i)nccl|\.cuda\(", script)
     has_a_use = gpu_uses(ast.parse(script)) or script_on_cpu(script, 1) != script
     return bool(has_a_use) and not is_optional
 
 
 def with_arguments(script: str, arguments: Sequence[str]) -> str:
-    """Write a script's arguments into it. Those of a remedy then follow them."""
+    """Write the arguments into the script's source, ahead of any that a remedy will pass."""
     if not arguments:
         return script
     code = (
@@ -85,7 +85,7 @@ def with_arguments(script: str, arguments: Sequence[str]) -> str:
 
 
 def _assembled(report: Report) -> tuple[str | None, list[str]]:
-    """Join the script and the fragments that go on from it, and add what readers take as read."""
+    """Join a report's script and code fragments, and add the imports and set-up they omit."""
     script, joined = report.script or "", 0
     if script and parsed(script) is None:
         return script, []
@@ -107,7 +107,7 @@ def _assembled(report: Report) -> tuple[str | None, list[str]]:
 
 
 def _compiles(code: str) -> bool:
-    """Tell whether it can run by itself, which a `return` outside a function cannot."""
+    """Tell whether code compiles. A `return` outside a function parses, but does not compile."""
     try:
         return parsed(code) is not None and bool(compile(code, "", "exec", dont_inherit=True))
     except SyntaxError:

@@ -35,7 +35,7 @@ class Remark(NamedTuple):
     level: Literal["ok", "note", "problem"]
     text: str
     details: Sequence[str] = ()
-    attempt: Attempt | None = None  # The one whose logs explain it.
+    attempt: Attempt | None = None  # The attempt whose logs explain the remark.
 
 
 def repeat(runner: ScriptRunner, repro: Repro) -> list[list[Attempt]]:

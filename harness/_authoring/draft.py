@@ -16,7 +16,7 @@ from harness._catalogue.header import Symptom
 from harness._catalogue.triggers import Trigger
 
 _WIDTH = 100
-# A header is found by its lines, even inside a string.
+# A line that starts like this is taken for a header's, even inside a string.
 _HEADER_MARK = re.compile(r"(?m)^# ///")
 TEAR_DOWN = """
 time.sleep(0.15)  # torch's teardown races with the last collective
@@ -72,7 +72,7 @@ class Body:
 
     @classmethod
     def of(cls, script: str | None, redactor: Redactor) -> "Body":
-        """Adapt the script to follow our header, or else return a skeleton."""
+        """Return the script as a repro's body, or a skeleton if the script is not valid Python."""
         script = re.sub(r"\r\n?", "\n", script or "").strip("\ufeff\n") + "\n"
         tree = parsed(script)
         if tree and tree.body:
@@ -115,7 +115,7 @@ class Draft:
     title: str
     symptom: Symptom | None
     ranks: int
-    prose: Sequence[str]  # Paragraphs. One that starts with a space keeps its lines.
+    prose: Sequence[str]  # Paragraphs. Those that start with a space are not wrapped.
     body: Body
     env: Mapping[str, str] = field(default_factory=dict)
     gpus: int = 0
@@ -178,7 +178,7 @@ def _toml(value: object) -> str:
 
 
 def _adapted(script: str, tree: ast.Module, redactor: Redactor) -> str:
-    """Redact it, and comment out its docstring: a second one breaks a __future__ import."""
+    """Redact a script, and comment out its docstring: after ours, it breaks `__future__`."""
     lines = script.split("\n")
     if ast.get_docstring(tree) is not None:
         first = tree.body[0]

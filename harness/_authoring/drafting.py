@@ -102,7 +102,7 @@ def draft_from_run(
 
 
 def ranks_for(body: Body, world_size: int | None = None, *, libraries_may_join: bool) -> int:
-    """Return how many ranks to start. Copies of a script that has no peers race on its files."""
+    """Return how many ranks to start: 1 for a plain script, whose copies would race on files."""
     has_peers = needs_peers(body.tree) or (libraries_may_join and body.modules)
     if starts_ranks(body.tree) or not has_peers:
         return 1
@@ -110,7 +110,7 @@ def ranks_for(body: Body, world_size: int | None = None, *, libraries_may_join: 
 
 
 def threads_for(body: Body) -> dict[str, str]:
-    """Return the variable that gives a script that forks several threads, as `python` would."""
+    """Return the `env` that lets a script use several threads, if the script forks."""
     # A repro gets one thread by default, which hides the deadlocks of a fork after OpenMP starts.
     return {"OMP_NUM_THREADS": "2"} if forks_workers(body.tree) else {}
 

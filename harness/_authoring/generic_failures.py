@@ -49,7 +49,7 @@ def generic_match(symptom: Symptom, script: str, ranks: int) -> str | None:
 
 
 def _failures(symptom: Symptom, stack: Stack) -> Iterator[tuple[str, Rank]]:
-    """Yield failures of the symptom's kind, so that only its regexes can reject them."""
+    """Yield made-up failures of the symptom's kind, which only its regexes can tell apart."""
     phase: Phase = "exit" if symptom.phase == "exit" else "run"
     for text in _MESSAGES:
         rank = Rank(0, "hung", phase, stack=stack, output=text, stderr=text)

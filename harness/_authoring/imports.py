@@ -32,7 +32,7 @@ _USUAL = {
         for name in names
     },
 }
-# `import torch` leaves these out, so a script that names one may work only by another's import.
+# `import torch` does not load these. A script may have worked only because a library loaded them.
 _SUBMODULES = tuple(
     f"torch.distributed.{name}" for name in ("checkpoint", "fsdp", "pipelining", "tensor")
 )
@@ -41,7 +41,7 @@ _BINDERS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandl
 
 
 def undefined_names(tree: ast.Module) -> list[str]:
-    """List the names that it reads and binds nowhere. After `import *` that cannot be told."""
+    """List the names that a script reads and never binds. With `import *`, list none."""
     bound = {*vars(builtins), "__file__"}
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
@@ -76,7 +76,7 @@ def _submodules_not_imported(tree: ast.Module) -> list[str]:
 
 
 def unused_packages(tree: ast.Module) -> set[str]:
-    """Return the packages that may not be installed, and of which it uses nothing."""
+    """Return the packages that a script imports and never uses, unless always installed."""
     read = _names_read(tree) | {"*"}
     imported = [
         (_package_of(node, alias), _bound_by(alias) in read)

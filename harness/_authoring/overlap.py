@@ -20,7 +20,7 @@ _WORD = re.compile(r"[A-Za-z_]{4,}")
 
 @dataclass
 class Overlap:
-    """Each other repro is in exactly one of the first six."""
+    """The names of the other repros. Each is in exactly one of the first six fields."""
 
     overlapping: dict[str, str] = field(default_factory=dict)  # With how it failed.
     distinct: list[str] = field(default_factory=list)
@@ -28,7 +28,7 @@ class Overlap:
     not_failing: list[str] = field(default_factory=list)
     cannot_run: list[str] = field(default_factory=list)
     out_of_time: list[str] = field(default_factory=list)
-    # Those whose own symptom holds for this repro's failure.
+    # The other repros whose symptom holds for this repro's failure.
     claiming: list[str] = field(default_factory=list)
 
 
@@ -85,7 +85,7 @@ def compare(
 
 
 def could_overlap(header: Header, other: Repro) -> bool:
-    """Return False if the other's header and code show that it fails differently."""
+    """Return False if the other repro's header and code show that it fails in another way."""
     return any(
         _could_be(ours, theirs, other)
         for ours in header.symptom
@@ -103,7 +103,7 @@ def _could_be(ours: Symptom, theirs: Symptom, other: Repro) -> bool:
         )
     if _are_unrelated(ours.raises, theirs.raises):
         return False
-    # Unlike torch's messages, that of a script's own assert is in its code.
+    # The message of a script's own assert can be found in the script, unlike torch's messages.
     if theirs.raises == "AssertionError" and theirs.match and _is_in_code(theirs.match, other):
         return not ours.match or _is_in_code(ours.match, other)
     return True

@@ -9,8 +9,8 @@ from harness._authoring.redaction import Redactor
 GAP = ".*"
 MAX_PATTERN = 140
 _MAX_LINE = 1000
-_MAX_GAPS = 3  # Each multiplies what a search can cost.
-_ENOUGH_CHARACTERS = 50  # After these, stop where a clause ends.
+_MAX_GAPS = 3  # Each gap multiplies what a search can cost.
+_ENOUGH_CHARACTERS = 50  # After this many, the regex stops where a clause ends.
 _INNER_EXCEPTION = re.compile(r"(?m)\n *[A-Za-z_][\w.]*(?:Error|Exception|Failed): +(\S.*)$")
 _VARYING = re.compile(
     r"""(?P<gap>
@@ -44,8 +44,8 @@ class _Piece(NamedTuple):
 
 
 def main_line(message: str) -> str:
-    """Return the line that says what happened, and the next if it ends in a colon."""
-    if inner := _INNER_EXCEPTION.findall(message):  # It wraps another process's exception.
+    """Return the line that says what happened, with the next line if the first ends in a colon."""
+    if inner := _INNER_EXCEPTION.findall(message):  # Another process's exception, quoted.
         return str(inner[-1])[:_MAX_LINE].rstrip()
     found = re.match(r".*:[ \t]*\n\s*.*|.*", message.strip()[:_MAX_LINE])
     return found[0].rstrip() if found else ""
@@ -55,7 +55,7 @@ def message_pattern(message: str, redactor: Redactor) -> str | None:
     """Return a regex, or None if no word is the same in every run."""
     kept: list[_Piece] = []
     for piece in _pieces(main_line(message), redactor):
-        if piece.regex == GAP:  # It takes in the punctuation and numbers on both sides.
+        if piece.regex == GAP:  # A gap swallows the punctuation and numbers on both sides.
             _drop_to_last_word(kept)
         elif kept and kept[-1].regex == GAP and not piece.is_word:
             continue

@@ -37,7 +37,7 @@ def path_for(name: str) -> Path:
 
 
 def write_new(path: Path, text: str) -> bool:
-    """Write the file, and tell whether that started a catalogue."""
+    """Write a repro's file, and tell whether ./repros had to be created for it."""
     is_first = not CATALOGUE.exists()
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

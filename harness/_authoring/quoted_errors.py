@@ -38,7 +38,7 @@ _HANG = re.compile(r"(?i)\b(?:hangs?|hanging|stuck|deadlocks?|never returns|bloc
 
 
 def quoted_cause(report: Report, code: str) -> Cause | None:
-    """Return the report's cause. Where it has no stack, read the quotes and the comments too."""
+    """Return the report's cause. If the cause has no stack, read quotes and comments too."""
     cause = report.cause
     if cause and (cause.stack or cause.secondhand):
         return cause
@@ -117,7 +117,7 @@ def _in_comments(code: str) -> Cause | None:
 
 
 def _comments(code: str) -> Iterator[tuple[str, Frame | None]]:
-    """Yield comments and pasted output with the line that they are about, those beside it first."""
+    """Yield comments and pasted output, each with the line it is about. Inline comments lead."""
     lines = code.split("\n")
     try:
         tree = ast.parse(code)

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 Private = Literal["token", "user name", "host", "address"]
 
-# None holds a quote, a brace or a backslash, so a string literal stays one.
+# No stand-in holds a quote, a brace or a backslash, so a redacted string literal stays valid.
 _STAND_INS: dict[Private, str] = {
     "token": "REDACTED",
     "user name": "user",
@@ -152,7 +152,7 @@ def _outside_code(source: str, spans: Iterable[Span]) -> list[Span]:
     try:
         with warnings.catch_warnings(action="ignore"):
             is_text = _where_text_is(source)
-    except (SyntaxError, ValueError, tokenize.TokenError):  # Then none of it is code.
+    except (SyntaxError, ValueError, tokenize.TokenError):  # Invalid source counts as text.
         return list(spans)
     return [span for span in spans if all(is_text[span.start : span.end])]
 

@@ -58,7 +58,7 @@ def default_current() -> tuple[str, str]:
 
 
 def harness_requirement() -> str:
-    """Return what installs this harness again: from where it came, and else by its version."""
+    """Return the requirement that installs this harness: by its URL if known, else by version."""
     installed = metadata.distribution(_PACKAGE)
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     if vcs := origin.get("vcs_info"):

@@ -63,7 +63,7 @@ class ScriptRunner:
 
     @contextlib.contextmanager
     def for_at_most(self, seconds: float) -> Iterator[None]:
-        """Cancel after `seconds`. From then on, every attempt raises Cancelled."""
+        """Cancel the work after `seconds`. From then on, every attempt raises Cancelled."""
         timer = threading.Timer(seconds, self._executor.cancelled.set)
         timer.start()
         try:

@@ -18,7 +18,7 @@ from harness._rules.outcome import Outcome
 _CASES_TO_FIND_ONE = 200
 _CASES_ON_FEWER_RANKS = 30
 
-# A position on each axis, the ranks first. So smaller cases sort first.
+# An index into each axis's values, with the ranks' axis first. Smaller cases sort first.
 Case = tuple[int, ...]
 
 
@@ -59,7 +59,7 @@ class Space:
 
 
 class CaseSearch:
-    """Runs each case at most once. What it has learnt stays valid if a run raises."""
+    """Runs each case at most once. The answers so far stay valid if a run raises."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class CaseSearch:
         return min(failing, default=None)
 
     def shrink(self, deadline: float) -> None:
-        """Find the smallest case. None starts after `deadline`, a `time.monotonic`."""
+        """Find the smallest case. No case starts once `time.monotonic()` passes `deadline`."""
         with temporary_cache():
             self._find(len(self.space.ranks), _CASES_TO_FIND_ONE, deadline)
             # Fewer ranks may need larger values, which shrinking would never try.

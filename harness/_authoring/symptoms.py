@@ -39,13 +39,13 @@ def cause_of(observation: Observation) -> Cause:
 
 
 def symptom_of_run(observation: Observation, script: str, redactor: Redactor) -> Symptom:
-    """Derive a symptom from an attempt. For a hang, it names each place where a rank waits."""
+    """Derive a symptom from an attempt. A hang's symptom names each place where a rank waits."""
     cause = cause_of(observation)
     # If the script spawns, `cause` is already mp.spawn's own exception.
     symptom = symptom_of(cause, script, redactor, spawns=False)
     if not symptom.hangs:
         return symptom
-    # One place may be a plain barrier, in which any job can wait.
+    # Name several places: one alone may be a plain barrier, in which any job can wait.
     waiting = (r for r in observation.ranks if r.end == "hung" and r.phase == "run")
     places = dict.fromkeys(_place(rank.stack, script, redactor) for rank in waiting)
     others = [Symptom(hangs=place) for place in places if place and place != symptom.hangs]
@@ -53,7 +53,7 @@ def symptom_of_run(observation: Observation, script: str, redactor: Redactor) ->
 
 
 def is_placeholder(symptom: Symptom) -> bool:
-    """Tell whether it is the TODO that `repro new` writes when it knows too little."""
+    """Tell whether a symptom is the TODO that `repro new` writes for an unknown failure."""
     return (symptom.hangs or symptom.match or "").startswith(f"{TODO}: ")
 
 
@@ -94,7 +94,7 @@ def library_path(file: str) -> str | None:
 
 
 def _place(stack: Stack, script: str, redactor: Redactor) -> str | None:
-    """Match the script's innermost line, else the innermost function if the repro has it."""
+    """Return a regex for the script's innermost line in a stack, else for the last function."""
     for frame in reversed(stack):
         source = frame.source.partition("  #")[0].strip()  # A comment may be reworded.
         text = f"in {frame.function}: {source}"

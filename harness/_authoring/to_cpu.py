@@ -22,7 +22,7 @@ _A_NUMBER_OF_A_GPU = re.compile(
 )
 _ONLY_FOR_GPUS = {"device_ids": "None", "output_device": "None", "pin_memory": "False"}
 _NAMES_OF_A_DEVICE = ("device", "device_id", "dev")
-# Words of errors that a CPU cannot give. A tensor's type and device only say where it was.
+# Words of errors that a CPU cannot give. A `cuda` tensor type or device alone is not among them.
 _ONLY_ON_A_GPU = re.compile(
     r"\bCUDA\b|NCCL|nccl[A-Z]|(?i:cudnn|cublas|triton|\bgpus?\b)|same device|cuda:\d.*\bcpu\b"
     r"|\bcpu\b.*cuda:\d|_cuda\b"
@@ -40,7 +40,7 @@ def message_on_cpu(message: str) -> str:
 
 
 def script_on_cpu(source: str, gpus: int) -> str:
-    """Return the script for the CPU. `gpus` stands in where it counts them."""
+    """Return the script rewritten for the CPU, with `gpus` in the place of `device_count()`."""
     tree = ast.parse(source)
     useless = [
         node
@@ -109,5 +109,5 @@ def _call_on_cpu(call: ast.Call) -> Iterator[Edit]:
 
 
 def _is_a_gpus_number(node: ast.expr) -> bool:
-    """Tell whether it is like `0` or `local_rank`, which as a device means a GPU."""
+    """Tell whether an expression is like `0` or `local_rank`, which as a device means a GPU."""
     return bool(_A_NUMBER_OF_A_GPU.fullmatch(ast.unparse(node)))

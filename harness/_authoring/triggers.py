@@ -10,10 +10,10 @@ from harness._code.statements import FileReader
 from harness._code.uses import Listener, Use
 from harness._logs.report import Cause
 
-# Reading code cannot tell more, so a drafted trigger answers `maybe` and never `yes`.
+# This `when` makes a drafted trigger answer `maybe` and never `yes`: the call alone is no proof.
 _WHEN = "it does so as this repro does"
 _MAX_TRIGGERS = 5
-# What nearly every script calls to set a scene.
+# Calls that nearly every script makes in its set-up, and that are seldom at fault.
 _EVERYDAY = re.compile(
     r"torch\.(?:(?:rand|randn|randint|ones|zeros|empty|full)(?:_like)?|tensor|arange|eye|device|\w*Tensor"
     r"|manual_seed|no_grad|equal|allclose|testing\..*|cuda\..*|multiprocessing\..*|optim\.SGD"
@@ -43,7 +43,7 @@ class _Calls(Listener):
 def triggers_for(source: str, cause: Cause | None) -> list[Trigger]:
     """Return a trigger for each call that may be at fault, or none if too many may be.
 
-    One that is missing would clear code that is affected. Without any, `--for` says `maybe`.
+    A partial list would clear code that is affected. With no trigger, `--for` says `maybe`.
     """
     calls = _Calls()
     reader = FileReader("script.py", calls, lambda name, dots: None)

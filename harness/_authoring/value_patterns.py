@@ -7,19 +7,19 @@ from harness._rules.outcome import Outcome
 
 _ALL_UP_TO = 64
 _FIRST_VALUES = 32
-_MULTIPLES_IN_A_ROW = 3  # Two could be chance, or powers of two.
+_MULTIPLES_IN_A_ROW = 3  # Two in a row could be chance, or powers of two.
 
 Outcomes = Mapping[int, Outcome]
 
 
 def values_to_run(values: range, seen: Outcomes) -> list[int]:
-    """Return the next values, if any: a spread, then those that could refute its rule."""
+    """Return the values to run next: a spread, then any that could refute the apparent rule."""
     spread = [value for value in _spread(values) if value not in seen]
     return spread or sorted({v for v in _could_refute(seen) if v in values and v not in seen})
 
 
 def rule(seen: Outcomes) -> str | None:
-    """State a rule that holds for every value in `seen`. It says nothing of others."""
+    """State a rule that holds for every value in `seen`. Other values may break the rule."""
     failing, passing = _sides(seen)
     if len(failing) + len(passing) < len(seen) or not failing or not passing:
         return None

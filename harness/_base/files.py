@@ -28,7 +28,7 @@ def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:
 
 
 def write_output(path: Path | None, content: str | Mapping[str, object]) -> None:
-    """Write text or JSON to a file that the user may have asked for, atomically if it can be."""
+    """Write text or JSON to `path`, if one is given. A plain file is replaced atomically."""
     if path is None:
         return
     text = content if isinstance(content, str) else json.dumps(content, indent=1)
@@ -43,7 +43,7 @@ def write_output(path: Path | None, content: str | Mapping[str, object]) -> None
 
 
 def check_writable(*paths: Path | None) -> None:
-    """Refuse an output file now, so that it does not fail after an hour's run."""
+    """Refuse an output path that cannot be written, before an hour's run is spent on it."""
     for path in filter(None, paths):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,7 +62,7 @@ def can_write_in(folder: Path) -> bool:
 @contextlib.contextmanager
 def locked(folder: Path, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
     """Lock the folder itself, since a lock file would be litter in the user's repository."""
-    import fcntl  # Windows lacks it, and can still list repros.
+    import fcntl  # Imported here, since Windows has no fcntl and can still list repros.
 
     descriptor = os.open(folder, os.O_RDONLY)
     try:

@@ -78,7 +78,7 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 
 def one_of(word: Any, valid: Sequence[str]) -> str:
-    """Return the valid word that `word` is, ignoring letter case."""
+    """Return the member of `valid` that equals `word` in any letter case, or raise ValueError."""
     for choice in valid:
         if str(word).lower() == choice.lower():
             return choice

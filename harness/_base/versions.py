@@ -40,7 +40,7 @@ def admits(bound: SpecifierSet, torch: str) -> bool:
 def answering_release(torch: str, recorded: Iterable[str]) -> str | None:
     """Return the recorded version that answers for a torch: the nearest of its minor release.
 
-    Of two that are equally near, the earlier answers. Another minor release never does.
+    Of two equally near versions, the earlier is chosen. Another minor release never is.
     """
 
     def numbers(version: str) -> tuple[int, ...]:

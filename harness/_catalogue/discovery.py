@@ -15,7 +15,7 @@ _BUNDLED = Path("bundled")  # As a PATH, it names our catalogue wherever that is
 
 
 def default_catalogue() -> Path:
-    """Return ./repros, or the bundled catalogue while that is absent or still empty."""
+    """Return ./repros or, if that folder is absent or empty, the bundled catalogue."""
     own = Path("repros")
     entries = os.listdir(own) if own.is_dir() else []
     is_empty = all(name == LEDGER_FOLDER or name.startswith(".") for name in entries)
@@ -117,7 +117,7 @@ def _repros_below(given: Path) -> Iterator[ReproFile]:
 def _may_hold_repros(folder: Path) -> bool:
     if folder.name.startswith(".") or os.path.exists(folder / "pyvenv.cfg"):
         return False
-    # A link back to a folder above it would be walked for ever.
+    # A link to one of its own ancestors would be walked for ever.
     return not folder.is_symlink() or not any(
         above.resolve().is_relative_to(folder.resolve()) for above in folder.parents
     )

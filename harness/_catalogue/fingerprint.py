@@ -10,7 +10,7 @@ from harness._catalogue.header import Header
 
 
 def fingerprint(tree: ast.Module, header: Header, helpers: Mapping[str, ast.Module]) -> str:
-    """Return the script's digest and, if it imports helpers, a `+` and theirs."""
+    """Return the script's digest and, if the script has helpers, a `+` and their digest."""
     # The field names of `Symptom` are part of the digest, so they cannot be renamed.
     # Defaults are left out, so that a new header key does not make every record stale.
     keys = {"symptom", "refusal", "ranks", "env"}
@@ -34,7 +34,7 @@ def _canonical(node: Any) -> Any:
     fields = {name: _canonical(value) for name, value in ast.iter_fields(node)}
     if isinstance(node, ast.JoinedStr):  # Some versions pad f-strings with empty text.
         fields["values"] = [value for value in fields["values"] if value != "''"]
-    # Each Python adds fields, which are empty in code that older ones can parse.
+    # Newer Pythons add fields to nodes. These are empty in code that an older Python can parse.
     return [type(node).__name__, {name: v for name, v in fields.items() if v not in (None, [])}]
 
 

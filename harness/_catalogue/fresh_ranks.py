@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from harness._base.syntax import imported_packages, last_word, string_of
 from harness._catalogue.header import Header
 
-# A forked rank applies these as a new one would. Any other may be read at import or by the loader.
+# These variables also work when set after a fork. Any other may be read at import or by the loader.
 _APPLIED_AFTER_FORK = {"GLOO_SOCKET_IFNAME", "TORCH_DISTRIBUTED_DEBUG"}
 _TORCH_VARIABLE = re.compile(r"(PY)?TORCH[A-Z0-9]*_[A-Z0-9_]+")
 _HARMLESS_MODULES = sys.stdlib_module_names | {"numpy"}
@@ -59,12 +59,12 @@ def _only_defines(statement: ast.stmt) -> bool:
 
 
 def _names_a_torch_variable(tree: ast.Module) -> bool:
-    """Tell whether it may set a variable for a part of torch that a warm parent has loaded."""
+    """Tell whether a script may set a variable that torch has read in the warm parent."""
     return any(_TORCH_VARIABLE.fullmatch(string_of(node)) for node in ast.walk(tree))
 
 
 def _may_depend_on_hash_order(tree: ast.Module) -> bool:
-    """Tell whether it takes a hash, or makes a set other than to compare, count or sort it."""
+    """Tell whether code takes a hash, or makes a set other than to compare, count or sort it."""
     waiting: list[tuple[ast.AST, bool]] = [(tree, False)]
     while waiting:
         node, order_is_ignored = waiting.pop()

@@ -108,7 +108,7 @@ class Remedy(UserWritten):
 
     @property
     def key(self) -> str:
-        """Return its name in the ledger, which does not change if the summary is reworded."""
+        """Return the remedy's name in the ledger, which survives a rewording of the summary."""
         return " ".join([*(f"{k}={v}" for k, v in sorted(self.env.items())), *self.args])
 
     @model_validator(mode="after")
@@ -191,17 +191,17 @@ class Header(Settings):
 
     @property
     def failures(self) -> tuple[Symptom, ...]:
-        """Return every failure that it declares: its symptoms, and then its refusals."""
+        """Return every declared failure: the symptoms, and then the refusals."""
         return (*self.symptom, *self.refusal)
 
     def admits(self, torch: str) -> bool:
-        """Tell whether a release is within the bound that its dependencies put on torch."""
+        """Tell whether a release is within the bound that `dependencies` puts on torch."""
         requirements = map(Requirement, self.dependencies)
         return all(admits(r.specifier, torch) for r in requirements if r.name.lower() == "torch")
 
     @property
     def is_canary(self) -> bool:
-        """Tell whether it is meant to pass. A handoff is, as long as it stays in one torch."""
+        """Tell whether the repro is meant to pass. Within one torch, a handoff repro is."""
         return bool(self.handoff or not self.symptom)
 
     @field_validator("requires_python")

@@ -34,7 +34,7 @@ def find_helpers(script: Path, tree: ast.Module, root: Path) -> dict[Path, ast.M
 
 
 def _imports(nodes: Iterable[ast.AST]) -> Iterator[tuple[int, str]]:
-    """Yield each name that may be a module, after its number of leading dots."""
+    """Yield the number of leading dots and the name of each import that may be a module."""
     for node in nodes:
         match node:
             case ast.Import(names=names):
@@ -66,7 +66,7 @@ def _is_sys_path(node: ast.AST) -> bool:
 
 
 def _folders_it_may_add(importer: Path, nodes: Iterable[ast.AST], root: Path) -> list[Path]:
-    """Guess what code adds to `sys.path`: folders up to the root's parent, and any it names."""
+    """Guess what a file adds to `sys.path`: its ancestors, and any folder that a string names."""
     above = [folder for folder in importer.parents if folder.is_relative_to(root.parent)]
     texts = {n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
     named = (folder / text for folder in above for text in sorted(texts))
@@ -74,7 +74,7 @@ def _folders_it_may_add(importer: Path, nodes: Iterable[ast.AST], root: Path) ->
 
 
 def _code_of(path: Path) -> ast.Module:
-    """Parse a helper. One that cannot be parsed here stands as a constant that holds its bytes."""
+    """Parse a helper. If parsing fails, return its bytes as a constant, so edits still show."""
     source = path.read_bytes()
     tree = parse_or_none(source) if len(source) <= MAX_FILE_BYTES else None
     return tree or ast.Module([ast.Expr(ast.Constant(source))], [])

@@ -22,7 +22,7 @@ class Argument:
 
 @dataclass(frozen=True)
 class Pattern:
-    written: str  # The name with its braces, as the header has it.
+    written: str  # The name as the header writes it, with any braces.
     names: tuple[str, ...]  # One for each choice in the braces. They may hold `*`.
     is_call: bool
     arguments: tuple[Argument, ...]

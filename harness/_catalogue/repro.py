@@ -27,7 +27,7 @@ Versions = Mapping[Path, tuple[int, ...] | None]  # A version changes whenever i
 @dataclass(frozen=True)
 class ReproFile:
     path: Path
-    root: Path  # Of its catalogue.
+    root: Path  # The top folder of the file's catalogue.
 
     @cached_property
     def name(self) -> str:
@@ -66,7 +66,7 @@ class ReproFile:
         )
 
     def read_even_if_invalid(self) -> "Repro":
-        """Read the file. If it is invalid, return a repro with an empty header that says why."""
+        """Read the file. For an invalid file, return an empty repro whose `invalid` says why."""
         try:
             return self.read()
         except HeaderError as error:
@@ -100,8 +100,8 @@ class Repro:
     source: str = ""
     fingerprint: str | None = None
     needs_fresh: bool = False
-    cause: str | None = None  # Its docstring.
-    versions: Versions = field(default_factory=dict)  # Of it and its helpers, when it was read.
+    cause: str | None = None  # The script's docstring.
+    versions: Versions = field(default_factory=dict)  # Of the script and helpers, as read.
     invalid: str | None = None
 
     @property
@@ -117,7 +117,7 @@ class Repro:
         return {path: _version_of(path) for path in self.versions}
 
     def versions_if_unedited(self) -> Versions | None:
-        """Return its files' versions, unless they no longer say what they did when it was read."""
+        """Return the files' versions now, or None if the code or header changed since reading."""
         if self.versions_now() == self.versions:
             return self.versions
         now = self.file.read_even_if_invalid()

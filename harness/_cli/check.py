@@ -154,7 +154,7 @@ def _print(remarks: Iterator[Remark], name: str) -> int:
 
 
 def _others(file: ReproFile, paths: Sequence[Path], *, named_as_file: bool) -> list[ReproFile]:
-    # These will be run, so files beside a downloaded repro do not count as a catalogue.
+    # The other repros will be run, so files beside a downloaded repro must not count as such.
     is_catalogue = not named_as_file or (file.root / LEDGER_FOLDER).is_dir()
     where = paths or ([file.root] if is_catalogue else [])
     return [other for other in find_repros(where) if other.path != file.path] if where else []
@@ -165,7 +165,7 @@ def _after_success(file: ReproFile, options: Options, record: Record | None, out
     if (record and record.outcome == outcome) or file.root.is_relative_to(INSTALLED_CATALOGUE):
         show = command_line(Options(ledger=options.ledger), "show", path)
         return f"Next, see what the ledger holds of it:\n  {show}"
-    # With no ledger/ above it, a file given alone would be its own catalogue, under another name.
+    # A file with no ledger/ above it is its own catalogue when given alone, and changes its name.
     keeps_its_name = (file.root / LEDGER_FOLDER).is_dir() or file.root == file.path.parent
     selection = [path] if keeps_its_name else [shown(file.root), "-k", file.name]
     return f"Next, record it:\n  {command_line(options, 'run', *selection, '--record')}"

@@ -125,7 +125,7 @@ def _from_report(
         spawned = (report.world_size or 2) if starts_ranks(draft.body.tree) else 0
         draft = replace(draft, gpus=spawned or draft.ranks)
     if report.torch and not options.environments_given:
-        # The index has no nightlies, so propose the release that one leads to.
+        # The index has no nightlies, so propose the release that the nightly leads to.
         options = replace(options, torches=[re.split(r"\.?[a-z+]", report.torch)[0]])
     remarks = [
         "The script is the report's, and has not been run. Read it before you run it."
@@ -193,7 +193,7 @@ def _from_script(
 
 
 def _on_a_copy(job: Job, source: str, folder: Path) -> Job:
-    """Return a job that runs changed source, and still finds the modules beside its script."""
+    """Return a job that runs changed source, and still finds the original script's modules."""
     copy = folder / job.script.name
     copy.write_text(source, encoding="utf-8")
     beside = [str(job.script.parent), *filter(None, [os.environ.get("PYTHONPATH")])]

@@ -26,7 +26,7 @@ from harness._code.uses import Call, Handlers, How, Listener, Use
 from harness._rules.finding import Site
 
 ARRAY_LIBRARIES = {"numpy", "pandas", "scipy", "jax", "tensorflow", "polars", "xarray"}
-# What these return is never torch's. The exceptions give back whatever they were given.
+# These libraries never return torch's objects. Those left out can return what they were given.
 _OTHER_LIBRARIES = (ARRAY_LIBRARIES | sys.stdlib_module_names) - {
     *("copy", "typing", "pickle", "functools", "random", "operator", "dataclasses", "weakref"),
     "importlib",
@@ -46,7 +46,7 @@ class ExpressionReader:
         self.handlers = Handlers()
         self.tried: list[str] | None = None  # The torch names in the `try` that is being read.
         self.bases: Bindings = ()  # Of the class whose method is being read.
-        self.attributes = Scope()  # What that class assigns to `self`.
+        self.attributes = Scope()  # What the class being read assigns to `self`.
         self.strings: list[tuple[int, str]] = []  # With their lines.
         self.uses_other_arrays_only = False
         self.listener = listener
@@ -180,7 +180,7 @@ class ExpressionReader:
         return UNKNOWN
 
     def _getattr(self, node: ast.Call) -> Bindings:
-        """Read `getattr` with a literal name. With a default, it does not need the attribute."""
+        """Read `getattr` with a literal name. Given a default, the attribute may be absent."""
         attribute = _as_attribute(node)
         if not isinstance(attribute, ast.Attribute):
             return ()
@@ -294,7 +294,7 @@ def _returned(held: Bindings, *, is_method: bool) -> Bindings:
             value = Instance(kind) if kind else None
         elif type(value) is Imported and value.name.partition(".")[0] in _OTHER_LIBRARIES:
             value = Instance("object")
-        elif not (is_method and type(value) is Instance):  # `_chain` has worked that out.
+        elif not (is_method and type(value) is Instance):  # `_chain` found a method's result.
             value = None
         found.append(Binding(value, guard))
     return tuple(found) if any(each.value for each in found) else UNKNOWN

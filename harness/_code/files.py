@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from harness._base.errors import UsageError
 from harness._base.files import shown
-from harness._base.syntax import parse
+from harness._base.syntax import NOT_PYTHON, parse
 from harness._code.touches import Unread
 
 MAX_FILES = 200_000
 _MAX_PYTHON_BYTES = 20 << 20
-_MAX_NOTEBOOK_BYTES = 200 << 20  # Its outputs hold pictures.
+_MAX_NOTEBOOK_BYTES = 200 << 20  # A notebook's outputs hold pictures.
 _MAX_TEXT_BYTES = 1 << 20  # A larger file is data.
 _TEXT = re.compile(
     r".*\.(sh|bash|sbatch|slurm|env|ya?ml|toml|cfg|ini|cpp|cc|cuh?|h|hpp|cmake)"
@@ -46,11 +46,11 @@ class Part(NamedTuple):
 
     cell: int
     source: str
-    tree: ast.Module | None  # None where it is not Python, such as a cell's shell commands.
+    tree: ast.Module | None  # None for what is not Python, such as a cell's shell commands.
 
 
 def check_paths(paths: Sequence[Path]) -> None:
-    """Refuse a path that does not exist, which is best done before a long run."""
+    """Refuse a path that does not exist. Call this before a long run, to fail early."""
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path}: there is no such file or folder to read code from")
@@ -141,8 +141,8 @@ def read_python(file: Path, unread: list[Unread]) -> Iterator[Part]:
             continue
         try:
             tree = _parse_cell(source) if cell else parse(source)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            reason = f"{f'cell {cell}: ' * bool(cell)}{error}".replace("<unknown>, ", "")
+        except NOT_PYTHON as error:
+            reason = (f"cell {cell}: {error}" if cell else str(error)).replace("<unknown>, ", "")
             may_use_torch = any("torch" in each for each in sources.values())
             unread.append(Unread(shown(file), reason, may_use_torch))
         else:
@@ -164,7 +164,7 @@ def _cells(data: bytes) -> dict[int, str]:
 def _parse_cell(source: str) -> ast.Module:
     try:
         return parse(source)
-    except SyntaxError:  # Only now, since a line of Python may begin with `%` or `!=` too.
+    except SyntaxError:  # Magics are removed only now: a line of Python may begin with `%` too.
         if _BARE_MAGIC.fullmatch(source):
             return parse("")
         # IPython takes the indentation of the first line off every line.

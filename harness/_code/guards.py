@@ -1,6 +1,6 @@
 """Working out whether a line is reached on one torch, from the version checks around it.
 
-It evaluates only literals, torch's version and a few pure operations on them. It runs no code.
+Only literals, torch's version and a few pure operations on them are evaluated. No code is run.
 """
 
 import ast
@@ -37,10 +37,10 @@ _CONVERSIONS = {"int": int, "float": float, "str": str, "tuple": tuple, "list": 
 
 
 class Open(enum.Enum):
-    """A value that reading does not give."""
+    """Stands for a value that cannot be worked out by reading the code."""
 
-    ORDINARY = "it does not depend on which torch it is"
-    DOUBTFUL = "it does, in a way that could not be read"
+    ORDINARY = "the value does not depend on torch"
+    DOUBTFUL = "the value depends on torch, in a way that could not be read"
 
 
 Truth = bool | Open
@@ -90,7 +90,7 @@ def _on_torch(guard: Guard | None, ask: Callable[[str], bool | None]) -> Conditi
 
 
 def is_reached(conditions: Conditions, torch: Torch) -> bool | None:
-    """Tell whether a line under these conditions can run, or return None if that is in doubt."""
+    """Tell whether a line under these conditions can run, or return None if in doubt."""
     truth = _all(_Evaluation(torch).holds(each) for each in conditions)
     return None if truth is Open.DOUBTFUL else truth is not False
 
@@ -144,8 +144,8 @@ class _Evaluation:
         self.depends_on_torch = False
         self._torch = torch
         self._steps = 0
-        self._tests: list[ast.expr] = []  # Those that are being worked out.
-        self._following: list[ast.expr] = []  # The same for the values of variables.
+        self._tests: list[ast.expr] = []  # The tests that are being worked out.
+        self._following: list[ast.expr] = []  # The assigned values that are being worked out.
 
     def holds(self, condition: Test | Try) -> Truth:
         if condition is NOT_REPLACED:
@@ -220,7 +220,7 @@ class _Evaluation:
         return self._by_its_words(word) if value is Open.ORDINARY else value
 
     def _held_by(self, node: ast.expr, scope: Scope, *, is_called: bool) -> Any:
-        """Return the value of the last assignment that is reached, if all that may be agree."""
+        """Return a variable's value, if all the assignments that may have run last agree."""
         values, is_in_doubt = [], False
         for held, guard in reversed(look_up(node, scope)):
             reached = self._reached(guard)
@@ -245,7 +245,7 @@ class _Evaluation:
         return Open.DOUBTFUL if is_in_doubt or Open.DOUBTFUL in values else Open.ORDINARY
 
     def _follow(self, held: Written) -> Any:
-        """Return an assigned value. Variables that are made of each other have none."""
+        """Return an assigned value. Variables that are defined in a cycle stay unknown."""
         if held.node in self._following:
             return Open.ORDINARY
         self._following.append(held.node)
@@ -304,7 +304,7 @@ class _Evaluation:
     def _by_its_words(
         self, name: str, arguments: Sequence[str] = (), keywords: dict[str, str] | None = None
     ) -> Truth:
-        """Evaluate a flag or a helper whose code says nothing, but whose name may."""
+        """Evaluate a flag or a helper by its name, such as TORCH_GREATER_EQUAL_2_1."""
         if not is_about_torchs_version(name, (*arguments, *(keywords or {}).values())):
             return Open.ORDINARY
         version, bound = self._version(), bound_of(name, arguments, keywords)

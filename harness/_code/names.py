@@ -95,7 +95,7 @@ def class_and_bases(name: str) -> tuple[str, ...]:
 
 @functools.lru_cache(maxsize=65536)
 def returned_by(name: str) -> str | None:
-    """Return the class of what a call gives. A function stands for its own unknown class."""
+    """Return the class of what a call gives. If the class is unknown, return the name called."""
     public = spellings(name)[-1]
     return next((kind for regex, kind in _RETURNS.items() if re.fullmatch(regex, public)), name)
 

@@ -25,11 +25,11 @@ from harness._rules.finding import Site
 
 class Hit(NamedTuple):
     site: Site
-    doubt: str | None = None  # Why it is only a `maybe`.
+    doubt: str | None = None  # Why the hit is only a `maybe`.
     conditions: Conditions = ()
     handlers: Handlers = Handlers()
     is_import: bool = False
-    # It counts only if the code, somewhere, names this class and passes these arguments.
+    # The hit counts only if the code, somewhere, names this class and passes these arguments.
     needs_class: str | None = None
     needs_arguments: tuple[Argument, ...] = ()
     is_suggested: bool = False  # The name of a member's object suggests the class.
@@ -39,7 +39,7 @@ class Hit(NamedTuple):
 class _Name(NamedTuple):
     """One of the names that a pattern stands for."""
 
-    text: str  # Of the pattern.
+    text: str  # The whole pattern, as the header writes it.
     pattern: Pattern
     name: str
 
@@ -95,7 +95,7 @@ class PatternSearch:
                 self._add(each, use)
 
     def add_keyword(self, call: Call) -> None:
-        """Note a call with one keyword, which may be on its way to torch in `**options`."""
+        """Note a call with one keyword, since `**options` may pass the keyword on to torch."""
         for wanted in self.arguments[str(call.keywords[0].arg)]:
             if wanted not in self._passed and meets(call, [wanted]):
                 self._passed.add(wanted)
@@ -127,7 +127,7 @@ class PatternSearch:
         )
 
     def _patterns_for(self, used: str) -> Iterator[tuple[_Name, bool]]:
-        """Yield the patterns for a name or for what holds it, and whether it is the name itself."""
+        """Yield the patterns that fit a used name or a prefix of it, with True for the name."""
         for spelling in spellings(used):
             words = spelling.split(".")
             for count in range(1, len(words) + 1):

@@ -36,8 +36,8 @@ class Written:
 
     node: ast.expr
     scope: "Scope"
-    is_function: bool = False  # Then the variable is a function that returns it.
-    is_other_object: bool = False  # It is certainly nothing of torch's.
+    is_function: bool = False  # The variable is a function that returns the expression.
+    is_other_object: bool = False  # The value is certainly no object of torch's.
 
 
 @dataclass(slots=True, eq=False)
@@ -56,16 +56,16 @@ class Try:
     names: list[str]
     has_only_torch: bool  # Nothing else in the body can fail.
     outcome: bool
-    is_its_body: bool = False  # Then it holds for what the body binds, but not for its lines.
+    is_its_body: bool = False  # Guards the names that the body binds, but not the body's lines.
 
 
 @dataclass(slots=True, eq=False)
 class Guard:
     """One condition on reaching a line, and those around it."""
 
-    condition: Test | Try | None  # None for one that cannot depend on torch, such as a loop.
+    condition: Test | Try | None  # None if torch cannot matter, as for a loop.
     outer: "Guard | None"
-    # Once it has been worked out: those of all these conditions that depend on torch.
+    # A cache: the conditions of this guard and the outer ones that depend on torch.
     on_torch: tuple[Test | Try, ...] | None = None
 
 
@@ -88,7 +88,7 @@ class Scope:
     is_class: bool = False
 
     def inner(self, *, is_class: bool = False) -> "Scope":
-        """Return the scope of a definition in this one. It cannot see the variables of a class."""
+        """Return the scope of a nested definition, which cannot see a class's variables."""
         return Scope(self.outer if self.is_class else self, is_class=is_class)
 
     def bind(self, name: str, bindings: Bindings, *, replace: bool = True) -> None:
@@ -106,7 +106,7 @@ class Scope:
         return ()
 
 
-# That no function has put something else in a module's variable. Reading cannot tell if one ran.
+# The condition "no function has assigned this global". Reading cannot tell whether it holds.
 NOT_REPLACED = Test(ast.expr(), Scope(), True)
 
 # A Scope is one of the team's own modules, and None is anything else.
@@ -114,7 +114,7 @@ Value = Imported | Instance | Subclass | Written | Scope | None
 
 
 def _libraries(bindings: Bindings) -> Bindings:
-    """Keep only which of a library's things a variable may hold, and that it may hold others."""
+    """Shorten a variable's bindings to the library names and objects, plus "anything else"."""
     values = dict.fromkeys(each.value for each in bindings)
     kept = [Binding(value) for value in values if isinstance(value, Imported | Instance)]
     return (*kept[-_MAX_BINDINGS * 5 :], *UNKNOWN)

@@ -23,7 +23,7 @@ from harness._code.uses import Call, Definition, Handlers, Listener, Use
 from harness._code.vanished import NameSearch
 from harness._rules.finding import Site
 
-_MAX_IMPORT_DEPTH = 60  # What a deeper import binds is not known.
+_MAX_IMPORT_DEPTH = 60  # Names that come from a deeper import stay unknown.
 _RECURSION_LIMIT = 4000  # Each `elif` is nested in the one before.
 # How Hydra and LightningCLI name a class in their configuration.
 _NAMED_IN_CONFIGURATION = re.compile(r"""^[^#]*(?:_target_|class_path)\W+(torch(?:\.\w+)+)""")
@@ -41,7 +41,7 @@ class Search(Listener):
         self.keywords = self.patterns.arguments
         self.texts = TextSearch(triggers)
         self.names = NameSearch(self.asked)
-        # By their base.
+        # The team's classes, by the name of their base.
         self.classes: dict[str, list[tuple[Definition, Conditions]]] = defaultdict(list)
         self._paths = {os.path.abspath(path): path for path in files.python}
         self._roots = list(dict.fromkeys(map(_root_of_package, map(os.path.dirname, self._paths))))
@@ -114,7 +114,7 @@ class Search(Listener):
             self.patterns.add_words(text for _, text in reader.strings_of[cell])
 
     def _find(self, folder: str, name: str, dots: int) -> Scope | None:
-        """Return the team's module that a file in this folder imports, if it is one of theirs."""
+        """Return the team's module that a file in this folder imports, or None for a library."""
         words = name.split(".") if name else []
         if dots:
             places = [os.path.normpath(os.path.join(folder, *[".."] * (dots - 1)))]

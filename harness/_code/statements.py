@@ -26,7 +26,7 @@ from harness._code.scope import (
 )
 from harness._code.uses import Definition, Handlers, Listener
 
-# Given a module's dotted name and how many dots precede it, it returns the team's module, if any.
+# Takes an import's dotted name and its number of leading dots. Returns the team's module, if any.
 FindModule = Callable[[str, int], Scope | None]
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 # Larger values, such as tables, are never a flag or an argument worth reading.
@@ -86,7 +86,7 @@ class FileReader(ExpressionReader):
         self.guard = outer
 
     def _bind(self, name: str, held: Bindings, scope: Scope | None = None) -> None:
-        """Bind a variable. In a branch, it may also keep what it held before."""
+        """Bind a variable. Inside a branch, the earlier values stay possible too."""
         is_certain = self.guard is self._guard_of_scope and scope is None
         if not is_certain:
             held = tuple(Binding(value, guard or self.guard) for value, guard in held)
@@ -159,7 +159,7 @@ class FileReader(ExpressionReader):
         return (not is_torch(name) and self._find_module(name, 0)) or Imported(name)
 
     def _bind_import(self, name: str, held: Bindings) -> None:
-        # What is imported only for type checkers, or wherever torch is installed, is still that.
+        # `import torch`, and imports for type checkers, bind their name whatever guards them.
         test = self.guard.condition if self.guard else None
         word = last_word(test.node) if isinstance(test, Test) else ""
         if word == "TYPE_CHECKING" or held[0].value == Imported("torch"):
@@ -171,7 +171,7 @@ class FileReader(ExpressionReader):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if node.value is None:
             return
-        # A second name for a function is followed, so that is not yet a use of it as a value.
+        # `alias = function` does not hand the function on: the alias is followed to its own uses.
         is_variable = type(targets[0]) is ast.Name
         is_alias = is_variable and isinstance(node.value, ast.Name | ast.Attribute | ast.IfExp)
         held = self.read(node.value, "named" if is_alias else "passed")
@@ -207,7 +207,7 @@ class FileReader(ExpressionReader):
         otherwise = Test(node.test, self.scope, False)
         if node.orelse:
             self._block_under(otherwise, node.orelse)
-        if isinstance(node.body[-1], _LEAVES):  # So the rest of the block is its `else`.
+        if isinstance(node.body[-1], _LEAVES):  # The rest of the block acts as the `else`.
             is_outermost = self.guard is self._guard_of_scope
             self.guard = Guard(otherwise, self.guard)
             self._guard_of_scope = self.guard if is_outermost else self._guard_of_scope
@@ -288,7 +288,7 @@ class FileReader(ExpressionReader):
 
     def _decorators(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
         for each in node.decorator_list:
-            if not isinstance(each, ast.Call):  # It is called with what it decorates.
+            if not isinstance(each, ast.Call):  # A bare decorator is called with the definition.
                 each = ast.copy_location(ast.Call(each, [_DECORATED], []), each)
             self.read(each)
 
@@ -359,12 +359,12 @@ def _assigned_globals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[s
 
 
 def _is_name_in_torch(held: Binding) -> bool:
-    """Tell whether a variable holds something in torch. `torch` itself is only imported late."""
+    """Tell whether a variable holds a name below `torch`. The module itself does not count."""
     return type(held.value) is Imported and held.value.name.startswith("torch.")
 
 
 def _only_if(test: Test, held: Bindings) -> Bindings:
-    """Return the same bindings, with one more condition on those to torch's names."""
+    """Return the same bindings, with one more condition on each that holds a torch name."""
     return tuple(
         each._replace(guard=Guard(test, each.guard)) if _is_name_in_torch(each) else each
         for each in held

@@ -35,7 +35,7 @@ class TextSearch:
             if len(text) < _MAX_CHOICE_LENGTH and _CHOICE_IN_PYTHON.fullmatch(text):
                 self.choose(text)
         joined = "\n".join(text for _, text in strings)
-        # In the source, since a variable's value is in another string.
+        # Search the source and not the strings, since a variable's name and value are two strings.
         self._find_variables(start, source, only=joined)
         ends: list[int] = []
         for key, offset in self._matches(joined):
@@ -60,7 +60,7 @@ class TextSearch:
         self._chosen |= words | ({"cuda"} if "nccl" in words else set())
 
     def is_chosen(self, word: str) -> bool | None:
-        """Tell whether the code uses a backend or a device. It may if it names several, or none."""
+        """Tell whether the code uses a backend or device. None if it names several, or none."""
         named = self._chosen & next(each for each in _RIVALS if word in each)
         return None if not named or named > {word} else word in named
 

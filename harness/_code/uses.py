@@ -1,4 +1,4 @@
-"""The things that the reader finds in code, and what it tells them to."""
+"""What the reader finds in code, and the listener to which it reports."""
 
 import ast
 from collections.abc import Container
@@ -11,7 +11,7 @@ from harness._rules.finding import Site
 How = Literal[
     "imported",
     "called",
-    "passed",  # It is handed on as a value, so it may be called with any arguments.
+    "passed",  # Handed on as a value, and so perhaps called with any arguments.
     "named",  # As a base class, in an annotation or in `isinstance`.
     "assigned",
 ]
@@ -30,9 +30,9 @@ class Handlers(NamedTuple):
     swallowed: frozenset[str] = frozenset()  # Their handlers do not end by raising or exiting.
 
     def swallow(self, error: str, *, is_import: bool) -> bool | None:
-        """Tell whether they expect an error, or return None if they only catch it among all.
+        """Tell whether a handler swallows an error by name. None if only a catch-all does.
 
-        `except Exception` around an import is a fallback. Around other code it may only log.
+        `except Exception` around an import is a fallback. Elsewhere the handler may only log.
         """
         if not self.swallowed.isdisjoint({error, _BASES_OF_ERRORS.get(error)}):
             return True
@@ -51,7 +51,7 @@ class Call(NamedTuple):
 class Use:
     """One place where the code uses a library's name, or a member of an object."""
 
-    name: str  # Dotted. For a member, only its own word.
+    name: str  # The dotted name or, for a member, only the attribute's name.
     how: How
     site: Site
     guards: tuple[Guard | None, Guard | None]  # Of the line, and of the import that it uses.
@@ -79,7 +79,7 @@ class Definition(NamedTuple):
 
 
 class Listener:
-    """Is told what the reader of a file finds. A subclass overrides what it has a use for."""
+    """Receives what the reader of a file finds. A subclass overrides the methods it needs."""
 
     keywords: Container[str] = ()  # `add_keyword` is told of these, whatever function is called.
 

@@ -30,7 +30,7 @@ class NameSearch:
     def __init__(self, asked: set[str]) -> None:
         self._asked = asked
         self._sites: dict[_Usage, list[Site]] = defaultdict(list)
-        self._supplied: dict[str, list[Conditions]] = defaultdict(list)  # By the code itself.
+        self._supplied: dict[str, list[Conditions]] = defaultdict(list)  # Names the code assigns.
 
     def add(self, use: Use) -> None:
         name, call = use.name, use.call
@@ -61,7 +61,7 @@ class NameSearch:
         before: Mapping[str, Described],
         after: Mapping[str, Described],
     ) -> list[Vanished]:
-        sites: dict[str, dict[Site, bool]] = defaultdict(dict)  # And whether each is certain.
+        sites: dict[str, dict[Site, bool]] = defaultdict(dict)  # True for a certain site.
         for usage, places in self._sites.items():
             is_caught = {
                 name: usage.handlers.swallow(error, is_import=usage.how == "imported")
@@ -70,7 +70,7 @@ class NameSearch:
             faults = [n for n in is_caught if not is_caught[n] and not self._is_supplied(n, new)]
             if not faults or (is_run := is_reached(usage.conditions, new)) is False:
                 continue
-            # What failed on the old torch too is no news, unless a guard kept the code from it.
+            # What failed on the old torch too is no news, unless a guard spared the code there.
             was_broken = before[usage.name].exists is not True
             if was_broken and not (is_run and is_reached(usage.conditions, old) is False):
                 continue

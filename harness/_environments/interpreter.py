@@ -39,10 +39,10 @@ class Interpreter(Frozen):
     cudnn: str | None = None
     nccl: str | None = None
     warnings: tuple[str, ...] = ()  # Printed while torch was imported.
-    modules: frozenset[str] = frozenset()  # Those found by `with_modules`.
+    modules: frozenset[str] = frozenset()  # The modules that `with_modules` found.
 
     def platform_for(self, header: Header) -> str:
-        """Return a repro's platform. It is `cpu` unless the repro asks for a GPU."""
+        """Return a repro's platform, whose device is `cpu` unless the repro asks for a GPU."""
         device = self.gpus[0] if header.needs.gpus and self.gpus else "cpu"
         return f"linux-{self.machine}-{re.sub(r'[^a-z0-9]+', '-', device.lower()).strip('-')}"
 

@@ -8,10 +8,10 @@ from harness._environments.interpreter import ask
 
 
 class Described(Frozen):
-    exists: bool | None = None  # None if importing it failed for another reason.
+    exists: bool | None = None  # None if the import failed for another reason.
     missing: str | None = None  # The shortest start of the name that does not exist.
     is_module: bool = False
-    # These are None if it takes any, or if that cannot be told.
+    # A callable's parameters. None if it takes any number, or if its signature is unknown.
     keywords: tuple[str, ...] | None = None
     positions: tuple[str, ...] | None = None
 

@@ -33,9 +33,9 @@ class Job:
     # Run in the user's working directory, with the user's variables.
     in_place: bool = False
     directory: Path | None = None  # A working directory that outlasts the attempt.
-    # If set, each warm rank has a parent of its own, counted from this one.
+    # If set, each warm rank has a parent of its own, and rank 0 has the parent with this index.
     first_parent: int | None = None
-    stop: threading.Event | None = None  # For ranks that stay up until it is set.
+    stop: threading.Event | None = None  # If given, the ranks stay up until this event is set.
 
 
 def job_for(script: Path, header: Header, remedy: Remedy | None = None) -> Job:

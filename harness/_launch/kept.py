@@ -26,7 +26,7 @@ def agent_command(python: str, role: str, descriptor: int) -> list[str]:
 
 
 def channel_pair() -> tuple[Channel, int]:
-    """Return our end, and the descriptor of the other, which the caller must close."""
+    """Return our end of a channel, and the other end's descriptor for the caller to close."""
     ours, theirs = socket.socketpair()
     return Channel(ours.detach()), theirs.detach()
 
@@ -67,7 +67,7 @@ class Keeper:
         return cls(channel, process)
 
     def start_killing(self) -> None:
-        """Have it kill every process below it, without waiting for that."""
+        """Tell the keeper to kill every process below it, and return at once."""
         with contextlib.suppress(OSError):
             self.channel.socket.shutdown(socket.SHUT_WR)
 
@@ -84,7 +84,7 @@ class Keeper:
 
 
 class Completed(NamedTuple):
-    code: int | None  # None if it ran out of time.
+    code: int | None  # None if the command ran out of time.
     output: str
     reply: dict[str, Any] | None
 
@@ -97,7 +97,7 @@ def run_kept(
     timeout: float,
     request: Mapping[str, Any] | None = None,
 ) -> Completed:
-    """Run a command to its end. With a `request`, its last argument is a channel to send it on."""
+    """Run a command to its end. A `request` is sent on a channel, named by a last argument."""
     with contextlib.ExitStack() as owned, contextlib.ExitStack() as handed_over:
         reader, writer = os.pipe()
         owned.callback(os.close, reader)

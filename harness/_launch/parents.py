@@ -43,7 +43,7 @@ class _Parent:
             os.close(theirs)
 
     def is_ready(self, cancelled: threading.Event) -> bool:
-        """Wait for its imports, and tell whether it is still alive."""
+        """Wait for the parent's imports, and tell whether the parent is still alive."""
         poller = select.poll()
         poller.register(self.requests.socket, select.POLLIN)
         deadline = time.monotonic() + STARTUP_SECONDS
@@ -58,13 +58,13 @@ class _Parent:
 
 
 class WarmParents:
-    """Each is started when a job first needs it, and replaced when it dies."""
+    """Starts each parent when a job first needs it, and replaces a parent that dies."""
 
     def __init__(self, python: str, cancelled: threading.Event) -> None:
         self._python = python
         self._cancelled = cancelled
         self._lock = threading.Lock()
-        self._starting = threading.Lock()  # Not held during an import, so that two can overlap.
+        self._starting = threading.Lock()  # Not held during imports, so those can overlap.
         self._folder: Path | None = None
         self._owned = contextlib.ExitStack()
         self._serving: list[_Parent] = []

@@ -38,7 +38,7 @@ class RankProcess:
         self.starting = True  # The interpreter or torch is loading.
         self.has_started = False
         self.ending: dict[str, Any] | None = None  # The rank's message on how the script ended.
-        self.reaped: dict[str, Any] | None = None  # The keeper's, on how the process ended.
+        self.reaped: dict[str, Any] | None = None  # The keeper's message on how the process ended.
         self.lingering = False
         self.has_flight_recorder = False
         self.collectives: tuple[Collective, ...] | None = None
@@ -70,7 +70,7 @@ class RankProcess:
 
     @property
     def is_lost(self) -> bool:
-        """Tell whether its keeper ended without reporting on it."""
+        """Tell whether the keeper ended without reporting how the rank ended."""
         return self._keeper is not None and self._keeper.channel.ended and not self.is_over
 
     @property
@@ -128,8 +128,8 @@ class RankProcess:
     def drain(self) -> None:
         """Read what is waiting.
 
-        The keeper's messages are read first and the output last. Once an end is known, everything
-        before it has then been read too, even if this thread was paused between the reads.
+        The keeper's messages are read first and the output last. Once the rank's end is known, all
+        earlier output has then been read too, even if this thread was paused between the reads.
         """
         for read in reversed(self._readers):
             read()
@@ -157,7 +157,7 @@ class RankProcess:
             self._channel.send("position")
 
     def died_at(self) -> float:
-        """Return when the process died. A crash dump dates that better than the keeper can."""
+        """Return when the process died. A crash dump's time is more exact than the keeper's."""
         assert self.reaped is not None
         reaped_at: float = self.reaped["time"]
         with contextlib.suppress(OSError):
@@ -208,7 +208,7 @@ class RankProcess:
             self._keeper.start_killing()
 
     def close(self) -> None:
-        self._readers.clear()  # They refer back to us, and would keep the output in memory.
+        self._readers.clear()  # The readers refer to `self`, and would keep its output in memory.
         with self._owned:
             if self._keeper:
                 self._keeper.close()
@@ -277,7 +277,8 @@ class RankProcess:
                 self._add_background_error(message)
             case "finished" | "raised" | "exited":
                 self.ending = message
-                self.failure_messages += [message] * ("time" in message)
+                if "time" in message:
+                    self.failure_messages.append(message)
             case "cleaned_up":
                 self._is_cleaned_up = True
             case "lingering":

@@ -13,12 +13,12 @@ from pathlib import Path
 from harness._base.files import locked
 
 _PREFIX = "repro-"
-# Lists the shared-memory segments to remove with the folder. It is written once the folder is
-# locked, so a folder that has it and is not locked belongs to no living run. It names the host,
-# since a shared disk may not show another host's locks.
+# This file lists the shared-memory segments to remove with its folder. It is written once the
+# folder is locked, so an unlocked folder with this file belongs to no living run. The name has
+# the host in it, since a shared disk may not show another host's locks.
 _SEGMENTS = f".segments-{platform.node()}"
 _SHARED_MEMORY = Path("/dev/shm")
-_LOOKS_AT_A_SEGMENT = 4  # It exists a moment before it is mapped.
+_LOOKS_AT_A_SEGMENT = 4  # A segment exists for a moment before it is mapped.
 _FULL_BELOW_BYTES = 1 << 20
 
 
@@ -48,7 +48,7 @@ def sweep() -> None:
 
 def is_full(folder: Path) -> bool:
     disk = os.statvfs(folder)
-    blocks = disk.f_bavail if os.getuid() else disk.f_bfree  # Some are kept for root.
+    blocks = disk.f_bavail if os.getuid() else disk.f_bfree  # Some blocks are kept for root.
     # A file system that does not count blocks or files gives 0 for their total.
     no_room = disk.f_blocks and blocks * disk.f_frsize < _FULL_BELOW_BYTES
     return bool(no_room or (disk.f_files and not disk.f_ffree))

@@ -12,7 +12,7 @@ _MAX_RANKS_AT_ONCE = 64  # Bounds memory and descriptors. A larger job runs alon
 
 
 class Slots:
-    """At most `count` attempts compute at once. One that only waits gives up its slot."""
+    """At most `count` attempts compute at once. An attempt that only waits gives up its slot."""
 
     def __init__(self, count: int, cancelled: threading.Event) -> None:
         self._count = count

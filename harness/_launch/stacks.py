@@ -41,13 +41,13 @@ def main_thread_stack(dump: str) -> Stack:
 
 
 def other_thread_stack(dump: str, script: str) -> Stack:
-    """Return the stack of a thread besides the main one that is in the script's own code."""
+    """Return the stack of a thread, not the main one, that is running the script's own code."""
     others = (stack for _, stack in _threads(dump)[:-1])
     return next((stack for stack in others if any(f.file == script for f in stack)), ())
 
 
 def crash_stack(dump: str) -> Stack:
-    """Return the stack of the thread that crashed or, for a native one, of the main thread."""
+    """Return the stack of the thread that crashed or, if that has none, of the main thread."""
     threads = _threads(dump.rpartition("Fatal Python error:")[2])
     crashed = [stack for title, stack in threads if title != "Thread" and stack]
     return crashed[0] if crashed else threads[-1][1] if threads else ()

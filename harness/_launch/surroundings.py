@@ -57,7 +57,7 @@ def shared_env(*, gpus: bool, in_place: bool = False) -> dict[str, str]:
 
 
 def search_path(python: str) -> str:
-    """Return PATH as if its environment were activated, so that `python` means the right one."""
+    """Return PATH with an interpreter's folder first, as if its environment were activated."""
     return os.pathsep.join([os.path.dirname(python), *os.get_exec_path()])
 
 

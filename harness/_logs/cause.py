@@ -18,7 +18,7 @@ from harness._rules.observation import Raised
 _ASKED_TO_STOP = ("SIGTERM", "SIGINT", "SIGHUP")
 # Not a cancellation: Slurm also cancels a step because one of its tasks failed.
 _BY_SCHEDULER = ("time limit", "preemption", "node failure")
-# What a process may raise when one that it talks to has been killed.
+# What a process may raise when the process at the other end has been killed.
 _BROKEN_LINK = re.compile(r"^(?:BrokenPipe|EOF|Connection\w+)Error|NCCL error|DistNetworkError")
 _SHUTTING_DOWN = re.compile(rf"{_BROKEN_LINK.pattern}|Input/output error|DataLoader worker \(pid")
 _OUTERMOST = ("<module>", "_run_module_as_main", "_bootstrap", "_wrap", "wrapper")
@@ -33,7 +33,7 @@ _LAST_WORDS = re.compile(r"(?:Last error|WeightsUnpickler error):\s{0,20}(\S.*)"
 
 class Blame(NamedTuple):
     cause: Cause | None = None
-    events: Sequence[Event] = ()  # Those that show it.
+    events: Sequence[Event] = ()  # The events that show the cause.
     collateral: tuple[int, ...] | None = None
 
 
@@ -98,13 +98,13 @@ def find_cause(events: Sequence[Event], ranks: RanksInLog, *, says_hang: bool) -
 
 
 def failure_key(event: Event) -> tuple[object, ...]:
-    """Return a key that one failure has on every rank."""
+    """Return a key that is equal for the same failure on different ranks."""
     types = event.chain[0].types if event.chain else ()
     return types, _NUMBERS.sub("", event.message[:200].partition("\n")[0])[:60]
 
 
 def _without_aftermath(events: Sequence[Event]) -> Iterator[Event]:
-    """Drop what follows in a file from the launcher's passing a signal on to the ranks."""
+    """Drop the events that a launcher causes by passing a signal on to its ranks."""
     signalled: set[int] = set()
     for event in events:
         if event.role == "death":
@@ -120,7 +120,7 @@ def _without_aftermath(events: Sequence[Event]) -> Iterator[Event]:
 def _signal_came_first(
     signalled: list[Event], by_role: dict[Role, list[Event]], *, says_hang: bool
 ) -> bool:
-    """Tell whether a launcher was signalled while its ranks were well."""
+    """Tell whether a launcher was signalled before any of its ranks was in trouble."""
     troubled_files = {event.file for event in (*by_role["timeout"], *by_role["peer"])}
     has_dump = any(not event.chain for event in by_role["stuck"])
     hung = says_hang or has_dump or bool(by_role["timeout"] or by_role["alarm"])
@@ -230,7 +230,7 @@ def _exception_of(event: Event) -> Cause:
 
 
 def _telling_exception(chain: Sequence[Raised]) -> Raised:
-    """Return the uncaught exception or, if it only says that a worker exited, what came before."""
+    """Return the uncaught exception, or the earlier one that explains a worker's exit."""
     if _WORKER_EXITED.match(chain[0].message):
         return next((link for link in chain[1:] if "DataLoader worker" in link.message), chain[0])
     return chain[0]

@@ -11,10 +11,10 @@ from harness._rules.peer_errors import PeerError, peer_error
 
 Role = Literal[
     "own",  # The rank itself went wrong.
-    "timeout",  # It waited in vain.
-    "alarm",  # It heard of a timeout, as every rank does, even the one at fault.
-    "peer",  # It lost a peer.
-    "stuck",  # A dump or Ctrl-C shows where it stood.
+    "timeout",  # The rank waited in vain.
+    "alarm",  # The rank heard of a timeout, as every rank does, even the one at fault.
+    "peer",  # The rank lost a peer.
+    "stuck",  # A dump or Ctrl-C shows where the rank stood.
     "death",  # A signal or an exit status, reported by a launcher or a shell.
     "nonfatal",  # An exception that ended no rank, or one that prose mentions.
     "wrapper",  # A launcher's exception, which says only that a rank failed.
@@ -51,11 +51,11 @@ class Event:
     status: int | None = None
     stopped_by: StoppedBy | None = None
     stack: Stack = ()
-    mixed_stack: bool = False  # It mixes several ranks' frames.
-    position: int = 0  # Among the events.
+    mixed_stack: bool = False  # The stack mixes several ranks' frames.
+    position: int = 0  # The event's index among all events.
     file: int = 0
-    steps_before: int = 0  # Lines of training progress before it.
-    in_reply: bool = False  # Somebody other than the reporter posted it.
+    steps_before: int = 0  # How many lines of training progress came before the event.
+    in_reply: bool = False  # Posted by somebody other than the reporter.
 
     @property
     def message(self) -> str:

@@ -19,7 +19,7 @@ _STATED_VERSIONS = [
         rf"^[-*| ]*(?:\[(?:pip3?|conda)\] )?(?:py)?torch(?:==|[ |]{{2,}}|: +){_VERSION}",
     )
 ]
-# `pip show` and Python's prompt give it on the next line.
+# `pip show` and Python's prompt give the version on the next line.
 _ANNOUNCED = re.compile(r"Name: torch$|.*torch\.__version__\)?[\"']?$")
 _ALONE = re.compile(rf"(?:Version: |')?{_VERSION}'?$")
 _MOVED = re.compile(

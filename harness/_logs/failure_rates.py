@@ -2,7 +2,7 @@
 
 import re
 
-SOMETIMES = 0.15  # Assumed where it gives no figure.
+SOMETIMES = 0.15  # Assumed where a report gives no figure.
 _WORDS = {"once": 1, "twice": 2, "other": 2, "second": 2, "third": 3, "fourth": 4}
 _WORDS |= {"fifth": 5, "tenth": 10, "twenty": 20, "fifty": 50, "hundred": 100, "half": 50}
 _WORDS |= {

@@ -14,7 +14,7 @@ _OTHERS = [
     re.compile(r"File (?P<file>[~/]\S{1,500}):(?P<line>\d{1,9}), in (?P<function>[\w.<>]+)"),
 ]
 _CARETS = re.compile(r"\s*+(?:[~^]++|\.\.\.<\d+ lines>\.\.\.|\[Previous line repeated.*)$")
-_RICH_PLACE = re.compile(r"(.+):(\d{1,9})in(\S+)")  # With its spaces taken out.
+_RICH_PLACE = re.compile(r"(.+):(\d{1,9})in(\S+)")  # Matched after the spaces are taken out.
 _RICH_SOURCE = re.compile(r"\s*+([\u2771>])?\s*+\d++(?: |$)")
 BOX_EDGES = "\u2502\u256d\u2570\u250c\u2514"
 
@@ -28,7 +28,7 @@ class Frames:
         self._wrapped = ""
 
     def take(self, text: str) -> bool:
-        """Add the line's frames, and tell whether it is part of a stack."""
+        """Add a line's frames, and tell whether the line is part of a stack."""
         if 'File "' in text:
             found = [Frame(f, int(n), name, "") for f, n, name in _PYTHON.findall(text)]
         elif ".py:" in text and (

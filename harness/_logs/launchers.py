@@ -87,7 +87,7 @@ class Launchers:
         self._tasks_left = _MAX_TASKS
 
     def feed(self, line: LogLine, tracebacks: Tracebacks) -> bool:
-        """Read a line, and tell whether a launcher or C++ wrote it, not Python."""
+        """Read a line, and tell whether the line comes from a launcher or from C++."""
         text = line.text
         if not any(word in text for word in _KEYWORDS):
             return False
@@ -134,7 +134,7 @@ class Launchers:
         status = None if name else code
         numbers = {key: int(said[key]) for key in ("rank", "local", "pid") if key in said}
         origin = line.origin
-        if found and numbers:  # The line is about that process, whoever wrote it.
+        if found and numbers:  # The line is about the process it names, whoever wrote the line.
             rank = numbers.get("rank", tracebacks.origin.rank if found.re is _DEATHS[0] else None)
             origin = Origin(rank, numbers.get("local"), None, numbers.get("pid"), origin.place)
             self.starts_ranks = True

@@ -8,7 +8,7 @@ MAX_LINE = 8_000
 TRACEBACK = "Traceback (most recent call last)"
 _MAX_PREFIXES = 8
 _MAX_LEARNED = 16
-# Pasting often loses the escape character, or spells it out.
+# Colour codes. Pasting often loses their escape character, or spells that character out.
 _COLOUR = re.compile(
     r"\x1b(?:\[[0-?]{0,40}[ -/]{0,2}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|\(B)"
     r"|(?:\^\[|#033|\\x1b|\\033|\\u001b|[\ufffd\u241b])\[[\d;]{0,20}[mKA]"
@@ -63,7 +63,7 @@ class Origin(NamedTuple):
 class LogLine(NamedTuple):
     origin: Origin
     text: str
-    raw: str  # With its prefixes.
+    raw: str  # The line with its prefixes.
 
 
 def lines_of(blocks: Iterable[str]) -> Iterator[LogLine]:

@@ -69,7 +69,7 @@ class RanksInLog:
         if not waiting or self._incomplete or not self._share_one_group:
             return None
         size = self.world_size or waiting[-1] + 1
-        # Half may be missing only because this is the log of one node of two.
+        # Half of the ranks may be missing only because this is the log of one node of two.
         if size - len(waiting) >= len(waiting) and self.world_size != 2:
             return None
         return tuple(sorted(set(range(size)) - set(waiting))) or None
@@ -89,7 +89,7 @@ class RanksInLog:
             message = " ".join(victim.message.split())  # A terminal may have wrapped it.
             for found in filter(None, (pattern.search(message) for pattern in _AWAITED)):
                 own = found.groupdict().get("own")
-                # A subgroup numbers its members anew. The writer's own number gives that away.
+                # A subgroup numbers its members anew. The writer's own number then differs.
                 if own is None or self.of_one(victim) in (None, int(own)):
                     return tuple(sorted(set(map(int, found["ranks"].split(",")))))
         return None

@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from harness._base.syntax import parse, parse_or_none
+from harness._base.syntax import NOT_PYTHON, parse, parse_or_none
 from harness._logs.code_blocks import Block, code_blocks, unfenced_blocks
 from harness._logs.prefixes import LogLine
 
@@ -27,7 +27,7 @@ _RUNS = (ast.Expr, ast.If, ast.With, ast.For, ast.While, ast.Try, ast.Assert, as
 
 class Script(NamedTuple):
     code: str
-    lines: Collection[int]  # Their indices in the report.
+    lines: Collection[int]  # The indices of the script's lines in the report.
 
 
 def find_script(lines: Sequence[LogLine]) -> Script | None:
@@ -54,7 +54,7 @@ def find_fragments(lines: Sequence[LogLine], script: Script | None) -> dict[int,
 
 
 def _before_its_output(block: Block) -> str:
-    """Return a block's code without an error pasted below it, unless that is in a string."""
+    """Return a block's code without any error pasted below it. An error in a string stays."""
     texts = block.lines.values()
     cut, whole = (
         textwrap.dedent("\n".join(each)[:_MAX_CHARACTERS]).strip("\n") + "\n"
@@ -84,7 +84,7 @@ def _candidates(lines: Sequence[LogLine]) -> Iterator[tuple[Block, bool]]:
 
 
 def _script(block: Block, *, may_cut: bool) -> Script | None:
-    """Parse a script. With `may_cut`, it ends where it stops parsing."""
+    """Parse a block as a script. With `may_cut`, drop the lines from the first syntax error."""
     given = lines = list(block.lines.values())
     margin = lines[0][: len(lines[0]) - len(lines[0].lstrip())]
     for _ in range(_MAX_CUTS if may_cut else 1):
@@ -95,10 +95,10 @@ def _script(block: Block, *, may_cut: bool) -> Script | None:
         try:
             body = parse(code).body
         except IndentationError:
-            return None  # Pasting has ruined it.
+            return None  # Pasting has ruined the indentation.
         except SyntaxError as error:
             lines = lines[: min((error.lineno or 1), len(lines)) - 1]
-        except (ValueError, RecursionError, MemoryError):
+        except NOT_PYTHON:
             return None
         else:
             # "Output" and "Error: none" parse, but are the text that follows.
@@ -108,7 +108,7 @@ def _script(block: Block, *, may_cut: bool) -> Script | None:
                 return None
             end = (body[-1].end_lineno or 0) if may_cut else len(lines)
             if may_cut and not all(map(_AFTER_CODE.match, given[end : end + 1])):
-                return None  # It broke off in the middle.
+                return None  # The code broke off in the middle.
             code = "\n".join(code.split("\n")[:end]).strip("\n")
             return Script(code + "\n", set(list(block.lines)[:end]))
     return None

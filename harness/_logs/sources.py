@@ -15,7 +15,7 @@ from harness._logs.prefixes import Origin
 STDIN = Path("-")
 MAX_FILES = 20_000
 _BLOCK = 16 << 10
-_LINE_COST = 60  # A line takes as long to read as this many characters, however short it is.
+_LINE_COST = 60  # Even a short line takes as long to read as this many characters.
 _NOT_LOGS = {
     *(".py", ".pyc", ".sh", ".json", ".jsonl", ".yaml", ".yml", ".toml", ".csv", ".html", ".xml"),
     *(".pt", ".pth", ".ckpt", ".safetensors", ".distcp", ".pkl", ".npy", ".npz", ".png", ".jpg"),
@@ -23,7 +23,7 @@ _NOT_LOGS = {
 }
 _NOT_LOG_STARTS = (".", "events.out.tfevents.")
 _PACKED = {".gz", ".tgz", ".bz2", ".xz", ".zst", ".lz4", ".zip", ".7z"}
-# Ours, mpirun's and submitit's names; torchrun's --log-dir; and a bare number.
+# A rank in a log's path, as we, mpirun, submitit and torchrun's --log-dir put it, or a bare number.
 _RANK_IN_PATH = re.compile(
     r"(?<![a-z])(?<!node.)(?<!local.)rank[-_.]?(?P<rank>\d{1,6})(?!\d)[^/]*(?:/std\w+(?:\.log)?)?$"
     r"|/attempt_\d+/(\d{1,6})/[^/]+$|/\d+_(\d{1,6})_log\.\w+$|/(\d{1,3})\.(?:log|err|out)$",
@@ -79,8 +79,8 @@ def _logs_below(given: Path) -> Iterator[Path]:
 class Abridger:
     """Bounds the text that is parsed, whatever the size of the logs.
 
-    It spends four budgets: on the first blocks, then on those with a sign of trouble, then on those
-    where such a line is new apart from its digits, and on the end of each file.
+    There are four budgets: for the first blocks, then for blocks with a sign of trouble, then for
+    blocks where such a line is new apart from its digits, and for the end of each file.
     """
 
     def __init__(self, files: int) -> None:

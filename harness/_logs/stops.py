@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from harness._logs.report import StoppedBy
 
-# By Slurm, the kernel, Kubernetes, LSF, PBS and Ray. Ray's list of possible causes is not one.
+# By Slurm, the kernel, Kubernetes, LSF, PBS and Ray. Not Ray's list of possible causes.
 KILLED_FOR_MEMORY = (
     r"Detected \d+ oom[-_]kill event|tasks? [\d,-]{1,200}: Out Of Memory"
     r"|Exceeded (?:job|step) memory limit(?! at some point)|exceeded (?:virtual )?memory limit \("
@@ -40,7 +40,7 @@ _LAUNCHER_SIGNALLED = [
 
 class OutsideStop(NamedTuple):
     by: StoppedBy
-    signal: str  # Its name or its number.
+    signal: str  # The signal's name or number.
 
 
 def stop_in(text: str) -> OutsideStop | None:

@@ -13,7 +13,7 @@ PROGRESS = re.compile(r"(?i)\b(?:step|iter|iteration|epoch|loss)\b['\"]?[ :=\[]{
 _MAX_MESSAGE_LINES = 12
 _MAX_LATER_LINE = 2_000  # A long list of keys must leave room for the lines after it.
 _MAX_CHAIN = 16
-_MAX_OTHER_LINES = 30  # Between two frames. After more, the traceback was cut off.
+_MAX_OTHER_LINES = 30  # With more between two frames, the traceback counts as cut off.
 _MODULE = r"(?:[a-z_]\w{0,60}\.){0,12}"
 _CLASS = r"(?:[A-Z]\w{0,60}?)?(?:Error|Exception|Interrupt)"
 _USUAL = re.compile(rf"{_MODULE}({_CLASS})")
@@ -44,22 +44,22 @@ class Tracebacks:
     def __init__(self, origin: Origin, emit: Callable[[Event], None]) -> None:
         self.origin = origin  # A launcher may say whose traceback comes next.
         self.crash: Event | None = None  # The death that the next dump belongs to.
-        self.unfinished_message: Event | None = None  # Of C++. The next lines carry it on.
-        self.in_exception = False  # Whether the last line fed was part of one.
+        self.unfinished_message: Event | None = None  # A C++ error whose message may go on.
+        self.in_exception = False  # Whether the last line fed was part of an exception.
         self._emit = emit
         self._frames = Frames()
         self._writers = 0  # Ranks whose tracebacks are interleaved here.
-        self._unfinished = 0  # Those of them whose exception is still to come.
+        self._unfinished = 0  # The writers whose exception is still to come.
         self._other_lines = 0  # Since the last frame.
-        self._message_lines = 0  # How many more the last message may have.
+        self._message_lines = 0  # How many more lines the last message may have.
         self._last: Event | None = None
         self._dump: Event | None = None
-        self._no_message: list[Event] = []  # Only their class is printed so far.
+        self._no_message: list[Event] = []  # Exceptions of which only the class is printed so far.
         self._next = ""  # What the next traceback is: "link", "nested" or "nonfatal".
         self._box_width = self._line_length = 0
 
     def feed(self, text: str) -> bool:
-        """Read a line, and tell whether it is text, not part of a stack."""
+        """Read a line, and return False if the line is blank or part of a stack."""
         bare, self.in_exception = text.strip(), False
         if not bare:
             self.end_dump()
@@ -132,7 +132,7 @@ class Tracebacks:
         if found or text.lstrip().startswith(("raise ", "except ", "#")):
             return found
         if (found := _WITHIN.search(text)) and text[found.start() - 1] not in " \"'":
-            return found  # Another rank's source line runs into it.
+            return found  # Another rank's source line runs into the exception.
         # Another class, unless it could be "Epoch: 3" from a rank that is still running.
         return None if self._other_lines > 2 or _NOT_MESSAGE.match(text) else _ANY_CLASS.match(text)
 
@@ -190,7 +190,7 @@ class Tracebacks:
     def _record(self, event: Event) -> None:
         last, raised = self._last, event.chain[0]
         if last and not {last.role, event.role} & {"wrapper", "vanished"}:
-            if self._next == "nested":  # It is part of the message of the one before.
+            if self._next == "nested":  # This exception is quoted in the last one's message.
                 last.role = event.role if last.role == "own" else last.role
                 if len(last.chain) < _MAX_CHAIN:
                     last.chain.append(raised)
@@ -223,7 +223,7 @@ class Tracebacks:
 
     @staticmethod
     def _set_message(event: Event, message: str) -> None:
-        name = "".join(event.chain[0].types[:1])  # C++ gives none.
+        name = "".join(event.chain[0].types[:1])  # A C++ error has no class.
         if not event.message:
             event.line = f"{name}: {message}"
         if event.role == "own":

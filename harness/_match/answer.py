@@ -20,7 +20,7 @@ _COLOURS: dict[Confidence, Colour] = {Confidence.HIGH: "green", Confidence.MEDIU
 
 
 def print_matches(report: Report, matches: Matches) -> None:
-    """Print the cause and the best matches. Weak ones get a few lines, or only a name."""
+    """Print the cause and the best matches. Weak matches get a few lines, or only a name."""
     # People often quote a message without its class, which is no event but may match a repro.
     only_quoted = report.cause is None and matches.found
     say(f"Cause: {_ONLY_QUOTED if only_quoted else headline(report.cause)}", bold=True)

@@ -1,4 +1,4 @@
-"""What a report has of one repro's symptoms. `weighing` decides how much that counts."""
+"""The clues in a report to one repro's symptoms. `weighing` decides how much they count."""
 
 import builtins
 import re
@@ -14,7 +14,7 @@ from harness._rules.observation import Raised, Stack
 from harness._rules.outcome import in_stack
 from harness._rules.peer_errors import peer_error
 
-# Anything may have sent it.
+# A SIGKILL says nothing of the cause, since anything may have sent it.
 _KILLED = re.compile(r"SIGKILL|(?<!signal: )Killed\b(?! process)|exitcode\s*: -9")
 _ONLY_A_VICTIM = "only the timeout or the lost peer agrees"
 _REPORTED = "it has been reported in these words"
@@ -37,7 +37,7 @@ class Clue(NamedTuple):
     confidence: Confidence
     line: str
     why: str
-    of_cause: bool = True  # False if it is about another failure in the text.
+    of_cause: bool = True  # False if the clue is about another failure in the text.
     words: str = ""  # What the regex matched.
     stack_agrees: bool = False
     is_vague: bool = False  # The words have many causes.
@@ -63,7 +63,7 @@ def other_wordings(header: Header, hint: Hint, report: Report) -> list[Clue]:
 
 
 def strongest(clues: Iterable[Clue | None]) -> Clue | None:
-    """Return the clue with the highest confidence, and of those one that is about the cause."""
+    """Return the clue with the highest confidence. In a tie, a clue about the cause wins."""
     return max(filter(None, clues), key=lambda clue: (clue.confidence, clue.of_cause), default=None)
 
 
@@ -90,7 +90,7 @@ def _in_text(part: Symptom, found: Found, report: Report) -> Clue | None:
         return _victims_words(found, report)
     cause = report.cause or Cause()
     if part.raises:
-        # A blank line cuts a message short, but a library's own class ties the rest to it.
+        # A blank line may have cut the message. A library's own exception class links the parts.
         own_class = cause.type == part.raises and not (part.at or hasattr(builtins, part.raises))
         complete = own_class
     else:
@@ -162,8 +162,8 @@ def _reported_as(pattern: str, report: Report) -> Clue | None:
         return _victims_words(found, report)
     confidence = Confidence.MEDIUM if _is_distinctive(found.words) else Confidence.LOW
     clue = Clue(confidence, found.quoted(), _REPORTED, words=found.words)
-    # It may yet be the cause: a silent bug shows as the user's own assert, and errors quoted
-    # with no traceback are in no order.
+    # The words may still be the cause: a silent bug shows as the user's own assert, and errors
+    # quoted with no traceback are in no order.
     first = [link for failure in report.failures if failure.is_cause for link in failure.chain[:1]]
     open_to_doubt = all(
         link.types == ("AssertionError",) or (link.types and not link.stack) for link in first

@@ -1,4 +1,4 @@
-"""What tells some of the bundled repros from their look-alikes, where the header cannot say it."""
+"""Regexes that tell some bundled repros from their look-alikes, where a header cannot."""
 
 from typing import NamedTuple
 
@@ -8,9 +8,9 @@ from harness._logs.stops import KILLED_FOR_MEMORY
 class Hint(NamedTuple):
     """Regexes about one repro."""
 
-    needs: str = ""  # What the report must show, in any case. It replaces the triggers.
+    needs: str = ""  # What the report must show, ignoring case. Used in place of the triggers.
     unless: str = ""  # What shows that the failure is another one.
-    also: str = ""  # Words that point to it, but that `reported_as` would count for too little.
+    also: str = ""  # Words that point to the repro more strongly than `reported_as` would count.
     perhaps: str = ""  # A message that has this failure among its usual causes.
 
 

@@ -22,7 +22,7 @@ from harness._rules.state import ReproState
 from harness._store.records import RecordStore
 
 CPU_SECONDS_EACH = 2
-# It cannot mend a damaged file, and lets whatever the file holds run.
+# This remedy cannot mend a damaged file, and would run any code that the file holds.
 _UNSAFE_LOAD = "weights_only=False"
 _SUBJECT_TEXT = 200_000  # Characters of the text in which to look for a repro's subject.
 
@@ -103,7 +103,7 @@ def _words(text: str) -> set[str]:
 
 @contextlib.contextmanager
 def _cpu_limit() -> Iterator[None]:
-    """Stop a repro's regex that runs too long. `re` lets a signal handler do so."""
+    """Stop a repro's regex that runs too long. A signal handler can interrupt `re`."""
 
     def stop(*_: object) -> None:
         raise _TooSlow

@@ -1,4 +1,4 @@
-"""What a message is worth by itself, whichever repro has it."""
+"""How much an error message says by itself, apart from any repro."""
 
 import re
 
@@ -52,7 +52,7 @@ _DAMAGED = re.compile(
 )
 _OPERAND = re.compile(r"Unsupported operand (\d{1,3})\b")
 # Opcodes that real pickles have and that torch.load may not know. Any other is a byte of text.
-# So is protocol 0's "I", which more often begins a server's "Invalid username or password".
+# Protocol 0's "I" is left out: it more often begins a server's "Invalid username or password".
 _PICKLE_OPCODES = {*b"01BCGL", *range(0x8A, 0x99)}
 
 

@@ -25,7 +25,7 @@ _ON_CPU = [
 
 class Found(NamedTuple):
     words: str  # What the regex matched.
-    line: str  # The whole line in which they begin, as the log has it.
+    line: str  # The log's whole line in which the words begin.
     column: int
     is_first_line: bool
 
@@ -37,7 +37,7 @@ class Found(NamedTuple):
 
 
 def search(pattern: str, text: str) -> Found | None:
-    """Find a pattern in the text as it is, or as it would read had the job run on CPU."""
+    """Find a pattern in the text as it is, or else in the text reworded for the CPU."""
     if match := re.search(pattern, text, re.MULTILINE):
         start, end = text.rfind("\n", 0, match.start()) + 1, text.find("\n", match.start())
         line = text[start : end if end >= 0 else None]
@@ -56,7 +56,7 @@ def cut(line: str) -> str:
 
 @functools.lru_cache(maxsize=1024)  # Every repro asks about the same few texts.
 def _on_cpu(text: str) -> str | None:
-    """Return the end of the text in the CPU's wording, or None if that is no different."""
+    """Return the end of the text in the CPU's wording, or None if no word changes."""
     reworded = end = text[-_MAX_REWORDED:]
     for pattern, replacement in _ON_CPU:
         reworded = pattern.sub(replacement, reworded)

@@ -64,7 +64,7 @@ def _is_named(trigger: Trigger, words: str) -> bool:
 
 
 def _is_particular(trigger: Trigger) -> bool:
-    """Tell whether a trigger that shows says more than "this job uses FSDP".
+    """Tell whether a trigger, seen in a log, says more than "this job uses FSDP".
 
     One name is not enough if the failure also takes a condition that no log shows.
     """

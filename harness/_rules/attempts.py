@@ -21,8 +21,8 @@ from harness._rules.outcome import (
 )
 from harness._rules.printed_warnings import warnings_in
 
-# A single undeclared failure is only a note if this many more attempts do not repeat it. They
-# would miss a failure of one in six less than once in a hundred.
+# A single undeclared failure is only a note if this many more attempts do not repeat it. So many
+# attempts miss a failure of one in six less than once in a hundred.
 _ATTEMPTS_TO_EXCUSE = 30
 _QUICK_RETRIES = 2
 # torch's teardown has rare races, so a failure after the last line must happen this often, and
@@ -61,7 +61,7 @@ class Tally(Frozen):
 
     @property
     def is_cut_short(self) -> bool:
-        """Tell whether an attempt gave no answer, so that more of them would be of no use."""
+        """Tell whether an attempt gave no answer, so that more attempts would be of no use."""
         return bool(self.skipped or self.error)
 
     @property
@@ -74,7 +74,7 @@ class Tally(Frozen):
 
     @property
     def may_be_chance(self) -> bool:
-        """Tell whether its outcome rests on one undeclared failure, which may yet be excused."""
+        """Tell whether the outcome rests on one undeclared failure, which may yet be excused."""
         return self.outcome == "differs" and self.differs == 1
 
     @property
@@ -120,7 +120,7 @@ class Evidence(Frozen):
     diagnosis: Diagnosis | None = None
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    peak_memory: int | None = None  # Of the rank that took most.
+    peak_memory: int | None = None  # Of the rank that used the most memory.
 
     def with_logs(self, logs: Iterable[str | None]) -> "Evidence":
         pairs = zip(self.ranks, logs, strict=True)
@@ -135,9 +135,9 @@ class Attempt:
     fresh: bool
     evidence: Evidence
     seconds: float = 0
-    is_late: bool = False  # It failed, but only after the script's last line.
+    is_late: bool = False  # The attempt failed, but only after the script's last line.
     died: bool = False  # A canary failed, and not by an assertion.
-    has_new_seeds: bool = False  # Its ranks were warm, from parents that no other attempt counts.
+    has_new_seeds: bool = False  # Warm ranks, forked from parents that no other attempt counts.
 
     @classmethod
     def of(
@@ -174,7 +174,7 @@ class Attempts(Frozen):
     late_counts: bool = False  # Such failures have repeated.
     died: bool = False  # In every attempt. See `Attempt.died`.
     keeper_was_killed: bool = False
-    with_new_seeds: int = 0  # How many of the warm passes. See `Attempt.has_new_seeds`.
+    with_new_seeds: int = 0  # How many warm passes had new hash seeds. See `Attempt.has_new_seeds`.
 
     @classmethod
     def not_made(cls, outcome: Outcome, reason: str) -> "Attempts":
@@ -228,7 +228,7 @@ class Attempts(Frozen):
 
     @property
     def ranks_disagree(self) -> bool:
-        """Tell whether the kind of rank decides the outcome. If a race missed, it does not."""
+        """Tell whether warm and fresh ranks give different outcomes, and no race explains it."""
         warm, fresh = self.warm.outcome, self.fresh.outcome
         is_race = self.warm.is_race or self.fresh.is_race
         return warm != fresh and {warm, fresh} <= OBSERVED and not is_race

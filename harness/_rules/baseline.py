@@ -21,10 +21,10 @@ class Baseline:
     own: BuildOutcome | None = None  # The ledger's record for this environment.
     reference: BuildOutcome | None = None  # What decides whether the result is news.
     is_held_to_current: bool = False  # The reference comes from `current`, not its own record.
-    unusable_reference: str | None = None  # Why there is none, though there should be.
+    unusable_reference: str | None = None  # Why there is no reference, though one is expected.
     current: BuildOutcome | None = None  # Set if this environment is an upgrade from `current`.
     passed_between: BuildOutcome | None = None  # Stands in for `current`, which skips the repro.
-    upgrades: tuple[BuildOutcome, ...] = ()  # Set if this is `current`: the upgrades from it.
+    upgrades: tuple[BuildOutcome, ...] = ()  # For `current`: the outcomes of its upgrades.
     unrecorded: tuple[BuildOutcome, ...] = ()  # This run's outcomes that the ledger does not hold.
     gates: bool = True  # False where a failure is worth knowing, but never fails the run.
 
@@ -74,7 +74,7 @@ def baseline_of(measurement: Measurement, state: ReproState) -> Baseline:
             if policy.is_upgrade(other, record.release, release)
         ),
         unrecorded=tuple(r for other, r in measured.items() if not run[other].is_in_ledger),
-        # FROM is what an upgrade starts from, so only its lack of an answer is news.
+        # An upgrade starts from FROM, so FROM is news only when it gives no answer.
         gates=(policy.mode, name) != ("upgrade", policy.current) or measurement.outcome == "error",
     )
 
@@ -95,7 +95,7 @@ def last_pass_between(
 def _by_age(
     others: Iterable[Record], own: Record | None, build: Build
 ) -> list[tuple[BuildOutcome, ...]]:
-    """Sort outcomes into those before a build, those of its release, and those after it."""
+    """Sort outcomes into three groups: before a build, of the build's release, and after it."""
     release = release_of(build.torch)
     groups: tuple[list[BuildOutcome], ...] = ([], [], [])
     for record in (*others, own) if own else others:

@@ -1,4 +1,4 @@
-"""Which release to try next, and what those tried so far say. Releases are list positions."""
+"""Which release to try next, and what the tried ones say. Releases are list positions."""
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ class Edge(NamedTuple):
 
     starts: bool
     reproduces: int  # The outermost release that is known to reproduce.
-    passes: int | None  # The nearest that is known to pass. None if there is none on that side.
+    passes: int | None  # The nearest release on that side that is known to pass, if any.
 
     def doubtful(self, count: int) -> range:
         """Return the releases on which the failure may or may not be present."""
@@ -36,7 +36,7 @@ class Edge(NamedTuple):
 
 class Sightings(NamedTuple):
     seen: dict[int, Seen]
-    unconfirmed: set[int]  # Those that need more attempts before they can be the end of an edge.
+    unconfirmed: set[int]  # Releases that need more attempts before they can end an edge.
 
     @property
     def confirmed_edges(self) -> list[Edge]:
@@ -62,7 +62,7 @@ def sightings_of(measurements: Mapping[int, Measurement], state: ReproState) -> 
 def recalled_releases(
     state: ReproState, platform: str, releases: Sequence[Version]
 ) -> dict[int, Measurement]:
-    """Return what the ledger knows of these releases. One that was skipped there may run here."""
+    """Return what the ledger knows of these releases. A skip is left out: it may run here."""
     records = state.records.valid_on(platform)
     return {
         index: recalled(state, platform, str(release))
@@ -74,7 +74,7 @@ def recalled_releases(
 
 
 def edges(seen: Mapping[int, Seen]) -> Iterator[Edge]:
-    """Yield edges, oldest first. Releases between two with one outcome are taken to share it."""
+    """Yield edges, oldest first. Between two releases with one outcome, all are taken as alike."""
     clear: list[int | None] = [None, *sorted(i for i in seen if seen[i] != "unclear"), None]
     for older, newer in itertools.pairwise(clear):
         before, after = (
@@ -87,7 +87,7 @@ def edges(seen: Mapping[int, Seen]) -> Iterator[Edge]:
 
 
 def next_release(count: int, seen: Mapping[int, Seen], built: Collection[int]) -> int | None:
-    """Return the release to try next, if any. Those that are `built` already go first."""
+    """Return the release to try next, if any. Releases that are `built` already go first."""
     if "reproduces" not in seen.values():
         return _next_before_any_failure(count, seen, built)
     for edge in edges(seen):
@@ -102,7 +102,7 @@ def next_release(count: int, seen: Mapping[int, Seen], built: Collection[int]) -
 
 
 def _gaps(doubtful: range, seen: Mapping[int, Seen]) -> Iterator[range]:
-    """Return the untried releases at either end. Those between two unclear ones are skipped."""
+    """Return the untried releases at either end, but none between two unclear releases."""
     unclear = [i for i in doubtful if i in seen]
     if not unclear:
         return filter(None, [doubtful])

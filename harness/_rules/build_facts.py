@@ -4,9 +4,9 @@ from harness._base.schema import Frozen
 
 
 class BuildFacts(Frozen):
-    """Apart from `Build`, so that learning one more fact does not make a build new.
+    """Kept apart from `Build`, so that learning one more fact does not make a build new.
 
-    A field is empty where the build does not say, as one made from source has no wheel tag.
+    A field is empty where the build does not say: a build from source has no wheel tag.
     """
 
     torch: str

@@ -27,9 +27,9 @@ class Cell(NamedTuple):
     hits: int
     attempts: int
     remedies: Mapping[str, Outcome]  # By `Remedy.key`.
-    result: Result | None = None  # None if it is from the ledger.
-    python: str | None = None  # The interpreter that measured it.
-    # For `effect_of`: what it says when an upgrade starts here, and when one leads here.
+    result: Result | None = None  # None if the cell is from the ledger.
+    python: str | None = None  # The interpreter in which the repro ran.
+    # For `effect_of`: the cell as the old side of an upgrade, and as the new side.
     as_old: SideOutcome = SideOutcome("error")
     as_new: SideOutcome = SideOutcome("error")
 
@@ -37,7 +37,7 @@ class Cell(NamedTuple):
 def cells_of(
     state: ReproState | None, platform: str, saved: Sequence[tuple[Result, Measurement]]
 ) -> dict[str, Cell]:
-    """Return a repro's cells by environment. There is no `state` if its file is gone."""
+    """Return a repro's cells by environment. `state` is None if the repro's file is gone."""
     cells = {
         r.environment: Cell(
             r.verdict, r.outcome, r.torch, r.hits, r.attempts, each.remedy_outcomes, r, each.python
@@ -81,7 +81,7 @@ def handoffs_of(
 def effects_between(
     cells: Sequence[Cell | None], handoffs: Mapping[tuple[int, int], Outcome] | None = None
 ) -> list[list[Effect]]:
-    """Return the effect of an upgrade from each cell to each cell. None was never run.
+    """Return the effect of an upgrade from each cell to each cell. A None cell was never run.
 
     `handoffs` are by the indexes of the writer and the reader.
     """

@@ -19,7 +19,7 @@ ATTEMPTS_AT_A_RACE = 30
 
 
 def unconfirmed(state: ReproState, baselines: Mapping[str, Baseline]) -> list[str]:
-    """Name the environments whose change is not confirmed, and the passes that would end those."""
+    """Name the environments with an unconfirmed change, or a pass after such a failure."""
     run, header = state.measurements, state.repro.header
     names = [name for name, each in run.items() if is_unconfirmed(each, baselines[name], header)]
     doubted = [state.measured_on(run[name].platform).get(name) for name in names]
@@ -34,7 +34,7 @@ def unconfirmed(state: ReproState, baselines: Mapping[str, Baseline]) -> list[st
 
 
 def is_unconfirmed(measurement: Measurement, baseline: Baseline, header: Header) -> bool:
-    """Tell whether it shows a change that fresh ranks have yet to repeat."""
+    """Tell whether a measurement shows a change that fresh ranks have yet to repeat."""
     return needs_fresh_attempt(measurement, baseline, header) or any(
         remedy_needs_fresh_attempt(measurement, remedy, baseline, header)
         for remedy in header.remedy
@@ -43,7 +43,7 @@ def is_unconfirmed(measurement: Measurement, baseline: Baseline, header: Header)
 
 
 def flips_of(measurement: Measurement, baseline: Baseline) -> tuple[list[BuildOutcome], ...]:
-    """Return what it is compared with and differs from: the earlier ones, and the later ones."""
+    """Return the neighbouring outcomes that differ from a measurement's: earlier, then later."""
     earlier = [*baseline.before[-1:], baseline.reference, baseline.current, baseline.own]
     later = [*baseline.after[:1], *baseline.upgrades]
     others = OBSERVED - {measurement.outcome}
@@ -62,7 +62,7 @@ def needs_fresh_attempt(measurement: Measurement, baseline: Baseline, header: He
         needed = max(header.attempts, to_end_a_failure) if earlier else 1
         only_seeds = trial.with_new_seeds if lacks_only_seeds(measurement, baseline, header) else 0
         return trial.fresh.passes + only_seeds < needed
-    # One fresh attempt that fails alike confirms it. A race stands even if fresh ranks miss it.
+    # One fresh attempt that fails alike confirms a failure. A race stands if fresh ranks miss it.
     if trial.fresh.outcome == outcome or trial.warm.is_race:
         return False
     return trial.fresh.attempts < max(header.attempts, MIN_CLEAN_ATTEMPTS)

@@ -1,6 +1,6 @@
 """What going from one environment to another does to a repro: breaks, fixes or leaves it.
 
-Every command and report gets this from `effect_of`. A result's change is the same rule, applied
+Every command and report asks `effect_of`. A result's change is the same rule, applied
 to its reference.
 """
 

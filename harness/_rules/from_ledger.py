@@ -39,7 +39,7 @@ def offline_results(state: ReproState, platform: str, environments: Sequence[str
 
 
 def recalled_handoff(state: ReproState, pair: Pair) -> Measurement | None:
-    """Return a handoff from its record, if that is of this script and of these two builds."""
+    """Return a recorded handoff, if the record is of this script and of these two builds."""
     wanted = new_handoff(state, pair)
     record = wanted.prior
     if record is None or is_stale(record.fingerprint, wanted.fingerprint):

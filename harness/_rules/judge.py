@@ -74,7 +74,7 @@ def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy
         else f"{change_reason}; accepted: {accepted}",
         accepted=accepted,
         effect=effect_of(SideOutcome.before(start), answer) if current else None,
-        passed_on=baseline.passed_between and str(baseline.passed_between.release),
+        passed_on=str(baseline.passed_between.release) if baseline.passed_between else None,
         is_held_to_current=baseline.is_held_to_current,
         outcome_on_current=current.outcome if current else None,
         fixed_in=first_fix(measurement, baseline),
@@ -154,7 +154,7 @@ def _why(
     before = f"on torch {reference.build.torch}"
     if build and (policy.mode == "nightly" or build.torch == reference.build.torch):
         moved = _other_differences(reference.build, build)
-        before += f" ({'; '.join(moved)})" * bool(moved)
+        before = f"{before} ({'; '.join(moved)})" if moved else before
     if stopped := ", ".join(remedies_that_stopped_passing(SideOutcome.before(reference), answer)):
         return f"a remedy stopped passing: {stopped}; it passed {before}"
     return f"was '{reference.outcome}' {before}"

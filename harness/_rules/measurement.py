@@ -21,10 +21,10 @@ class Measurement(Frozen):
     build: Build | None = None
     python: str | None = None
     facts: BuildFacts | None = None
-    is_out_of_bounds: bool = False  # Skipped, and the repro's own bound on torch rules it out.
-    # Skipped by a team's interpreter that never ran it, and whose record is only the bundled one.
+    is_out_of_bounds: bool = False  # Skipped, since the repro's bound on torch excludes this one.
+    # Skipped in a team's interpreter that never ran the repro, and has only the bundled record.
     never_ran_here: bool = False
-    handoff: Pair | None = None  # If it is across two environments. `build` is then the reader's.
+    handoff: Pair | None = None  # Set across two environments. `build` is then the reader's.
     written_by: str | None = None  # The torch of a handoff's writer.
     # The ledger as it was: recording in one step of a run must not change the next step's view.
     prior: Record | None = None
@@ -76,7 +76,7 @@ class Measurement(Frozen):
         return self.model_copy(update=update)
 
     def is_alike(self, other: "Measurement") -> bool:
-        """Tell whether both are of the same script, build and platform."""
+        """Tell whether two measurements are of the same script, build and platform."""
         same_place = (self.build, self.platform) == (other.build, other.platform)
         same_place = same_place and self.written_by == other.written_by
         return same_place and not is_stale(self.fingerprint, other.fingerprint)

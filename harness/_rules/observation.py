@@ -40,7 +40,7 @@ class BackgroundError:
 
     @property
     def fails_the_rank(self) -> bool:
-        """Tell whether it cut the script's work short. Python does not wait for a daemon."""
+        """Tell whether the error cut the script short. Python does not wait for a daemon."""
         return self.source == "thread" or (self.source == "daemon" and self.phase == "run")
 
 
@@ -61,34 +61,34 @@ class Position:
     stacks: Mapping[int, Stack]  # By the kernel's id of each thread. The main one's is the pid.
     counters: Sequence[int]  # Of the collectives that each group has begun.
     pending: Sequence[str]  # The backends that have a collective under way.
-    our_thread: int  # The one that tells this.
+    our_thread: int  # The id of the agent's thread, which reports the position.
 
 
 @dataclass(frozen=True)
 class Rank:
     rank: int
-    end: End  # `hung` is blocked when we stopped it, and `stopped` still computing.
-    phase: Phase = "run"  # `exit` once it has run the script's last line.
-    failed_at: float | None = None  # Set if it raised, was signalled or exited.
+    end: End  # When we ended it, a `hung` rank was blocked and a `stopped` one was computing.
+    phase: Phase = "run"  # `exit` once the rank has run the script's last line.
+    failed_at: float | None = None  # Set if the rank raised, was signalled or exited.
     chain: tuple[Raised, ...] = ()
     background_errors: tuple[BackgroundError, ...] = ()
     signal: str | None = None
     status: int | None = None
     stack: Stack = ()
-    thread_stack: Stack = ()  # Of another thread, if the rank waits for one after its last line.
+    thread_stack: Stack = ()  # Of a thread that the rank waits for after its last line.
     output: str = ""
     stderr: str = ""
     last_line: str = ""  # Of its output, when the script ended.
     collectives: tuple[Collective, ...] | None = None  # None without Flight Recorder.
     is_cleaned_up: bool = False  # The script's threads and exit handlers have ended.
-    peak_memory: int | None = None  # Bytes beyond what it held once torch was imported.
-    skip_reason: str | None = None  # Set if it ran tests, and all of them were skipped.
-    note: str | None = None  # A doubt about whether it ran all that it should.
+    peak_memory: int | None = None  # Bytes beyond what the rank held after importing torch.
+    skip_reason: str | None = None  # Set if the script ran tests, and all were skipped.
+    note: str | None = None  # A doubt about whether the script ran all its code.
     in_thread: bool = False  # See `failures`.
 
     @property
     def failures(self) -> list["Rank"]:
-        """Return its failures before the script's end. A thread's looks like the rank's own."""
+        """Return the failures before the script's end, each as a Rank, even a thread's."""
         own = replace(self, background_errors=())
         in_threads = [
             replace(
@@ -110,7 +110,7 @@ class Rank:
 
     @property
     def failed_late(self) -> bool:
-        """Tell whether it hung, crashed or raised after the script's last line."""
+        """Tell whether the rank hung, crashed or raised after the script's last line."""
         raised = any(error.source != "destructor" for error in self.background_errors)
         return self.phase == "exit" and (self.end != "finished" or raised)
 

@@ -13,7 +13,7 @@ Outcome = Literal["reproduces", "refused", "passes", "differs", "skipped", "erro
 OBSERVED: frozenset[Outcome] = frozenset({"reproduces", "refused", "passes", "differs"})
 FAILURES = OBSERVED - {"passes"}
 DECLARED_FAILURES = FAILURES - {"differs"}
-# The last is how torch.save says it, with no errno.
+# torch.save gives no errno for a full disk, only the last of these messages.
 _DISK_IS_FULL = re.compile(
     r"^.*(No space left on device|Disk quota exceeded|PytorchStreamWriter failed writing).*",
     re.MULTILINE,
@@ -62,7 +62,7 @@ def disk_trouble(observation: Observation, *, is_declared: bool) -> str | None:
 
 
 def holding_symptom(observation: Observation, symptoms: Sequence[Symptom]) -> Symptom | None:
-    """Return the first symptom that holds. None does after a rank failed in an undeclared way."""
+    """Return the first symptom that holds, and showed before any undeclared failure."""
     first_undeclared = min(
         (_time_of(rank) for rank in observation.failures if not _is_declared(rank, symptoms)),
         default=math.inf,

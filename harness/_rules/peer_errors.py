@@ -4,9 +4,9 @@ import re
 from typing import Literal
 
 PeerError = Literal[
-    "timeout",  # It waited in vain.
-    "lost",  # Its connection to a peer broke.
-    "alarm",  # It heard of a timeout. Every rank does, even the one that the others wait for.
+    "timeout",  # The rank waited in vain.
+    "lost",  # The rank's connection to a peer broke.
+    "alarm",  # The rank heard of a timeout. Every rank does, even the one that others wait for.
     "mismatch",  # The ranks called different collectives.
 ]
 

@@ -15,7 +15,7 @@ _CONTROL = (ast.Pass, ast.Continue, ast.Break, ast.Return, ast.Raise, ast.If, as
 
 
 def is_polling(tree: ast.Module, line: int, *, has_pending_collective: bool) -> bool:
-    """Tell whether a `while` around the line only waits. In doubt, it computes."""
+    """Tell whether a `while` around the line only waits. If in doubt, return False."""
     return any(
         _awaits_a_collective(loop)
         or _only_asks(loop)
@@ -26,7 +26,7 @@ def is_polling(tree: ast.Module, line: int, *, has_pending_collective: bool) -> 
 
 
 def _awaits_a_collective(loop: ast.While) -> bool:
-    """Tell whether nothing but a collective's end can end it, whatever it does meanwhile."""
+    """Tell whether only a collective's end can end the loop, whatever the body does."""
     return (
         isinstance(loop.test, ast.UnaryOp)
         and _calls(loop.test) - _HELPS_TO_ASK == {"is_completed"}
@@ -35,10 +35,10 @@ def _awaits_a_collective(loop: ast.While) -> bool:
 
 
 def _only_asks(loop: ast.While) -> bool:
-    """Tell whether it does nothing but ask, pause, count its turns and watch a time limit."""
+    """Tell whether a loop does nothing but ask, pause, count its turns and watch a time limit."""
     calls = _calls(loop)
     statements = [node for node in _inside(loop) if isinstance(node, ast.stmt)]
-    if not calls & _QUESTIONS:  # As in `while not flag: pass`. With a clock it ends by itself.
+    if not calls & _QUESTIONS:  # As in `while not flag: pass`. A clock would end the loop.
         assigns = any(isinstance(node, ast.NamedExpr) for node in _inside(loop))
         return calls <= _PAUSES and not assigns and all(isinstance(s, _CONTROL) for s in statements)
     return calls <= _QUESTIONS | _PAUSES | _CLOCKS | _HELPS_TO_ASK and all(
@@ -48,7 +48,7 @@ def _only_asks(loop: ast.While) -> bool:
 
 
 def _only_repeats_its_test(loop: ast.While) -> bool:
-    """Tell whether it is like `while not ready(): pass`, with any function as `ready`."""
+    """Tell whether a loop is like `while not ready(): pass`, with any function as `ready`."""
     return isinstance(loop.test, ast.UnaryOp) and all(
         isinstance(each, ast.Pass | ast.Continue | ast.Expr) and _calls(each) <= _PAUSES
         for each in loop.body
@@ -60,7 +60,7 @@ def _keeps_an_answer(statement: ast.stmt) -> bool:
 
 
 def _counts(statement: ast.stmt, loop: ast.While) -> bool:
-    """Tell whether it is like `turns += 1`, where the loop's test does not depend on `turns`."""
+    """Tell whether a statement is like `turns += 1`, and the loop's test ignores `turns`."""
     match statement:
         case ast.AugAssign(target=ast.Name(id=name), value=ast.Constant()):
             return all(getattr(node, "id", None) != name for node in ast.walk(loop.test))

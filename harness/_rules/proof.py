@@ -23,7 +23,7 @@ def attempts_to_catch(known: Iterable[BuildOutcome]) -> int:
 
 
 def attempts_at_rate(rate: float) -> int:
-    """Return the same for a failure that shows in this share of attempts."""
+    """Return how many attempts miss a failure of this rate less than once in a hundred."""
     return math.floor(math.log(_CHANCE_OF_MISSING, 1 - rate)) + 1
 
 
@@ -33,7 +33,7 @@ def attempts_to_prove(known: Iterable[BuildOutcome]) -> int:
 
 
 def clean_attempts(measurement: Measurement, baseline: Baseline) -> int:
-    """Count the passes of this run or, if it had more, of the run that recorded this build."""
+    """Count the passes of this run or of the run that recorded this build, whichever is more."""
     own, now = baseline.own, measurement.trial.total.passes
     if own and (own.outcome, own.build) == ("passes", measurement.build):
         return max(now, own.attempts)

@@ -18,7 +18,7 @@ def _version(text: str) -> str:
 
 
 class Build(Frozen):
-    """What a repro ran on. Two that differ only in Python's patch release are equal."""
+    """What a repro ran on. Two builds that differ only in Python's patch release are equal."""
 
     torch: Annotated[str, AfterValidator(_version)]
     python: str
@@ -75,7 +75,7 @@ class Records:
     platforms: Mapping[str, Mapping[str, Record]] = field(default_factory=dict)
     # The pairs of platform and environment in which any repro has been recorded.
     recorded_environments: Collection[tuple[str, str]] = ()
-    # Its runs across two environments: by platform, then by the name of the pair.
+    # The repro's runs across two environments: by platform, then by the name of the pair.
     handoffs: Mapping[str, Mapping[str, Record]] = field(default_factory=dict)
 
     def on(self, platform: str | None) -> Mapping[str, Record]:
@@ -115,5 +115,5 @@ def _outlasts_a_skip(old: Record, skip: Record) -> bool:
         return all(
             getattr(old, key) == getattr(skip, key) for key in ("outcome", "build", "fingerprint")
         )
-    # No machine could renew such a record. After any other skip, a better equipped one can.
+    # No machine could renew such a record. After any other skip, another machine can.
     return not (skip.is_out_of_bounds and is_stale(old.fingerprint, skip.fingerprint))

@@ -26,7 +26,7 @@ from harness._rules.proof import (
 from harness._rules.records import BuildOutcome
 from harness._rules.state import ReproState
 
-_ATTEMPTS_AT_A_CANARY = 17  # These miss a failure of one in four less than once in a hundred.
+_ATTEMPTS_AT_A_CANARY = 17  # So many miss a failure of one in four less than once in a hundred.
 # Attempts that only add certainty stop when a measurement has taken this long.
 _SECONDS_FOR_A_CANARY = 20
 _SECONDS_FOR_CERTAINTY = 120
@@ -38,7 +38,7 @@ class Step(NamedTuple):
     environment: str
     fresh: bool = False  # False allows warm ranks, where the repro can use them.
     remedy: Remedy | None = None
-    only_for_seeds: bool = False  # Then forks will do for `fresh`, if their hash seeds are new.
+    only_for_seeds: bool = False  # Forks with new hash seeds may stand in for fresh ranks.
 
 
 def next_step(state: ReproState, environments: Iterable[str]) -> Step | None:
@@ -67,7 +67,7 @@ def _steps(measurement: Measurement, state: ReproState) -> Iterator[Step]:
             and not trial.with_new_seeds
             and not trial.fresh.attempts
         ):
-            yield Step(name, fresh=True, only_for_seeds=True)  # Two parents are too few for them.
+            yield Step(name, fresh=True, only_for_seeds=True)  # Two parents give only two seeds.
         yield from _first_steps(Step(name), trial, wanted)
         if _needs_a_hit_rate(measurement, baseline, state):
             # If warm and fresh ranks disagree, more of each tells whether that was only a race.
@@ -100,7 +100,7 @@ def _first_steps(step: Step, attempts: Attempts, wanted: int) -> Iterator[Step]:
 def _may_pass_only_on_warm_ranks(
     measurement: Measurement, baseline: Baseline, header: Header
 ) -> bool:
-    """Tell whether a build that has not failed yet needs a fresh attempt to be sure of that.
+    """Tell whether a build that has only passed so far still needs a fresh attempt.
 
     Forks have two hash seeds between them, for all ranks and attempts, and skip native teardown.
     """
@@ -113,13 +113,13 @@ def _may_pass_only_on_warm_ranks(
 
 
 def _is_untried(measurement: Measurement, baseline: Baseline) -> bool:
-    """Tell whether it has neither failed in this run, nor been recorded on this build."""
+    """Tell whether the repro has neither failed in this run, nor been recorded on this build."""
     is_recorded = baseline.own and baseline.own.build == measurement.build
     return not measurement.trial.total.failures and not is_recorded
 
 
 def _is_compared_canary(measurement: Measurement, baseline: Baseline, header: Header) -> bool:
-    """Tell whether it is a canary that is compared with a pass of another environment or build."""
+    """Tell whether the repro is a canary, compared with a pass of another environment or build."""
     own = baseline.own
     is_own_build = own is not None and own is baseline.reference and own.build == measurement.build
     compared = [baseline.current] if is_own_build else [baseline.current, baseline.reference]
@@ -154,7 +154,7 @@ def _needs_more_passes(measurement: Measurement, baseline: Baseline, state: Repr
         return True
     clean, seconds = clean_attempts(measurement, baseline), measurement.trial.seconds
     if failing := new_flips(measurement, baseline):
-        # With as many attempts as the failing side had, a race that both have shows on both.
+        # Match the failing side's attempts, so that a race which both sides have shows on both.
         fair = max(attempts_to_prove(baseline.everything), *(each.attempts for each in failing))
         if clean < fair and seconds < _SECONDS_FOR_CERTAINTY:
             return True

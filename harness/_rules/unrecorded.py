@@ -14,7 +14,7 @@ from harness._rules.steps import new_flips, next_step
 def valid_record(
     state: ReproState, platform: str, environment: str, release: Version | None
 ) -> Record | None:
-    """Return the record that says all that a run on this release would, if the ledger has one."""
+    """Return the ledger's record for this release, if a run could add nothing to it."""
     record = state.records.valid_on(platform).get(environment)
     if record is None or record.outcome == "error" or record.release != release:
         return None

@@ -13,6 +13,7 @@ from harness._authoring.quoted_errors import quoted_cause
 from harness._authoring.review import gpu_uses
 from harness._authoring.source_edits import after_imports, edited, removing, replacing
 from harness._authoring.to_cpu import message_on_cpu, needs_a_gpu, script_on_cpu
+from harness._base.syntax import last_word, nodes_in
 from harness._base.words import first_few
 from harness._logs.report import Cause, Report
 
@@ -142,16 +143,12 @@ def _with_a_group(code: str, cause: Cause | None) -> str:
 def _on_any_port(script: str) -> str:
     """Remove a fixed address, which would clash when attempts run side by side."""
     tree = ast.parse(script)
-    fixed = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Assign) and _SETS_THE_ADDRESS.match(ast.unparse(node))
-    ]
+    fixed = [n for n in nodes_in(tree, ast.Assign) if _SETS_THE_ADDRESS.match(ast.unparse(n))]
     methods = [
         value
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("init_process_group")
-        for value in (*node.args, *(keyword.value for keyword in node.keywords))
+        for call in nodes_in(tree, ast.Call)
+        if last_word(call.func).endswith("init_process_group")
+        for value in (*call.args, *(keyword.value for keyword in call.keywords))
         if re.fullmatch(r"'tcp://[^?]*:\d+'", ast.unparse(value))
     ]
     edits = [replacing(value, '"env://"') for value in methods]

@@ -6,7 +6,7 @@ import copy
 import sys
 
 from harness._authoring.source_edits import after_imports, edited, removing, replacing
-from harness._base.syntax import last_word
+from harness._base.syntax import last_word, nodes_in
 
 _USUAL = {
     **{name: f"import {name}" for name in ("copy", "io", "math", "os", "random", "sys", "time")},
@@ -67,11 +67,9 @@ def with_usual_imports(source: str) -> tuple[str, list[str]]:
 
 def _submodules_not_imported(tree: ast.Module) -> list[str]:
     imports = "\n".join(map(ast.unparse, _imports(tree)))
-    named = {
-        f"torch.distributed.{node.attr}"
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Attribute) and last_word(node.value) in ("distributed", "dist")
-    }
+    attributes = nodes_in(tree, ast.Attribute)
+    used = (node.attr for node in attributes if last_word(node.value) in ("distributed", "dist"))
+    named = {f"torch.distributed.{name}" for name in used}
     return [module for module in _SUBMODULES if module in named and module not in imports]
 
 
@@ -117,5 +115,4 @@ def _bound_by(alias: ast.alias) -> str:
 
 
 def _names_read(tree: ast.Module) -> set[str]:
-    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return {node.id for node in names if isinstance(node.ctx, ast.Load)}
+    return {node.id for node in nodes_in(tree, ast.Name) if isinstance(node.ctx, ast.Load)}

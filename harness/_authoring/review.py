@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from harness._authoring.imports import unused_packages
-from harness._base.syntax import calls_in, last_word, string_of
+from harness._base.syntax import calls_in, last_word, nodes_in, string_of
 from harness._catalogue.header import Header
 from harness._catalogue.repro import SPAWNERS, Repro
 
@@ -154,11 +154,7 @@ def _fixes_a_port(node: ast.AST) -> bool:
 
 def _prints_in_place_of_asserts(tree: ast.Module) -> list[ast.Call]:
     prints = sorted(calls_in(tree, "print"), key=lambda call: call.lineno)
-    comparing = [
-        call
-        for call in prints
-        if calls_in(call, *_COMPARISONS) or any(isinstance(n, ast.Compare) for n in ast.walk(call))
-    ]
+    comparing = [c for c in prints if calls_in(c, *_COMPARISONS) or any(nodes_in(c, ast.Compare))]
     asserts = any(
         isinstance(node, ast.Assert | ast.Raise) or last_word(node).startswith("assert")
         for node in ast.walk(tree)

@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from harness._base.syntax import nodes_in
+
 
 class Edit(NamedTuple):
     start: tuple[int, int]  # A line and a column, as `ast` counts them.
@@ -21,11 +23,7 @@ def end_of(node: ast.expr | ast.stmt) -> tuple[int, int]:
 
 def function_at(tree: ast.Module, line: int) -> str:
     """Return the name that a stack gives to the code on a line."""
-    around = [
-        node.name
-        for node in ast.walk(tree)
-        if isinstance(node, ast.FunctionDef) and node.lineno < line <= (node.end_lineno or 0)
-    ]
+    around = [f.name for f in nodes_in(tree, ast.FunctionDef) if f.lineno < line <= end_of(f)[0]]
     return around[-1] if around else "<module>"
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from harness._authoring.source_edits import Edit, edited, end_of, removing, replacing
+from harness._base.syntax import nodes_in
 
 _CPU = '"cpu"'
 _GPU_MODULE = r"torch\.(?:cuda|accelerator)\."
@@ -42,11 +43,7 @@ def message_on_cpu(message: str) -> str:
 def script_on_cpu(source: str, gpus: int) -> str:
     """Return the script rewritten for the CPU, with `gpus` in the place of `device_count()`."""
     tree = ast.parse(source)
-    useless = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Expr | ast.Assert) and _HAS_NO_USE.match(ast.unparse(node))
-    ]
+    useless = [n for n in nodes_in(tree, ast.Expr, ast.Assert) if _HAS_NO_USE.match(ast.unparse(n))]
     return edited(source, [*removing(source, tree, useless), *_edits(tree, gpus)])
 
 

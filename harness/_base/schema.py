@@ -3,7 +3,7 @@
 import difflib
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -94,12 +94,19 @@ def _requirement(text: str) -> str:
     return text
 
 
-def _file_name(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}", text):
-        raise ValueError("names a file, so use only letters, digits and . _ + -")
-    return text
+def must(test: Callable[[str], object], problem: str) -> AfterValidator:
+    """Return a validator for text that must pass a test. In `problem`, {} stands for the text."""
+
+    def check(text: str) -> str:
+        if not test(text):
+            raise ValueError(problem.format(text))
+        return text
+
+    return AfterValidator(check)
 
 
-FileName = Annotated[str, AfterValidator(_file_name)]
+_FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}")
+_NO_FILE_NAME = "names a file, so use only letters, digits and . _ + -"
+FileName = Annotated[str, must(_FILE_NAME.fullmatch, _NO_FILE_NAME)]
 RequirementText = Annotated[str, AfterValidator(_requirement)]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

@@ -3,9 +3,11 @@
 import ast
 import threading
 import warnings
+from typing import TypeVar
 
 NOT_PYTHON = (SyntaxError, ValueError, RecursionError, MemoryError)  # What `parse` may raise.
 _PARSING = threading.Lock()  # `catch_warnings` changes a setting that all threads share.
+_Node = TypeVar("_Node", bound=ast.AST)
 
 
 def parse(source: str | bytes) -> ast.Module:
@@ -35,9 +37,13 @@ def is_none(node: ast.AST | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
+def nodes_in(tree: ast.AST, *kinds: type[_Node]) -> list[_Node]:
+    return [node for node in ast.walk(tree) if isinstance(node, kinds)]
+
+
 def calls_in(tree: ast.AST, *names: str) -> list[ast.Call]:
     """Return the calls of functions and methods with one of these names."""
-    return [n for n in ast.walk(tree) if isinstance(n, ast.Call) and last_word(n.func) in names]
+    return [call for call in nodes_in(tree, ast.Call) if last_word(call.func) in names]
 
 
 def imported_packages(statement: ast.stmt) -> set[str]:

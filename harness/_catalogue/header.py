@@ -130,7 +130,7 @@ class Handoff(UserWritten):
     read: tuple[Word, ...]
 
 
-class Settings(UserWritten):
+class ReproTable(UserWritten):
     """The `[tool.repro]` table."""
 
     title: Line
@@ -181,7 +181,7 @@ class Settings(UserWritten):
         return refusals
 
 
-class Header(Settings):
+class Header(ReproTable):
     dependencies: tuple[RequirementText, ...] = ()
     requires_python: str = ""
 
@@ -222,7 +222,7 @@ def parse_header(source: str) -> Header:
         raise HeaderError(f"the header is not valid TOML: {error}{hint}") from None
     tools = document.pop("tool", {})
     for key in document:
-        if key in Settings.model_fields:
+        if key in ReproTable.model_fields:
             raise HeaderError(f"{key}: belongs below [tool.repro]")
         if key not in _PEP_723_KEYS:
             raise HeaderError(f"{key}: unknown key; {suggest(key, (*_PEP_723_KEYS, 'tool'))}")
@@ -232,8 +232,8 @@ def parse_header(source: str) -> Header:
     for key in table:
         if key in _PEP_723_KEYS:
             raise HeaderError(f"{key}: belongs above [tool.repro]")
-        if key not in Settings.model_fields:
-            raise HeaderError(f"{key}: unknown key; {suggest(key, Settings.model_fields)}")
+        if key not in ReproTable.model_fields:
+            raise HeaderError(f"{key}: unknown key; {suggest(key, ReproTable.model_fields)}")
     try:
         return Header(**table, **{key.replace("-", "_"): document[key] for key in document})
     except ValidationError as error:

@@ -3,48 +3,29 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import model_validator
 
-from harness._base.schema import OneOrMore, UserWritten, mistake
+from harness._base.schema import OneOrMore, UserWritten, mistake, must
 from harness._catalogue.fields import Line, Regex, choice
 from harness._catalogue.patterns import Pattern, parse_pattern
 
-
-def _pattern(text: str) -> str:
-    parse_pattern(text)
-    return text
-
-
-def _class_pattern(text: str) -> str:
-    if parse_pattern(text).is_call:
-        raise ValueError("must be the dotted name of a class, with no arguments")
-    return text
-
-
-def _identifier(text: str) -> str:
-    if not text.isidentifier():
-        raise ValueError(f"'{text}' must be one word, with no dots")
-    return text
-
-
-def _variable(text: str) -> str:
-    if not re.fullmatch(r"\w+(=.+)?", text):
-        raise ValueError("must be NAME or NAME=VALUE")
-    return text
-
-
-_Identifier = Annotated[str, AfterValidator(_identifier)]
+_GOES_WITH = {"catches": "uses", "overrides": "subclasses", "inherits": "subclasses"}
+_NO_CLASS = "must be the dotted name of a class, with no arguments"
+_Pattern = Annotated[str, must(parse_pattern, "must be a pattern")]
+_Class = Annotated[str, must(lambda text: not parse_pattern(text).is_call, _NO_CLASS)]
+_Identifier = Annotated[str, must(str.isidentifier, "'{}' must be one word, with no dots")]
+_Variable = Annotated[str, must(re.compile(r"\w+(=.+)?").fullmatch, "must be NAME or NAME=VALUE")]
 
 
 class Trigger(UserWritten):
     """Conditions that must all hold. docs/triggers.md explains each."""
 
-    uses: Annotated[tuple[Annotated[str, AfterValidator(_pattern)], ...], OneOrMore] = ()
+    uses: Annotated[tuple[_Pattern, ...], OneOrMore] = ()
     catches: _Identifier | None = None
-    subclasses: Annotated[str, AfterValidator(_class_pattern)] | None = None
+    subclasses: _Class | None = None
     overrides: Annotated[tuple[_Identifier, ...], OneOrMore] = ()
     inherits: Annotated[tuple[_Identifier, ...], OneOrMore] = ()
-    variable: Annotated[str, AfterValidator(_variable)] | None = None
+    variable: _Variable | None = None
     text: Regex | None = None
     backend: Annotated[str, choice("gloo", "nccl")] | None = None
     device: Annotated[str, choice("cpu", "cuda")] | None = None
@@ -62,6 +43,3 @@ class Trigger(UserWritten):
             if getattr(self, key) and not getattr(self, partner):
                 raise mistake(key, f"goes with {partner}")
         return self
-
-
-_GOES_WITH = {"catches": "uses", "overrides": "subclasses", "inherits": "subclasses"}

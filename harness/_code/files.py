@@ -41,7 +41,7 @@ class Files:
     unread: list[Unread] = field(default_factory=list)
 
 
-class Part(NamedTuple):
+class SourcePart(NamedTuple):
     """A Python file, or one cell of a notebook."""
 
     cell: int
@@ -123,7 +123,7 @@ def read_text(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def read_python(file: Path, unread: list[Unread]) -> Iterator[Part]:
+def read_python(file: Path, unread: list[Unread]) -> Iterator[SourcePart]:
     """Yield the parts of a file that parse, and add the others to `unread`."""
     is_notebook = file.suffix.lower() == ".ipynb"
     limit = _MAX_NOTEBOOK_BYTES if is_notebook else _MAX_PYTHON_BYTES
@@ -137,7 +137,7 @@ def read_python(file: Path, unread: list[Unread]) -> Iterator[Part]:
         return
     for cell, source in sources.items():
         if cell and source.lstrip().startswith("%%") and not _PYTHON_CELL_MAGIC.match(source):
-            yield Part(cell, source, None)
+            yield SourcePart(cell, source, None)
             continue
         try:
             tree = _parse_cell(source) if cell else parse(source)
@@ -146,9 +146,9 @@ def read_python(file: Path, unread: list[Unread]) -> Iterator[Part]:
             may_use_torch = any("torch" in each for each in sources.values())
             unread.append(Unread(shown(file), reason, may_use_torch))
         else:
-            yield Part(cell, source, tree)
+            yield SourcePart(cell, source, tree)
         if cell and (commands := re.sub(r"(?m)^(?![ \t]*[!%]).*", "", source)).strip():
-            yield Part(cell, commands, None)
+            yield SourcePart(cell, commands, None)
 
 
 def _cells(data: bytes) -> dict[int, str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from harness._base.schema import UserWritten
+from harness._base.schema import UserWritten, must
 from harness._base.shard import MAX_SHARDS
 
 _DURATION = re.compile(r"(?:([0-9]{1,4})-)?([0-9]{1,6}(?::[0-9]{1,2}){0,2})")
@@ -23,12 +23,6 @@ def _seconds(text: object) -> int:
     return int(days or 0) * 86400 + sum(n * unit for n, unit in zip(numbers, units, strict=False))
 
 
-def _one_line(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("must be one line")
-    return text
-
-
 def _option(text: str) -> str:
     name = text.lstrip("-").replace("_", "-")
     if not re.fullmatch("[a-z][a-z-]+", name):
@@ -39,7 +33,7 @@ def _option(text: str) -> str:
 
 
 _Seconds = Annotated[int, BeforeValidator(_seconds), Field(gt=0)]
-_Line = Annotated[str, AfterValidator(_one_line)]
+_Line = Annotated[str, must(str.isprintable, "must be one line")]
 
 
 class SlurmSettings(UserWritten):

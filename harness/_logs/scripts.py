@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from harness._base.syntax import NOT_PYTHON, parse, parse_or_none
+from harness._base.syntax import NOT_PYTHON, nodes_in, parse, parse_or_none
 from harness._logs.code_blocks import Block, code_blocks, unfenced_blocks
 from harness._logs.prefixes import LogLine
 
@@ -104,7 +104,7 @@ def _script(block: Block, *, may_cut: bool) -> Script | None:
             # "Output" and "Error: none" parse, but are the text that follows.
             while may_cut and body and _is_words(body[-1]):
                 body.pop()
-            if not any(isinstance(node, _RUNS) and _calls(node) for node in body):
+            if not any(isinstance(node, _RUNS) and nodes_in(node, ast.Call) for node in body):
                 return None
             end = (body[-1].end_lineno or 0) if may_cut else len(lines)
             if may_cut and not all(map(_AFTER_CODE.match, given[end : end + 1])):
@@ -115,8 +115,5 @@ def _script(block: Block, *, may_cut: bool) -> Script | None:
 
 
 def _is_words(node: ast.stmt) -> bool:
-    return isinstance(node, ast.AnnAssign) or (isinstance(node, ast.Expr) and not _calls(node))
-
-
-def _calls(node: ast.AST) -> bool:
-    return any(isinstance(each, ast.Call) for each in ast.walk(node))
+    is_bare = isinstance(node, ast.Expr) and not nodes_in(node, ast.Call)
+    return is_bare or isinstance(node, ast.AnnAssign)

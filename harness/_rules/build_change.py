@@ -43,7 +43,7 @@ class BuildChange(NamedTuple):
     differences: dict[str, tuple[str | bool | None, str | bool | None]]  # Each with both values.
 
 
-class _Code(NamedTuple):
+class _Kernels(NamedTuple):
     """The kernels that were compiled for one architecture."""
 
     is_ptx: bool
@@ -83,12 +83,14 @@ def _values(facts: BuildFacts) -> dict[str, str | bool | None]:
     }
 
 
-def _code_of(facts: BuildFacts) -> list[_Code]:
+def _code_of(facts: BuildFacts) -> list[_Kernels]:
     flags = filter(None, map(_ARCHITECTURE.fullmatch, facts.architectures))
-    return [_Code(flag[1] == "compute", int(flag[2]), flag[3]) for flag in flags]
+    return [_Kernels(flag[1] == "compute", int(flag[2]), flag[3]) for flag in flags]
 
 
-def _only(gpus: Sequence[Gpu], served_by: Sequence[_Code], not_by: Sequence[_Code]) -> list[Gpu]:
+def _only(
+    gpus: Sequence[Gpu], served_by: Sequence[_Kernels], not_by: Sequence[_Kernels]
+) -> list[Gpu]:
     return [
         gpu
         for gpu in gpus

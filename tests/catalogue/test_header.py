@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._base.errors import HeaderError
-from harness._catalogue.header import Settings, Symptom, parse_header
+from harness._catalogue.header import ReproTable, Symptom, parse_header
 from harness._catalogue.repro import ReproFile
 from tests.support import source
 
@@ -52,7 +52,7 @@ def read(tmp_path, data):
 
 def test_every_key_is_read():
     header = parse_header(FULL)
-    assert header.model_fields_set >= set(Settings.model_fields)
+    assert header.model_fields_set >= set(ReproTable.model_fields)
     assert header.env == {"A": "b", "N": "1"}
     assert header.symptom[0].raises == "DistError"
     assert header.symptom[0].also == (Symptom(hangs="z", busy=True, rank=2),)
@@ -149,7 +149,7 @@ VALUES = st.sampled_from(
 
 
 @given(
-    st.sampled_from(list(Settings.model_fields)),
+    st.sampled_from(list(ReproTable.model_fields)),
     st.sampled_from(list(Symptom.model_fields)),
     VALUES,
     VALUES,

@@ -22,8 +22,11 @@ from playwright.sync_api import sync_playwright
 from devtools.environments import PROJECT
 from harness._catalogue.discovery import find_repros, read_repros
 from harness._catalogue.repro import LEDGER_FOLDER, Repro
+from harness._pipeline.conclusion import as_json
+from harness._repros.check import check_environments
 from harness._rules.attempts import Attempts, Evidence, RankSummary, Tally
 from harness._rules.baseline import Baseline
+from harness._rules.gate import gate
 from harness._rules.judge import result_of
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import Outcome
@@ -161,7 +164,9 @@ def main() -> int:
         make_year(repros, outcomes, chance)
         targets = [("seconds to build, every cell from the ledger", build("ledger.html"), 15)]
         last = make_last_night(repros, outcomes)
-        last.save_all(Results(current=None, results=()))
+        results = Results(current=None, results=tuple(result for result, _ in last.saved()))
+        answer = gate(list(check_environments(results, "nightly")), Policy("nightly"), {})
+        last.save_all(answer, as_json(answer, results))
         targets.append(("seconds to build, every cell from a run", build("run.html"), 15))
         for origin in ("ledger", "run"):
             seconds = seconds_to_open(f"{origin}.html", browser)

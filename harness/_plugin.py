@@ -13,6 +13,7 @@ from harness._catalogue.sniff import is_repro
 
 # Raised during collection, it would be a traceback for each folder.
 _REFUSAL = pytest.StashKey[str]()
+_HAS_A_PLAN = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -34,28 +35,38 @@ def pytest_collect_file(
     file_path: Path, parent: pytest.Collector
 ) -> Generator[None, Sequence[pytest.Collector], Sequence[pytest.Collector]]:
     collectors = yield
-    if file_path.suffix != ".py" or not is_repro(
-        file_path, in_catalogue="repros" in file_path.parent.parts and not _is_test(file_path)
-    ):
+    # Named on the command line, as in the id of one of its items.
+    is_matrix = file_path == parent.config.rootpath / "matrix.yaml"
+    if not (parent.session.isinitpath(file_path) if is_matrix else _is_repro(file_path)):
         return collectors
     stash = parent.config.stash
     if sys.platform != "linux":
         stash[_REFUSAL] = ONLY_ON_LINUX
     if _REFUSAL not in stash:
-        from harness._runner.pytest_items import collector_for
+        from harness._pipeline.plain_pytest import collector_for
 
         try:
             # Instead of the others: pytest would import a file that is named on its command line.
-            return [collector_for(file_path, parent)]
+            collector = collector_for(file_path, parent)
+            stash[_HAS_A_PLAN] = True
+            return [collector]
         except UsageError as error:
             stash[_REFUSAL] = str(error)
     return []
 
 
-def pytest_collection_modifyitems(config: pytest.Config) -> None:
-    if _REFUSAL in config.stash:
-        raise pytest.UsageError(config.stash[_REFUSAL])
+@pytest.hookimpl(tryfirst=True)  # Before -k selects.
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    stash = session.config.stash
+    if _REFUSAL in stash:
+        raise pytest.UsageError(stash[_REFUSAL])
+    if _HAS_A_PLAN in stash:
+        from harness._pipeline.plain_pytest import check_items
+
+        items += check_items(session, items)
 
 
-def _is_test(path: Path) -> bool:
-    return path.name.startswith(("test_", "conftest")) or path.stem.endswith("_test")
+def _is_repro(path: Path) -> bool:
+    is_test = path.name.startswith(("test_", "conftest")) or path.stem.endswith("_test")
+    in_catalogue = "repros" in path.parent.parts and not is_test
+    return path.suffix == ".py" and is_repro(path, in_catalogue=in_catalogue)

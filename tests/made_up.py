@@ -4,7 +4,13 @@ import os
 import time
 from pathlib import Path
 
+from harness._base.options import Options
 from harness._catalogue.repro import Repro, ReproFile
+from harness._pipeline.checker import Checker
+from harness._pipeline.conclusion import Finished, conclude
+from harness._pipeline.matrix import find_matrix
+from harness._pipeline.plan import Plan
+from harness._report.progress import Progress
 from harness._rules.attempts import Attempt, Attempts, Evidence, RankSummary, Tally
 from harness._rules.baseline import Baseline
 from harness._rules.judge import result_of
@@ -15,6 +21,7 @@ from harness._rules.records import Build, BuildOutcome, Records
 from harness._rules.result import Results
 from harness._rules.state import ReproState
 from harness._rules.steps import next_step
+from harness._runner.run import Setup
 from harness._store.records import RecordStore
 from harness._store.run_folder import RunFolder
 from tests.support import PLATFORM
@@ -92,7 +99,13 @@ def save(project, run, repro, environment, outcome, *, was=None, log="", torch=N
 
 
 def finish(project, run, *, interrupted=False):
-    folder_of(project, run).save_all(Results(current=None, interrupted=interrupted, results=()))
+    """End a run whose results are saved, as a command would."""
+    folder, options = folder_of(project, run), Options(nightly=run.startswith("nightly-"))
+    matrix = find_matrix(None, project.folder)
+    plan = Plan(Setup((), options, matrix.policy(options), Progress()), ())
+    saved = tuple(result for result, _ in folder.saved())
+    results = Results(current=matrix.current, interrupted=interrupted, results=saved)
+    conclude(plan, Finished(folder, results, Checker(plan, folder)))
 
 
 def nights(project, environment, **strips):

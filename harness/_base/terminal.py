@@ -1,11 +1,11 @@
 """Printing. Whatever a repro or a log says stays text: no markup and no control codes."""
 
 import re
-from typing import Literal
 
 import typer
 
-Colour = Literal["red", "green", "yellow", "bright_black"] | None
+from harness._base.words import Colour
+
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

@@ -1,9 +1,12 @@
 """Small pieces of wording."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
+Colour = Literal["red", "green", "yellow", "bright_black"] | None
 # Some of torch's messages hold the terminal's colour codes.
 COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
@@ -25,3 +28,12 @@ def as_spans(numbers: Iterable[int], dash: str) -> str:
     rows = itertools.groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])
     spans = ([str(number) for _, number in row] for _, row in rows)
     return ", ".join(f"{s[0]}{dash}{s[-1]}" if len(s) > 2 else ", ".join(s) for s in spans)
+
+
+def share(fraction: float) -> str:
+    """Show a relative difference, as a percentage unless it is tiny."""
+    if not math.isfinite(fraction):
+        return "any amount"
+    if fraction >= 0.001:
+        return f"{fraction:.1%}" if fraction < 0.1 else f"{fraction:,.0%}"
+    return f"{fraction:.0e}".replace("e-0", "e-") if fraction else "0"

@@ -22,6 +22,11 @@ def default_catalogue() -> Path:
     return bundled_catalogue() if is_empty else own
 
 
+def with_bundled(paths: Sequence[Path]) -> Sequence[Path]:
+    """Return the paths given, or else the team's own catalogue and the bundled one."""
+    return paths or [default_catalogue(), bundled_catalogue()]
+
+
 def bundled_catalogue() -> Path:
     # An editable install has no bundled copy.
     return next(filter(Path.is_dir, [INSTALLED_CATALOGUE]), Path(__file__).parents[2] / "repros")
@@ -48,15 +53,18 @@ def root_of(folder: Path, given: Path) -> Path:
 def find_repros(paths: Sequence[Path]) -> list[ReproFile]:
     found: dict[Path, ReproFile] = {}
     for path in paths or [default_catalogue()]:
-        if path == _BUNDLED and not path.exists():
-            path = bundled_catalogue()
+        if path.is_relative_to(_BUNDLED) and not _BUNDLED.exists():
+            path = bundled_catalogue() / path.relative_to(_BUNDLED)
         if not path.exists():
             siblings = map(str, path.parent.glob("*")) if path.parent.is_dir() else []
             raise UsageError(f"{path}: no such file or folder; {suggest(str(path), siblings)}")
         for file in _repros_below(Path(os.path.abspath(path))):
             found.setdefault(file.path, file)
-    refuse_shared_names(found.values())
-    return sorted(found.values(), key=lambda file: file.name)
+    bundled = Path(os.path.abspath(bundled_catalogue()))
+    own = {file.name for file in found.values() if file.root != bundled}  # These win a shared name.
+    files = [file for file in found.values() if file.root != bundled or file.name not in own]
+    refuse_shared_names(files)
+    return sorted(files, key=lambda file: file.name)
 
 
 def require_repros(paths: Sequence[Path]) -> list[ReproFile]:

@@ -7,7 +7,7 @@ from packaging.version import Version
 from typer import Option
 
 from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, UsageError, UvFailed
-from harness._base.files import check_writable, write_output
+from harness._base.files import check_writable, shown, write_output
 from harness._base.terminal import printable, say
 from harness._base.versions import LATEST, torch_version
 from harness._catalogue.discovery import find_repro
@@ -18,7 +18,6 @@ from harness._environments.builder import Builder
 from harness._environments.matrix import Environment
 from harness._launch.surroundings import refuse_torch_on_pythonpath
 from harness._pipeline.matrix import find_matrix
-from harness._report.summary import print_answer
 from harness._report.text import attempts_in_words
 from harness._rules.bisect_search import Edge
 from harness._rules.result import FORMAT
@@ -61,7 +60,9 @@ def command(
         interrupted, bisection.gave_up = True, "it was interrupted"
     found = bisection.sightings.confirmed_edges
     text = printable("\n".join(["", *_answer(bisection, found)]))
-    print_answer(text, bisection.folder if bisection.results else None)
+    say(text)
+    if bisection.results:
+        say(f"Results and logs: {shown(bisection.folder.path)}")
     write_output(json, _document(repro, bisection, found))
     is_exact = found and not any(edge.doubtful(len(releases)) for edge in found)
     if interrupted:

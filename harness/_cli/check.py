@@ -15,9 +15,9 @@ from harness._authoring.runner import ScriptRunner, command_line, runner_for, ta
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.files import shown
 from harness._base.options import Options
-from harness._base.terminal import Colour, say
+from harness._base.terminal import say
 from harness._base.versions import without_label
-from harness._base.words import counted
+from harness._base.words import Colour, counted
 from harness._catalogue.discovery import INSTALLED_CATALOGUE, find_repro, find_repros
 from harness._catalogue.repro import LEDGER_FOLDER, Repro, ReproFile
 from harness._cli._options import (

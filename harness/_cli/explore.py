@@ -5,20 +5,23 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from harness._base.errors import UsageError
+from harness._base.errors import INTERRUPTED, UsageError
 from harness._base.files import can_write_in, check_writable, write_output
-from harness._catalogue.discovery import drops_bundled, read_repros
+from harness._catalogue.discovery import read_repros, with_bundled
 from harness._cli._options import JsonFile, MatrixFile, NewSide, OldSide, several
 from harness._environments.targets import choose_sides
 from harness._explore import search
+from harness._explore.check import with_search
 from harness._explore.family import load_families
 from harness._explore.settings import DEFAULT_BUDGET, MAX_BUDGET, ExploreSettings
-from harness._explore.wording import as_json, outline
+from harness._explore.wording import as_json
 from harness._launch.surroundings import refuse_torch_on_pythonpath
 from harness._pipeline.matrix import find_matrix
-from harness._report.outline import as_text
 from harness._report.progress import ProgressBar
 from harness._report.summary import print_answer
+from harness._rules.finding import Checked, Side
+from harness._rules.gate import gate
+from harness._rules.policy import Policy
 
 
 def command(
@@ -26,7 +29,7 @@ def command(
     new: NewSide,
     paths: Annotated[
         list[Path] | None,
-        Argument(metavar="PATH", help="The known failures. Default: ./repros, else 'bundled'."),
+        Argument(metavar="PATH", help="The known failures. Default: ./repros and 'bundled'."),
     ] = None,
     budget: Annotated[
         int, Option(metavar="SECONDS", min=1, max=MAX_BUDGET, help="How long it may search.")
@@ -58,7 +61,7 @@ def command(
     refuse_torch_on_pythonpath()
     loaded = find_matrix(matrix)
     families = load_families(family or (loaded.explore or ExploreSettings()).families)
-    repros = read_repros(paths or ())
+    repros = read_repros(with_bundled(paths or ()))
     sides = choose_sides(old, new, loaded, may_be_one=True)
     seed = search.new_seed() if seed is None else seed
     request = search.Request(families, repros, budget, seed, drafts, cases)
@@ -66,5 +69,9 @@ def command(
     if found.trouble and not all(side.interpreter for side in sides):
         raise UsageError(found.trouble)
     write_output(json, as_json(found))
-    print_answer(as_text(outline(found, drops_bundled=drops_bundled(paths or (), repros))), None)
-    return found.status
+    old_side, new_side = (Side(name=side.name, torch=side.torch) for side in sides)
+    checked = with_search(Checked(check="explore", old=old_side, new=new_side), found)
+    policy = Policy("upgrade", found.old, (found.new,), loaded.accept)
+    answer = gate([checked], policy, {}, interrupted=found.was_interrupted)
+    print_answer(answer, (), None)
+    return INTERRUPTED if found.was_interrupted else answer.status

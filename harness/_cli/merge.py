@@ -10,17 +10,17 @@ from harness._base.errors import UsageError
 from harness._base.files import check_writable
 from harness._base.options import Options
 from harness._base.terminal import say
-from harness._catalogue.discovery import drops_bundled, read_repros
 from harness._cli._options import Jobs, JsonFile, RecordFlag, Strict, several
 from harness._environments.matrix import Environment
 from harness._environments.targets import Target, choose_targets, oldest_first
-from harness._jobs.upgrades import check_directories, with_matrix_jobs
+from harness._pipeline.conclusion import conclude, remember
 from harness._pipeline.matrix import Matrix, find_matrix
-from harness._report.progress import ProgressBar
-from harness._report.summary import night_summary, print_answer, summary
-from harness._runner.merge import Merger
-from harness._runner.task import Task
-from harness._store.night import new_night_folder, remember_jobs
+from harness._pipeline.merge import Merger
+from harness._pipeline.plan import Plan
+from harness._pipeline.task import Task
+from harness._report.progress import Progress, ProgressBar
+from harness._report.summary import print_answer
+from harness._store.night import new_night_folder
 from harness._store.part import Part, read_parts
 from harness._store.run_folder import RunFolder
 
@@ -48,7 +48,6 @@ def command(
     check_writable(json)
     found = _read(parts)
     first = found[0].plan
-    repros = [repro for repro in read_repros(first.paths) if repro.name in first.repros]
     _refuse_parts_of_other_runs(found)
     options = Options(
         environments=env or (),
@@ -63,13 +62,17 @@ def command(
         nightly=first.nightly,
     )
     loaded = find_matrix(options.matrix)
-    check_directories(loaded.jobs)
-    for part in found:
-        part.plan.check(repros, loaded, part.source)
     environments = _expected(found, options, loaded)
-    plan = first.model_copy(update={"environments": environments, "ledger": options.ledger})
-    create_folder = new_night_folder if plan.nightly else RunFolder.create
-    merger = Merger(plan, repros, options, loaded, create_folder)
+    targets = list(map(Target, environments))
+    plan = Plan.of(first.paths, options, loaded, Progress(), targets=targets)
+    for part in found:
+        part.plan.check(plan.repros, loaded, part.source)
+    subjects = tuple(dict.fromkeys(each for part in found for each in part.plan.subjects))
+    if unknown := [subject for subject in subjects if subject not in plan.subjects]:
+        raise UsageError(f"the parts ask for {unknown[0]}; give their matrix.yaml with --matrix")
+    update = {"environments": environments, "ledger": options.ledger, "subjects": subjects}
+    create_folder = new_night_folder if first.nightly else RunFolder.create
+    merger = Merger(plan, first.model_copy(update=update), create_folder)
     merger.add(found)
 
     def work() -> None:
@@ -77,16 +80,11 @@ def command(
         merger.hand_over(environments)
 
     finished = merger.finish(work)
-    finished = with_matrix_jobs(finished, loaded, list(map(Target, environments)), repros, options)
-    if plan.nightly:
-        is_only_own = drops_bundled(plan.paths, repros)
-        print_answer(night_summary(finished.results, drops_bundled=is_only_own), finished.folder)
-    else:
-        print_answer(summary(finished.results, folder=finished.folder), None)
-    if record and not finished.signalled:
-        finished.record()
-        remember_jobs(finished.results.jobs if plan.nightly else ())
-    return finished.status(options)
+    answer = conclude(plan, finished)
+    print_answer(answer, finished.results.results, finished.folder)
+    if record:
+        remember(plan, finished, answer)
+    return finished.status(answer)
 
 
 def _read(paths: Sequence[Path]) -> list[Part]:

@@ -1,16 +1,14 @@
 """`repro nightly`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from json import dumps
 from typing import Annotated
 
 from typer import Option
 
-from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, PROBLEM, UsageError
+from harness._base.errors import FINE, UsageError
 from harness._base.options import Options
 from harness._base.terminal import say
-from harness._catalogue.discovery import drops_bundled
 from harness._cli._options import (
     EnvironmentNames,
     Free,
@@ -27,17 +25,14 @@ from harness._cli._options import (
 )
 from harness._environments.matrix import DEFAULT_GROUP, NIGHTLY_GROUP, ResolvedAfresh
 from harness._environments.targets import Target, choose_targets
-from harness._explore.family import load_families
-from harness._explore.nightly import explore_tonight
-from harness._explore.rules import Exploration
-from harness._jobs.upgrades import check_directories, with_matrix_jobs
+from harness._pipeline.conclusion import conclude, remember
 from harness._pipeline.matrix import Matrix, find_matrix
+from harness._pipeline.plan import Plan
+from harness._pipeline.planned_run import PlannedRun
 from harness._report.progress import ProgressBar
-from harness._report.summary import night_summary, print_answer
-from harness._rules.result import Result
-from harness._runner.planned_run import PlannedRun
-from harness._runner.pytest_session import Finished
-from harness._store.night import Night, one_night_at_a_time, remember_findings, remember_jobs
+from harness._report.summary import print_answer
+from harness._repros.check import check_earlier_news
+from harness._store.night import Night, one_night_at_a_time
 
 
 def command(
@@ -79,45 +74,22 @@ def command(
     if only_list:
         say(dumps([target.name for target in targets]))
         return FINE
-    check_directories(loaded.jobs)
-    families = load_families(loaded.explore.families) if loaded.explore else []
-    planned = PlannedRun(paths or (), options, loaded, ProgressBar(), keyword, targets)
-    is_only_own = drops_bundled(paths or (), planned.repros)
+    plan = Plan.of(paths or (), options, loaded, ProgressBar(), keyword, targets)
+    planned = PlannedRun(plan)
     if shard:
-        return _print_news(planned.run_shard(), [], options, is_only_own)
+        finished = planned.run_shard()
+        answer = conclude(plan, finished)
+        print_answer(answer, finished.results.results, finished.folder)
+        return finished.status(answer)
     with one_night_at_a_time():
-        night = Night.begin(planned.plan)
+        night = Night.begin(planned.whole)
         finished = planned.run_on_slurm(night.folder) if slurm else planned.run_here(night.folder())
-        explored: list[Exploration] = []
-        if not keyword:
-            finished = with_matrix_jobs(finished, loaded, targets, planned.repros, options)
-        if not keyword and not finished.signalled:
-            explored += explore_tonight(
-                loaded, families, targets, planned.repros, finished.folder, free=free
-            )
-        earlier_news = night.earlier_news(finished.results)
-        status = _print_news(finished, earlier_news, options, is_only_own, explored)
-        if not finished.signalled and status != INTERRUPTED:
-            # Last, so that no news is forgotten before it has been told.
-            finished.record()
-            remember_jobs(finished.results.jobs)
-            remember_findings(explored)
+        answer = conclude(plan, finished, check_earlier_news(night.earlier_news(finished.results)))
+        print_answer(answer, finished.results.results, finished.folder)
+        remember(plan, finished, answer)
+        if not finished.signalled:
             night.end()
-    return status
-
-
-def _print_news(
-    finished: Finished,
-    earlier_news: Sequence[Result],
-    options: Options,
-    is_only_own: bool,
-    explored: Sequence[Exploration] = (),
-) -> int:
-    text = night_summary(finished.results, earlier_news, explored, drops_bundled=is_only_own)
-    print_answer(text, finished.folder)
-    statuses = {finished.status(options, [*finished.results.results, *earlier_news])}
-    statuses |= {each.status for each in explored}
-    return next(each for each in (INTERRUPTED, PROBLEM, NO_ANSWER, FINE) if each in statuses)
+    return finished.status(answer)
 
 
 def _targets(options: Options, matrix: Matrix) -> list[Target]:

@@ -12,16 +12,15 @@ from harness._base.schema import suggest
 from harness._base.terminal import say
 from harness._catalogue.discovery import find_repros, find_repros_that_ran
 from harness._cli._options import LedgerFolder, MatrixFile, StepOf, Verbose
-from harness._code.runs import findings_of_run
 from harness._pipeline.matrix import find_matrix
+from harness._pipeline.stored import answer_of
 from harness._report.grid import grids_of
 from harness._report.html import as_html
 from harness._report.junit import as_junit
 from harness._report.markdown import as_markdown
 from harness._report.overview import Overview
 from harness._report.strips import NIGHTS_SHOWN
-from harness._report.summary import print_answer, summary
-from harness._rules.result import Results
+from harness._report.summary import print_answer
 from harness._rules.state import ReproState
 from harness._store.records import RecordStore
 from harness._store.run_folder import HISTORY, RunFolder
@@ -46,7 +45,7 @@ def command(
     verbose: Verbose = False,
     step_of: StepOf = None,
 ) -> int:
-    """Print the summary of a run, or write a report of it and the ledger."""
+    """Print the answer of a run, or write a report of it and the ledger."""
     gc.disable()  # A large report makes millions of objects, and no cycles worth the search.
     formats = [(html, as_html), (markdown, as_markdown), (junit, as_junit)]
     outputs = [(path, render) for path, render in formats if path]
@@ -58,48 +57,51 @@ def command(
 
     folder = _chosen(run) if run else RunFolder.named(step_of) if step_of else RunFolder.latest()
     everything = folder.saved() if folder else []
-    jobs = tuple(folder.jobs()) if folder else ()
-    if folder and not everything and not jobs:
+    loaded = find_matrix(matrix)
+    answer = answer_of(folder, [r for r, _ in everything], loaded.current) if folder else None
+    has_checks = bool(answer and any(each.subject for each in answer.checked))
+    if folder and not everything and not has_checks:
         raise UsageError(f"{shown(folder.path)}: there are no results in it; give one run's folder")
     files = find_repros(paths) if paths else None
     names = {file.name for file in files or ()}
     saved = [pair for pair in everything if files is None or pair[0].repro in names]
     results = tuple(result for result, _ in saved)
-    if not saved and not jobs and (junit or not outputs):
-        raise UsageError("the run has no results for these paths" if folder else _NO_RESULTS)
-    loaded = find_matrix(matrix)
-    if files is None and (outputs or loaded.code):
-        files = find_repros_that_ran({(result.repro, result.file) for result in results})
-    files = files or []
-    if folder and not outputs:
-        whole = Results(
-            current=loaded.current, interrupted=not folder.is_whole, results=results, jobs=jobs
+    if not saved and not has_checks:
+        if junit or not outputs:
+            raise UsageError("the run has no results for these paths" if folder else _NO_RESULTS)
+        answer = None
+    caveats = []
+    if left_out := len(everything) - len(saved):
+        caveats.append(f"{left_out} of the run's results are of other repros, and are left out.")
+        answer = answer and answer.without(
+            f for f in answer.findings if f.cell and f.name not in names
         )
-        read = [file.read_even_if_invalid() for file in files if loaded.code]
-        findings = findings_of_run(loaded, read, folder)
-        print_answer(summary(whole, findings, folder, verbose=verbose), None)
+    if answer and not outputs:
+        for caveat in caveats:
+            say(caveat)
+        print_answer(answer, results, folder, verbose=verbose)
         return FINE
 
-    if not files and not saved and not jobs:
+    if files is None:
+        files = find_repros_that_ran({(result.repro, result.file) for result in results})
+    if not files and not answer:
         raise UsageError("no repro here; a repro is a .py file with a '# /// script' header")
     store = RecordStore(ledger)
     repros = (file.read_even_if_invalid() for file in files)
     states = {repro.name: ReproState(repro, store.records_for(repro)) for repro in repros}
     past, unreadable = (folder.history if folder else HISTORY).recent(NIGHTS_SHOWN)
-    caveats = [f"{shown(path)} is damaged or of a later format." for path in unreadable]
-    if left_out := len(everything) - len(saved):
-        caveats.append(f"{left_out} of the run's results are of other repros, and are left out.")
+    caveats += [f"{shown(path)} is damaged or of a later format." for path in unreadable]
     given = {"--ledger": ledger, "--matrix": matrix}
     overview = Overview(
-        folder=folder.path if folder and (saved or jobs) else None,
-        interrupted=bool(folder and (saved or jobs) and not folder.is_whole),
+        folder=folder.path if folder and answer else None,
+        answer=answer,
         results=results,
         grids=grids_of(states, saved, past),
         past=past,
         matrix=loaded,
         options=[f"{option}={path}" for option, path in given.items() if path],
         caveats=caveats,
-        jobs=jobs,
+        verbose=verbose,
     )
     for path, render in outputs:
         write_output(path, render(overview))

@@ -3,23 +3,21 @@
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 from harness._base.errors import BrokenEnvironment
 from harness._base.versions import release_of
 from harness._catalogue.repro import Repro
-from harness._code.files import find_files
+from harness._code.files import Files, find_files
 from harness._code.guards import Torch
 from harness._code.search import Search
-from harness._code.touches import Findings, Vanished
+from harness._code.touches import Unread, Vanished
 from harness._code.triggers import touch_of
 from harness._environments.builder import Builder, built_environments, name_of
 from harness._environments.interpreter import locate
 from harness._environments.matrix import Environment
 from harness._environments.names import Described, describe_names
-from harness._rules.finding import Site
-from harness._rules.policy import Acceptance
+from harness._rules.finding import Site, Touch
 
 
 class Installed(NamedTuple):
@@ -47,19 +45,28 @@ def _same_release(environment: Environment) -> str | None:
     return next((locate(str(each)) for each in folders if any(each.glob(metadata))), None)
 
 
-class Code:
-    """A team's code, read once for any number of upgrades. Raises UsageError if there is none."""
+class Review(NamedTuple):
+    """What an upgrade touches in a team's code."""
 
-    def __init__(self, paths: Sequence[Path], repros: Sequence[Repro]) -> None:
+    files: int
+    touches: Mapping[str, Touch]  # By repro. Every other repro has no sign.
+    vanished: Sequence[Vanished]
+    why_names_are_unchecked: str | None
+    unread: Sequence[Unread]
+    left_out: Sequence[str]  # Virtual environments, and copies of torch.
+
+
+class Code:
+    """A team's code, read once for any number of upgrades."""
+
+    def __init__(self, files: Files, repros: Sequence[Repro]) -> None:
         self._repros = repros
         triggers = [trigger for repro in repros for trigger in repro.header.trigger]
-        self._search = Search(find_files(paths), triggers)
+        self._search = Search(files, triggers)
         self._search.read_all()
         self._described: dict[str, Mapping[str, Described]] = {}  # By interpreter.
 
-    def findings(
-        self, old: Installed, new: Installed, accept: Sequence[Acceptance] = ()
-    ) -> Findings:
+    def review(self, old: Installed, new: Installed) -> Review:
         why_unchecked = self._ask([old, new])
         before, after = (self._described.get(side.python or "", {}) for side in (old, new))
         search, torch = self._search, _torch(new, after)
@@ -69,10 +76,10 @@ class Code:
             else search.names.vanished(_torch(old, before), torch, before, after)
         )
         touches = {repro.name: touch_of(repro.header, search, torch) for repro in self._repros}
-        return Findings(
+        return Review(
             files=len(search.files.python),
             touches={name: touch for name, touch in touches.items() if touch},
-            vanished=[_with_acceptance(each, new, accept) for each in vanished],
+            vanished=vanished,
             why_names_are_unchecked=why_unchecked,
             unread=sorted(search.files.unread),
             left_out=search.files.left_out,
@@ -80,6 +87,8 @@ class Code:
 
     def _ask(self, sides: Sequence[Installed]) -> str | None:
         """Ask both interpreters about the code's names, or return why that cannot be done."""
+        if not self._search.asked:
+            return None
         if absent := [side.name for side in sides if not side.python]:
             sides_are = f"{' and '.join(absent)} {'are' if absent[1:] else 'is'}"
             return f"{sides_are} not installed here. An upgrade without --offline installs both"
@@ -109,8 +118,3 @@ def _torch(side: Installed, described: Mapping[str, Described]) -> Torch:
     # A nightly counts as the release that it leads to.
     release = release_of(release_of(side.torch).base_version) if side.torch else None
     return Torch(release, lambda name: described[name].exists if name in described else None)
-
-
-def _with_acceptance(found: Vanished, new: Installed, accept: Sequence[Acceptance]) -> Vanished:
-    reasons = (each.reason for each in accept if new.torch and each.covers(found.name, new.torch))
-    return found._replace(accepted=next(reasons, None))

@@ -6,6 +6,7 @@ from packaging.version import Version
 from pydantic import AfterValidator, Field, model_validator
 
 from harness._base.errors import UsageError
+from harness._base.options import Options
 from harness._base.schema import (
     FileName,
     OneOrMore,
@@ -105,10 +106,14 @@ class Environments(UserWritten):
             object.__setattr__(self, "current", found.name)
         return self
 
-    def policy(self, *, nightly: bool = False, record: bool = False) -> Policy:
-        candidates = tuple(sorted(each.name for each in self.environments if each.candidate))
-        mode: Mode = "nightly" if nightly else "run"
-        return Policy(mode, self.current, candidates, self.accept, is_recorded=record or nightly)
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        return tuple(sorted(each.name for each in self.environments if each.candidate))
+
+    def policy(self, options: Options) -> Policy:
+        mode: Mode = "nightly" if options.nightly else "run"
+        is_recorded = options.record or options.nightly
+        return Policy(mode, self.current, self.candidates, self.accept, is_recorded, options.strict)
 
     def find(self, wanted: str) -> Environment | None:
         """Find an environment by its name or, failing that, by its torch version."""

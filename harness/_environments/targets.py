@@ -11,6 +11,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from harness._base.errors import BrokenEnvironment, Conflict, UsageError
+from harness._base.files import shown
 from harness._base.options import Options
 from harness._base.schema import suggest
 from harness._base.versions import release_of, torch_version, without_label
@@ -47,9 +48,19 @@ class Target:
     @property
     def release(self) -> Version | None:
         """Return its torch release, if that is known without building anything."""
-        if isinstance(self._probed, Interpreter):
-            return release_of(self._probed.torch)
+        if isinstance(found := self.interpreter or self._probed, Interpreter):
+            return release_of(found.torch)
         return self.environment.pinned and release_of(str(self.environment.pinned))
+
+    @property
+    def torch(self) -> str | None:
+        """Return its torch as exactly as that is known without building anything."""
+        return self.interpreter.torch if self.interpreter else str(self.release or "") or None
+
+    @property
+    def typed(self) -> str:
+        """Return how a command line names it as one side of an upgrade."""
+        return shown(Path(str(self.environment.interpreter))) if self._probed else self.name
 
     @property
     def is_installed(self) -> bool:
@@ -155,19 +166,6 @@ def choose_targets(options: Options, matrix: Environments) -> list[Target]:
     targets += _probe_all(list(dict.fromkeys(unnamed)))
     _tell_apart(targets, recording=options.record)
     return oldest_first(targets)
-
-
-def current_and_candidates(
-    matrix: Environments, targets: Sequence[Target]
-) -> tuple[Target, list[Target]]:
-    """Return `current`, and a run's candidates or, without any, all that may be newer."""
-    current = next((t for t in targets if t.name == matrix.current), None)
-    current = current or Target(next(e for e in matrix.environments if e.name == matrix.current))
-    candidates = matrix.policy().candidates
-    chosen = [t for t in targets if t is not current and (t.name in candidates or not candidates)]
-    if not candidates and current.release:
-        chosen = [t for t in chosen if t.release is None or t.release >= current.release]
-    return current, chosen
 
 
 def oldest_first(targets: Sequence[Target]) -> list[Target]:

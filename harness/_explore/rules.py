@@ -7,7 +7,6 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, PROBLEM
 from harness._base.schema import Frozen, OneOrMore, UserWritten
 from harness._catalogue.fields import Line
 
@@ -168,13 +167,3 @@ class Exploration(NamedTuple):
     @property
     def news(self) -> list[FoundFailure]:
         return [finding for finding in self.findings if finding.is_news]
-
-    @property
-    def status(self) -> int:
-        """Return the exit status. A family with no right case on FROM has compared nothing."""
-        if self.was_interrupted:
-            return INTERRUPTED
-        if self.news:
-            return PROBLEM
-        is_whole = all(each.right_before for each in self.coverage) and not self.trouble
-        return FINE if is_whole and not any(t.is_worse for t in self.unconfirmed) else NO_ANSWER

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness._base.errors import FINE
-from harness._base.terminal import Colour
 from harness._base.words import counted, first_few
-from harness._explore.rules import Case, CaseOutcome, Coverage, Exploration, FoundFailure, Trial
-from harness._report.outline import Item, Outline, Section
-from harness._report.text import ONLY_OWN_REPROS
+from harness._explore.rules import Case, CaseOutcome, Exploration, FoundFailure, Trial
+from harness._rules.finding import Item, Section
 from harness._rules.result import FORMAT
 
 VERBS: dict[CaseOutcome, str] = {
@@ -38,24 +35,50 @@ def summary_of(trial: Trial) -> str:
     return f"{subject_of(trial.call, trial.case)} {VERBS[trial.after.outcome]} ({trial.family})"
 
 
-def outline(found: Exploration, *, only_news: bool = False, drops_bundled: bool = False) -> Outline:
-    cases = sum(each.outcomes.total() for each in found.coverage)
-    lead = [
-        f"Explored {found.old} to {found.new}: {cases:,} cases in {found.seconds:.0f} s, "
-        f"with --seed {found.seed}.",
-        *[f"The search ended early: {found.trouble}"] * bool(found.trouble),
-        *[ONLY_OWN_REPROS] * drops_bundled,
+def summary_with_calls(failure: FoundFailure) -> str:
+    others = _calls(failure.calls[1:])
+    return f"{summary_of(failure.trial)} (also {others})" if others else summary_of(failure.trial)
+
+
+def details_of(failure: FoundFailure, old: str) -> list[str]:
+    reason = failure.trial.after.reason
+    cut = reason if len(reason) <= _MAX_REASON else f"{reason[:_MAX_REASON]}..."
+    return [cut, f"on {old} it {VERBS[failure.trial.before.outcome]}; draft: {failure.draft}"]
+
+
+def gaps_in(found: Exploration) -> Iterator[tuple[str, list[str]]]:
+    """Yield each thing that keeps a search from being complete, with its details."""
+    if found.trouble:
+        yield "the search ended early", [found.trouble]
+    for each in (each for each in found.coverage if not each.right_before):
+        why = each.first_failure or "no case had time to run; raise --budget"
+        yield f"nothing of {each.family} was compared", [f"no case is right on {found.old}: {why}"]
+    if worse := [trial.call for trial in found.unconfirmed if trial.is_worse]:
+        yield f"no time was left to confirm {_calls(worse)}", ["it was worse; raise --budget"]
+    if unsteady := [trial.call for trial in found.not_repeated if trial.is_worse]:
+        why = "it may be a rare race, or depend on an earlier case"
+        yield f"{_calls(unsteady)} was worse once, but not when it ran again", [why]
+
+
+def background_of(found: Exploration) -> Iterator[Section]:
+    on_both = [Item(f"{summary_with_calls(f)}: {f.draft}") for f in _wrong_on_both(found)]
+    if rest := [trial.call for trial in found.unconfirmed if not trial.is_worse]:
+        on_both.append(Item(f"With no time left to look into it: {_calls(rest)}"))
+    yield Section("Wrong on both", on_both)
+    yield Section(
+        "Already in the catalogue", list(_known([f for f in found.findings if f.known_as]))
+    )
+
+
+def coverage_of(found: Exploration) -> Iterator[Item]:
+    families = [
+        f"{each.family}: {counted(each.outcomes.total(), 'case')} of {each.calls_run} of its "
+        f"{counted(each.calls, 'call')}; {each.right_before} right on {found.old}"
+        for each in found.coverage
     ]
-    known = [f for f in found.findings if f.known_as]
-    on_both = [] if only_news else _wrong_on_both(found)
-    sections = [
-        Section(f"Worse on {found.new}", [_finding(f, found) for f in found.news], "red"),
-        Section("Wrong on both", [Item(f"{_with_calls(f)}: {f.draft}") for f in on_both]),
-        Section("Already in the catalogue", [] if only_news else list(_known(known))),
-        Section("Coverage", list(_coverage(found, only_news))),
-    ]
-    answer, colour = _answer(found)
-    return Outline(answer, colour, lead, [section for section in sections if section.items])
+    yield Item(
+        f"Explored {found.new} for {found.seconds:.0f} s, with --seed {found.seed}", families
+    )
 
 
 def as_json(found: Exploration) -> dict[str, object]:
@@ -86,58 +109,14 @@ def as_json(found: Exploration) -> dict[str, object]:
     }
 
 
-def _answer(found: Exploration) -> tuple[str, Colour]:
-    known = len({f.known_as for f in found.findings if f.known_as and f.trial.is_worse})
-    told = sum(finding.was_told for finding in found.findings)
-    more = f"; {known} in the catalogue" * bool(known) + f"; {told} told before" * bool(told)
-    if found.news:
-        return f"Worse: {counted(len(found.news), 'new failure')} on {found.new}{more}", "red"
-    if found.status == FINE:
-        return f"No new failure found on {found.new}{more}", "green"
-    return f"No answer: the search is not complete{more}", "yellow"
-
-
 def _wrong_on_both(found: Exploration) -> list[FoundFailure]:
     return [f for f in found.findings if f.trial.is_wrong_on_both and not f.known_as]
-
-
-def _finding(finding: FoundFailure, found: Exploration) -> Item:
-    trial = finding.trial
-    reason = trial.after.reason
-    cut = reason if len(reason) <= _MAX_REASON else f"{reason[:_MAX_REASON]}..."
-    before = f"on {found.old} it {VERBS[trial.before.outcome]}"
-    return Item(_with_calls(finding), [cut, f"{before}; draft: {finding.draft}"])
-
-
-def _with_calls(finding: FoundFailure) -> str:
-    others = _calls(finding.calls[1:])
-    return summary_of(finding.trial) + f" (also {others})" * bool(others)
 
 
 def _known(findings: Sequence[FoundFailure]) -> Iterator[Item]:
     for is_worse, words in ((True, "worse"), (False, "wrong on both")):
         if names := sorted({str(f.known_as) for f in findings if f.trial.is_worse == is_worse}):
             yield Item(f"{words}: {first_few(names, _CALLS_SHOWN)}")
-
-
-def _coverage(found: Exploration, only_news: bool) -> Iterator[Item]:
-    yield from (_family(each, found.old) for each in found.coverage)
-    if worse := [trial.call for trial in found.unconfirmed if trial.is_worse]:
-        yield Item(f"Worse, with no time left to confirm it: {_calls(worse)}. Raise --budget")
-    if not only_news and (rest := [t.call for t in found.unconfirmed if not t.is_worse]):
-        yield Item(f"Wrong on both, with no time left to look into it: {_calls(rest)}")
-    if unsteady := [trial.call for trial in found.not_repeated if trial.is_worse]:
-        yield Item(f"Worse once, but not each time that it ran again: {_calls(unsteady)}")
-
-
-def _family(each: Coverage, old: str) -> Item:
-    cases = each.outcomes.total()
-    text = (
-        f"{each.family}: {cases:,} case{'s' * (cases != 1)} of {each.calls_run} of its "
-        f"{counted(each.calls, 'call')}; {each.right_before:,} right on {old}"
-    )
-    why = each.first_failure or "none had time to run; raise --budget"
-    return Item(text, [] if each.right_before else [f"so nothing was compared: {why}"])
 
 
 def _calls(calls: Iterable[str]) -> str:

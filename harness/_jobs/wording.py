@@ -4,14 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 
-from harness._base.errors import FINE, NO_ANSWER, PROBLEM
-from harness._base.terminal import Colour
 from harness._base.words import counted, first_few
 from harness._jobs.rules.cost import Cost, Measure, Spread
 from harness._jobs.rules.result import JobResult, Touched
-from harness._report.outline import Item
+from harness._rules.finding import Item
 
-_COLOURS: dict[int, Colour] = {FINE: "green", PROBLEM: "red", NO_ANSWER: "yellow"}
 _MEASURES: dict[Measure, str] = {
     "step_time": "step time",
     "host_memory": "peak host memory",
@@ -20,10 +17,6 @@ _MEASURES: dict[Measure, str] = {
 _WORTH_A_HEADLINE = 1.5  # A cost that grows this much is named first, even with no limit.
 _TOUCHES_SHOWN = 4
 _WARNINGS_SHOWN = 5
-
-
-def colour_of(job: JobResult) -> Colour:
-    return "yellow" if job.problems and job.status == FINE else _COLOURS[job.status]
 
 
 def job_headline(job: JobResult) -> str:
@@ -44,17 +37,11 @@ def job_headline(job: JobResult) -> str:
         for measure, cost in job.costs.items()
         if cost.is_over_limit or (cost.is_higher and cost.ratio >= _WORTH_A_HEADLINE)
     ]
-    remark = " (accepted)" if job.accepted else " (as last night)" if job.is_known else ""
-    return f"{job.name} {', and '.join(parts)}{remark}"
-
-
-def job_title(job: JobResult) -> str:
-    return f"Your job, from {job.current} to {job.environment}: {job_headline(job)}"
+    return f"{job.name} {', and '.join(parts)}"
 
 
 def job_items(job: JobResult) -> Iterator[Item]:
-    accepted = [f"accepted: {job.accepted}"] if job.accepted else []
-    yield Item(f"{job.outcome.capitalize()}: {job.reason}", [*job.details, *accepted])
+    yield Item(f"{job.outcome.capitalize()}: {job.reason}", job.details)
     yield from _resuming(job)
     if job.costs:
         lines = [_cost(measure, cost, job) for measure, cost in job.costs.items()]
@@ -122,9 +109,9 @@ def _touches(job: JobResult) -> Iterator[Item]:
     old = [e.repro for e in job.touches if e.effect == "remains" and e.certainty == "yes"]
     if old:
         yield Item(f"Touches {counted(len(old), 'failure')} that both have: {first_few(old, 3)}")
-    if more := sum(each not in listed for each in breaks):
+    if more := [each.repro for each in breaks if each not in listed]:
         noun = "more break" if listed else "known break"
-        yield Item(f"May touch {counted(more, noun)}, which --json lists")
+        yield Item(f"May touch {counted(len(more), noun)}: {first_few(more, 3)}")
 
 
 def _concerns(touched: Touched, job: JobResult) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness._base.files import shown
-from harness._base.terminal import Colour, say
+from harness._base.terminal import say
+from harness._base.words import Colour
 from harness._catalogue.discovery import bundled_catalogue, default_catalogue
 from harness._logs.report import Cause, Report
 from harness._match.cause_in_words import circumstances, headline

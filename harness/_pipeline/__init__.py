@@ -1,1 +1,1 @@
-"""The one path from a plan to a stored answer, which every command and pytest take."""
+"""The one path from a command to its answer: plan, perform as pytest items, gate and store."""

@@ -2,17 +2,18 @@
 
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from harness._base.errors import NO_ANSWER, PROBLEM
 from harness._base.terminal import printable
-from harness._jobs.rules.result import JobResult
-from harness._jobs.wording import job_headline, job_items
 from harness._report.excerpts import clipped, log_of
-from harness._report.news import News, kind_of
 from harness._report.overview import Overview
+from harness._report.sections import lines_of_check, lines_of_findings
 from harness._report.text import headline, what_happened
+from harness._rules.answer import STATUSES, exit_status
+from harness._rules.finding import Finding
 from harness._rules.result import Result
 
 _ROOM_FOR_LOGS = 4 << 20
@@ -24,6 +25,11 @@ def as_junit(overview: Overview) -> str:
     root = Element("testsuites", name="repro")
     logs = _logs(overview)
     taken: set[str] = set()
+    answer = overview.answer
+    assert answer
+    by_cell = defaultdict(list)
+    for finding in (f for each in answer.checked if not each.subject for f in each.findings):
+        by_cell[finding.cell].append(finding)
     ordered = sorted(overview.results, key=lambda result: result.environment)
     for environment, results in itertools.groupby(ordered, lambda result: result.environment):
         suite = SubElement(root, "testsuite", name=clipped(environment))
@@ -34,16 +40,28 @@ def as_junit(overview: Overview) -> str:
                 if value := getattr(result, fact):
                     SubElement(properties, "property", name=f"{name}.{fact}", value=clipped(value))
             case = SubElement(suite, "testcase", classname=clipped(environment), name=name)
-            _describe(case, result)
+            _describe(case, result, by_cell.pop((result.repro, environment), []))
             if log := logs.get((result.repro, environment)):
                 SubElement(case, "system-out").text = log
-    if overview.jobs:
-        suite = SubElement(root, "testsuite", name="jobs")
-        for job in overview.jobs:
-            name = _unique(f"{job.name}[{job.environment}]", taken)
-            _describe_job(SubElement(suite, "testcase", classname="jobs", name=name), job)
-    if overview.interrupted:  # Or what did arrive would read as a green run.
+    others = sorted((each for each in answer.checked if each.subject), key=lambda each: each.check)
+    for check, subjects in itertools.groupby(others, lambda each: each.check):
+        suite = SubElement(root, "testsuite", name=check)
+        for each in subjects:
+            name = _unique(f"{each.subject.partition(':')[2]}[{each.environment}]", taken)
+            case, lines = (
+                SubElement(suite, "testcase", classname=check, name=name),
+                lines_of_check(each),
+            )
+            if not _fail(case, each.findings, lines, (each.data or {}).get("outcome")):
+                SubElement(case, "system-out").text = "\n".join(map(clipped, lines))
+    unplaced = [f for findings in by_cell.values() for f in findings if f.standing in STATUSES]
+    if unplaced or answer.interrupted:
         suite = SubElement(root, "testsuite", name="the run")
+        for finding in unplaced:
+            name = _unique(clipped(finding.summary), taken)
+            case = SubElement(suite, "testcase", classname="the run", name=name)
+            _fail(case, [finding], lines_of_findings([finding]))
+    if answer.interrupted:  # Or what did arrive would read as a green run.
         case = SubElement(suite, "testcase", classname="the run", name="reaches its end")
         SubElement(case, "error", message="the run was interrupted, so answers are missing")
     for group in (root, *root):
@@ -68,27 +86,27 @@ def _unique(name: str, taken: set[str]) -> str:
     return name
 
 
-def _describe(case: Element, result: Result) -> None:
-    kind = kind_of(result)
-    if kind == "worse" or kind == "missing":
-        news = News(kind, result)
-        tag = "failure" if kind == "worse" else "error"
-        element = SubElement(case, tag, type=result.verdict, message=clipped(news.movement))
-        lines = [headline(result), result.title, news.movement, *news.details]
-        element.text = "\n".join(clipped(line) for line in lines if line)
-    elif result.outcome == "skipped":
+def _fail(
+    case: Element, findings: Sequence[Finding], lines: Sequence[str], kind: str | None = None
+) -> bool:
+    """Mark a case as a failure or an error if its findings say so, and tell whether they do."""
+    status = exit_status(findings)
+    if tag := {PROBLEM: "failure", NO_ANSWER: "error"}.get(status):
+        first = next(each for each in findings if STATUSES.get(each.standing) == status)
+        element = SubElement(case, tag, type=kind or first.effect, message=clipped(first.summary))
+        element.text = "\n".join(map(clipped, lines))
+    return bool(tag)
+
+
+def _describe(case: Element, result: Result, findings: Sequence[Finding]) -> None:
+    if _fail(case, findings, [headline(result), *lines_of_findings(findings)], result.verdict):
+        return
+    if result.outcome == "skipped":
         SubElement(case, "skipped", message=clipped(result.reason))
     elif result.outcome != "passes":
         message = clipped(f"{result.verdict}: {result.reason}")
         element = SubElement(case, "skipped", type="pytest.xfail", message=message)
         element.text = "\n".join(map(clipped, what_happened(result)[1:]))
-
-
-def _describe_job(case: Element, job: JobResult) -> None:
-    tag = {PROBLEM: "failure", NO_ANSWER: "error"}.get(job.status)
-    facts = {"type": job.outcome, "message": clipped(job_headline(job))} if tag else {}
-    lines = (line for text, details in job_items(job) for line in (text, *details))
-    SubElement(case, tag or "system-out", facts).text = "\n".join(map(clipped, lines))
 
 
 def _logs(overview: Overview) -> dict[tuple[str, str], str]:

@@ -1,80 +1,32 @@
 """A report in GitHub's Markdown, small enough for a job's summary."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from harness._jobs.wording import job_items, job_title
+from harness._report import outline
 from harness._report.excerpts import clipped
 from harness._report.grid import Grid
-from harness._report.markup import markdown_code, markdown_text
-from harness._report.news import News, kind_of
+from harness._report.markup import markdown_text
+from harness._report.outline import within
 from harness._report.overview import Overview
 from harness._report.strips import flips
-from harness._report.text import notes_of
 from harness._rules.cells import Cell
 
-# GitHub drops a summary of more than 1 MiB. These shares, in bytes, add up to less.
-_ROOM_FOR_EACH_KIND = 80_000
+# GitHub drops a summary of more than 1 MiB. With the answer's, these shares add up to less.
 _ROOM_FOR_SMALL_SECTIONS = 30_000
 _ROOM_FOR_GRIDS = 420_000
 
 
 def as_markdown(overview: Overview) -> str:
-    parts = [f"# {overview.headline}\n\n{_text(overview.coverage)}\n"]
+    parts = [outline.as_markdown(overview.outline(verbose=overview.verbose), level=1)]
     caveats = (f"\n> {_text(caveat)}\n" for caveat in overview.caveats)
-    parts += _within(_ROOM_FOR_SMALL_SECTIONS, caveats)
-    parts += _within(_ROOM_FOR_SMALL_SECTIONS, _jobs(overview))
-    commands = _commands(overview)
-    for kind, items in overview.news.items():
-        parts.append(f"\n## {kind.capitalize()}\n\n")
-        parts += _within(_ROOM_FOR_EACH_KIND, (_news(overview, item, commands) for item in items))
-    if notes := notes_of(result for result in overview.results if not kind_of(result)):
-        parts.append("\n## Notes\n\n")  # News has its notes with it.
-        parts += _within(_ROOM_FOR_SMALL_SECTIONS, (f"- {_text(note)}\n" for note in notes))
-    parts += _within(_ROOM_FOR_SMALL_SECTIONS, _unsteady(overview))
-    parts += _within(_ROOM_FOR_SMALL_SECTIONS, _counts(overview))
-    parts += _within(_ROOM_FOR_GRIDS, (line for grid in overview.grids for line in _grid(grid)))
+    for section in (caveats, _unsteady(overview), _counts(overview)):
+        parts += within(_ROOM_FOR_SMALL_SECTIONS, section)
+    parts += within(_ROOM_FOR_GRIDS, (line for grid in overview.grids for line in _grid(grid)))
     return "".join(parts)
 
 
 def _text(words: str) -> str:
     return markdown_text(clipped(words))
-
-
-def _within(room: int, pieces: Iterable[str]) -> Iterator[str]:
-    for piece in pieces:
-        room -= len(piece.encode())
-        if room < 0:
-            yield "\n**The rest is left out, for size.** `repro report --html` has it.\n"
-            return
-        yield piece
-
-
-def _jobs(overview: Overview) -> Iterator[str]:
-    for job in overview.jobs:
-        yield f"\n## {_text(job_title(job))}\n\n"
-        for text, details in job_items(job):
-            yield f"- {_text(text)}\n" + "".join(f"  - {_text(line)}\n" for line in details)
-
-
-def _commands(overview: Overview) -> dict[tuple[str, str], str]:
-    return {
-        (row.name, column.name): f"{overview.rerun_start(grid, row, index)} {end}"
-        for grid in overview.grids
-        for row in grid.rows
-        for index, (column, cell) in enumerate(zip(grid.columns, row.cells, strict=True))
-        if cell and cell.result and kind_of(cell.result)
-        if (end := overview.rerun_end(row))
-    }
-
-
-def _news(overview: Overview, item: News, commands: dict[tuple[str, str], str]) -> str:
-    result, is_one = item.result, item.count == 1
-    title = f": {_text(result.title)}" if result.title and is_one else ""
-    lines = [f"- **{_text(item.subject)}** in {_text(result.environment)}{title}"]
-    lines += [f"  - {_text(line)}" for line in (item.movement, *overview.details_of(item))]
-    if is_one and (command := commands.get((result.repro, result.environment))):
-        lines.append(f"  - rerun: {markdown_code(command)}")
-    return "\n".join(lines) + "\n"
 
 
 def _unsteady(overview: Overview) -> Iterator[str]:
@@ -120,7 +72,7 @@ def _cell(cell: Cell | None) -> str:
         return "not run"
     if cell.result is None:
         return f"({cell.state})"
-    kind = kind_of(cell.result)
+    kind = cell.result.news
     return f"**{cell.state}, {kind}**" if kind and kind != cell.state else f"**{cell.state}**"
 
 

@@ -3,58 +3,68 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness._base.terminal import Colour, coloured, printable
-from harness._report.markup import markdown_text
+from harness._base.terminal import coloured, printable
+from harness._base.words import Colour
+from harness._report.markup import markdown_code, markdown_text
+from harness._rules.finding import Section
 
 _MAX_LINE = 400
-_MAX_ITEMS = 250  # Of a section in Markdown.
-
-
-class Item(NamedTuple):
-    text: str
-    details: Sequence[str] = ()
-
-
-class Section(NamedTuple):
-    title: str
-    items: Sequence[Item]
-    colour: Colour = None
-    folded: bool = False  # In Markdown.
+# GitHub drops a summary of more than 1 MiB. These shares, in bytes, leave room for the grid.
+_ROOM_FOR_A_SECTION, _ROOM_FOR_ALL_SECTIONS = 80_000, 480_000
 
 
 class Outline(NamedTuple):
-    answer: str
+    headline: str
     colour: Colour
     lead: Sequence[str]  # What was asked, and what to do next.
     sections: Sequence[Section]
 
 
-def as_text(page: Outline) -> str:
-    lines = [coloured(page.answer, page.colour, bold=True), *map(_cut, page.lead)]
-    for section in page.sections:
-        lines += ["", *section_as_text(section)]
-    return "\n".join(lines)
+def as_text(page: Outline, *, verbose: bool = False, headline_last: bool = False) -> str:
+    top = [coloured(page.headline, page.colour, bold=True), *map(_cut, page.lead)]
+    blocks = [list(_lines(each)) for each in page.sections if verbose or not each.is_minor]
+    return "\n\n".join(map("\n".join, [*blocks, top] if headline_last else [top, *blocks]))
 
 
-def section_as_text(section: Section) -> Iterator[str]:
+def _lines(section: Section) -> Iterator[str]:
     yield coloured(section.title, section.colour, bold=True)
     for item in section.items:
         yield f"  {_cut(item.text)}"
         yield from (f"      {_cut(detail)}" for detail in item.details)
 
 
-def as_markdown(page: Outline) -> str:
-    lines = [f"## {markdown_text(page.answer)}", "", markdown_text(" ".join(page.lead))]
-    for section in page.sections:
-        lines += ["", f"### {markdown_text(section.title)}"]
-        lines += ["", "<details><summary>Show</summary>", ""] if section.folded else []
-        for item in section.items[:_MAX_ITEMS]:
-            lines.append(f"- {markdown_text(_cut(item.text))}")
-            lines += [f"  - {markdown_text(_cut(detail))}" for detail in item.details]
-        if more := len(section.items[_MAX_ITEMS:]):
-            lines.append(f"- and {more} more")
-        lines += ["", "</details>"] if section.folded else []
-    return "\n".join([*lines, ""])
+def as_markdown(page: Outline, level: int = 2) -> str:
+    """Return the Markdown, whose headline is a heading of this level."""
+    top = [f"{'#' * level} {_text(page.headline)}\n", *(f"\n{_text(line)}\n" for line in page.lead)]
+    sections = (_section(each, level + 1) for each in page.sections)
+    return "".join([*top, *within(_ROOM_FOR_ALL_SECTIONS, sections)])
+
+
+def _section(section: Section, level: int) -> str:
+    items = (
+        f"- {_text(item.text)}\n"
+        + "".join(f"  - {_text(detail)}\n" for detail in item.details)
+        + (f"  - rerun: {markdown_code(item.rerun)}\n" if item.rerun else "")
+        for item in section.items
+    )
+    text = "".join(within(_ROOM_FOR_A_SECTION, items))
+    if section.is_minor:
+        text = f"<details><summary>Show</summary>\n\n{text}\n</details>\n"
+    return f"\n{'#' * level} {_text(section.title)}\n\n{text}"
+
+
+def within(room: int, pieces: Iterator[str]) -> Iterator[str]:
+    """Yield pieces of Markdown until they would take more than this many bytes."""
+    for piece in pieces:
+        room -= len(piece.encode())
+        if room < 0:
+            yield "\n**The rest is left out, for size.** `repro report --html` has it.\n"
+            return
+        yield piece
+
+
+def _text(words: str) -> str:
+    return markdown_text(_cut(words))
 
 
 def _cut(text: str) -> str:

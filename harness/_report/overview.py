@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -10,18 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness._base.versions import without_label
-from harness._base.words import counted
 from harness._environments.builder import Builder, environments_folder
 from harness._environments.interpreter import locate
-from harness._environments.matrix import Environment
-from harness._jobs.rules.result import JobResult
-from harness._jobs.wording import job_headline
-from harness._pipeline.matrix import Matrix
+from harness._environments.matrix import Environment, Environments
 from harness._report.grid import Grid, Row
-from harness._report.news import Kind, News, kind_of, news_of
+from harness._report.outline import Outline
+from harness._report.sections import outline
 from harness._report.strips import flips, is_unsteady
-from harness._report.text import ALREADY_ON_CURRENT
-from harness._rules.outcome import FAILURES, OBSERVED
+from harness._rules.answer import Answer
+from harness._rules.finding import Item
 from harness._rules.result import Result
 from harness._store.history import PastRun, is_night, started
 
@@ -35,18 +31,36 @@ class Unsteady(NamedTuple):
 @dataclass(frozen=True)
 class Overview:
     folder: Path | None  # None if there is no run.
-    interrupted: bool
+    answer: Answer | None
     results: Sequence[Result]
     grids: Sequence[Grid]
     past: Sequence[PastRun]
-    matrix: Matrix
+    matrix: Environments
     options: Sequence[str]  # That a rerun needs too.
     caveats: Sequence[str]
-    jobs: Sequence[JobResult] = ()
+    verbose: bool = False
 
-    @cached_property
-    def news(self) -> dict[Kind, list[News]]:
-        return news_of(self.results)
+    def outline(self, *, verbose: bool) -> Outline:
+        """Return the run's answer, with the command that reruns each repro's result."""
+        if self.answer is None or self.folder is None:
+            lead = ["Nothing was measured for this report."]
+            return Outline("No run: everything is from the ledger", None, lead, [])
+        commands = {
+            (row.name, column.name): f"{self.rerun_start(grid, row, index)} {end}"
+            for grid in self.grids
+            for row in grid.rows
+            for index, (column, cell) in enumerate(zip(grid.columns, row.cells, strict=True))
+            if cell and cell.result and (cell.result.news or cell.result.effect != "passes")
+            if (end := self.rerun_end(row))
+        }
+
+        def with_rerun(item: Item) -> Item:
+            return item._replace(rerun=commands.get(item.cell)) if item.cell else item
+
+        page, when = outline(self.answer, verbose=verbose), started(self.folder.name)
+        run = f"Run {self.folder.name}{f' of {when:%d %B %Y, %H:%M} UTC' if when else ''}."
+        sections = [each._replace(items=[*map(with_rerun, each.items)]) for each in page.sections]
+        return page._replace(lead=[*page.lead, run], sections=sections)
 
     @cached_property
     def unsteady(self) -> list[Unsteady]:
@@ -60,42 +74,6 @@ class Overview:
         return sorted(found, key=lambda each: -flips(each.strip))
 
     @property
-    def headline(self) -> str:
-        if self.folder is None:
-            return "No run: everything is from the ledger"
-        counts = {kind: sum(item.count for item in items) for kind, items in self.news.items()}
-        jobs = [f"job {job_headline(job)}" for job in self.jobs if job.status or not self.results]
-        words = ", ".join([*jobs, *(f"{count} {kind}" for kind, count in counts.items())])
-        if self.interrupted:
-            return f"Interrupted. So far: {words or 'no news'}"
-        if self.jobs and not self.results:
-            return words[0].upper() + words[1:]
-        if not any(result.outcome in OBSERVED for result in self.results):
-            return f"Nothing ran: {words or 'every repro was skipped'}"
-        if all(result.change == "new" for result in self.results):
-            return words or "First results: nothing to compare them with"
-        return words or "No news"
-
-    @property
-    def coverage(self) -> str:
-        if self.folder is None:
-            return "Nothing was measured for this report."
-        if not self.results:
-            return f"Run {self.folder.name} checked no repros. Their results are from the ledger."
-        outcomes = Counter(result.outcome for result in self.results)
-        new = sum(r.change == "new" and r.outcome in OBSERVED for r in self.results)
-        environments = len({result.environment for result in self.results})
-        parts = [f"{sum(outcomes[outcome] for outcome in OBSERVED)} ran"]
-        parts += [f"{new} of them with no earlier result"] * bool(new)
-        parts += [f"{outcomes['skipped']} skipped"]
-        parts += [f"{outcomes['error']} gave no answer"] * bool(outcomes["error"])
-        when = started(self.folder.name)
-        return (
-            f"Run {self.folder.name}{f' of {when:%d %B %Y, %H:%M} UTC' if when else ''}, in "
-            f"{counted(environments, 'environment')}: {', '.join(parts)}."
-        )
-
-    @property
     def period(self) -> str:
         """Name the period that a strip covers."""
         unit = "night" if all(is_night(each.run) for each in self.past) else "run"
@@ -105,28 +83,8 @@ class Overview:
         """Return the results in the order in which they get a report's room for logs."""
         return sorted(
             self.results,
-            key=lambda r: (r.change != "worse", not kind_of(r), r.outcome == "passes"),
+            key=lambda r: (r.change != "worse", not r.news, r.outcome == "passes"),
         )
-
-    def is_on_current(self, result: Result) -> bool:
-        """Tell whether the team's current release has a failure too, in this run or the ledger."""
-        is_elsewhere = result.environment != self.matrix.current and not result.handoff
-        failure = result.platform, result.repro, result.outcome
-        return is_elsewhere and failure in self._failures_on_current
-
-    @cached_property
-    def _failures_on_current(self) -> set[tuple[str | None, str, str]]:
-        return {
-            (grid.platform, row.name, cell.outcome)
-            for grid in self.grids
-            for index, column in enumerate(grid.columns)
-            if column.name == self.matrix.current
-            for row in grid.rows
-            if (cell := row.cells[index]) and cell.state != "stale" and cell.outcome in FAILURES
-        }
-
-    def details_of(self, news: News) -> list[str]:
-        return [*[ALREADY_ON_CURRENT] * self.is_on_current(news.result), *news.details]
 
     def rerun_start(self, grid: Grid, row: Row, index: int) -> str:
         """Return the start of the command that reruns a cell. `rerun_end` gives the rest."""

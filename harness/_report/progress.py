@@ -13,7 +13,6 @@ from rich.text import Text
 
 from harness._base.terminal import printable
 from harness._base.words import first_few
-from harness._report.news import kind_of
 from harness._report.text import COLOURS, headline, what_happened
 from harness._rules.outcome import FAILURES
 from harness._rules.result import Result
@@ -140,7 +139,7 @@ class FullProgress(ProgressBar):
         if result.never_started:  # The summary says it once.
             return
         has_details = self._verbose or (result.change == "new" and result.outcome in FAILURES)
-        if not has_details and not kind_of(result):  # The summary has the details of news.
+        if not has_details and not result.news:  # The summary has the details of news.
             return
         line = printable(headline(result))
         if line not in self._said:

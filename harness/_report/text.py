@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from harness._base.terminal import Colour, printable
+from harness._base.words import Colour
 from harness._rules.outcome import FAILURES
 from harness._rules.result import Result
 from harness._rules.verdict import Verdict
@@ -66,19 +66,6 @@ def on_current(result: Result) -> list[str]:
     return [ALREADY_ON_CURRENT] if is_shared and not result.handoff else []
 
 
-def explain(result: Result, why: str | None = None) -> str:
-    """Describe a result with all that is needed to act on it."""
-    logs = [rank.log.rpartition("/")[0] for rank in result.ranks[:1] if rank.log]
-    lines = [
-        *filter(None, [result.title, why or result.change_reason]),
-        *on_current(result),
-        *what_happened(result),
-        *remedy_lines(result),
-        *(f"logs: {folder}" for folder in logs),
-    ]
-    return printable("\n    ".join([headline(result), *lines]))
-
-
 def attempts_in_words(result: Result) -> str:
     if result.verdict == "flaky":
         return f"flaky: {'; '.join(result.notes)}"
@@ -86,9 +73,3 @@ def attempts_in_words(result: Result) -> str:
         count = f"{result.hits or result.attempts} of {result.attempts} attempts"
         return "; note: ".join([f"{result.outcome} in {count}", *result.notes])
     return f"{result.outcome}: {result.reason}"
-
-
-def with_title(result: Result) -> str:
-    """Name a repro and its failure. Its title describes the declared symptom, and no other."""
-    title = "fails in an undeclared way" if result.outcome == "differs" else result.title
-    return f"{result.repro}: {title}"

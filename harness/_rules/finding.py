@@ -1,12 +1,13 @@
 """What a check reports. Every check uses these types, and `gate.py` judges them alike."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import JsonValue
 
 from harness._base.schema import Frozen
 from harness._base.versions import without_label
+from harness._base.words import Colour
 
 REPROS = "repros"  # The name of the check that runs the catalogue.
 Certainty = Literal["yes", "maybe"]
@@ -42,6 +43,9 @@ class Site(NamedTuple):
         cell = f", cell {self.cell}" if self.cell else ""
         return f"{self.file}{cell}:{self.line}"
 
+    def as_json(self) -> dict[str, object]:
+        return {"file": self.file, "line": self.line, **({"cell": self.cell} if self.cell else {})}
+
 
 class Touch(NamedTuple):
     """The signs of one repro in the code."""
@@ -60,13 +64,6 @@ class Item(NamedTuple):
     rerun: str | None = None  # The command that shows it again.
 
 
-class Section(NamedTuple):
-    title: str
-    items: Sequence[Item]
-    colour: Literal["red", "green", "yellow"] | None = None
-    is_minor: bool = False  # Printed only with -v, and folded in Markdown and on the page.
-
-
 class LossPoint(Frozen):
     """One step of a plot of two runs' losses. A number that is not finite is None."""
 
@@ -75,6 +72,15 @@ class LossPoint(Frozen):
     new: float | None
     difference: float | None  # Relative, as is the limit.
     limit: float | None
+
+
+class Section(NamedTuple):
+    title: str
+    items: Sequence[Item]
+    colour: Colour = None
+    is_minor: bool = False  # Printed only with -v, and folded in Markdown and on the page.
+    losses: Sequence[LossPoint] = ()  # For the page to plot.
+    step: int | None = None
 
 
 class Side(Frozen):
@@ -128,7 +134,7 @@ class Checked(Frozen):
     losses: tuple[LossPoint, ...] = ()
     step: int | None = None  # At which the runs first differ.
     rerun: str | None = None
-    data: dict[str, JsonValue] | None = None  # Its fields in `--json`.
+    data: dict[str, Any] | None = None  # Its fields in `--json`.
 
     @property
     def environment(self) -> str:

@@ -44,6 +44,7 @@ class Policy:
     accept: tuple[Acceptance, ...] = ()
     # Later runs rely on the hit rates in a record, so a recorded run measures them.
     is_recorded: bool = False
+    strict: bool = False  # A repro that got better fails the run too.
 
     def is_upgrade(self, environment: str, release: Version, current: Version) -> bool:
         """Tell whether an environment is an upgrade from `current`, given the releases of both."""

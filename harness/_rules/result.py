@@ -1,13 +1,14 @@
 """The answer for one repro in one environment, as reports and the JSON give it."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.schema import Frozen
-from harness._jobs.rules.result import JobResult
+from harness._base.versions import release_of
+from harness._catalogue.header import REACHES
 from harness._rules.attempts import RankSummary
 from harness._rules.diagnosis import Diagnosis
 from harness._rules.effect import Effect, SideOutcome, effect_of
@@ -17,6 +18,7 @@ from harness._rules.verdict import Verdict
 
 FORMAT = 1
 Change = Literal["worse", "better", "missing", "new", "same"]
+NewsKind = Literal["worse", "better", "missing", "refused", "flaky", "accepted"]
 
 
 class RemedyResult(Frozen):
@@ -67,6 +69,11 @@ class Result(Frozen):
         return self
 
     @property
+    def reader(self) -> str:
+        """Return the environment that it is about: for a handoff, the one that reads."""
+        return self.handoff.reader if self.handoff else self.environment
+
+    @property
     def never_started(self) -> bool:
         """Tell whether it is an error with no ranks, which a whole environment can share."""
         return self.outcome == "error" and not self.ranks
@@ -76,16 +83,20 @@ class Result(Frozen):
         """Tell whether both `current` and this environment gave an answer about torch."""
         return self.effect != "missing" and {self.outcome, self.outcome_on_current} <= OBSERVED
 
-    def concerns(self, environments: Collection[str]) -> bool:
-        """Tell whether it is of one of these environments, alone or as a side of a handoff."""
-        return any(name in environments for name in self.handoff or [self.environment])
-
-    def fails_the_run(self, *, strict: bool) -> bool:
-        return self.change == "worse" or (strict and self.change == "better")
+    @property
+    def news(self) -> NewsKind | None:
+        """Return why it needs attention, if it does."""
+        if self.change == "worse" or self.change == "better" or self.change == "missing":
+            return self.change
+        if self.verdict == "flaky":
+            return "flaky"
+        if self.accepted is not None:
+            return "accepted"
+        return "refused" if self.change_reason else None
 
 
 class Results(Frozen):
-    """A `--json` file, and `results.json` in a run's folder."""
+    """What the repros of a run did. A `--json` file begins with these fields."""
 
     format: int = FORMAT
     current: str | None
@@ -93,16 +104,21 @@ class Results(Frozen):
     results: tuple[Result, ...]
     # By environment: how many repros `--unrecorded` did not run.
     left_out: dict[str, int] = Field(default_factory=dict)
-    jobs: tuple[JobResult, ...] = ()
 
 
-def exit_status(
-    results: Sequence[Result], *, strict: bool, is_whole: bool = True, is_part: bool = False
-) -> int:
-    """Return a run's exit status. A part of the repros cannot tell whether all are skipped."""
-    if any(result.fails_the_run(strict=strict) for result in results):
-        return PROBLEM
-    nothing_ran = not is_part and all(result.outcome == "skipped" for result in results)
-    if nothing_ran or not is_whole or any(result.change == "missing" for result in results):
-        return NO_ANSWER
-    return FINE
+def by_environment(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """Group results by environment, from the oldest release. Handoffs come last."""
+    groups: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        groups[result.environment].append(result)
+
+    def age(name: str) -> tuple[object, ...]:
+        torch = next((result.torch for result in groups[name] if result.torch), None)
+        return bool(groups[name][0].handoff), torch is None, release_of(torch or "0"), name
+
+    return {name: groups[name] for name in sorted(groups, key=age)}
+
+
+def place_by_reach(reach: str | None) -> int:
+    """Return where a repro comes in a list. One that states no reach is a team's own, so first."""
+    return (None, *REACHES).index(reach)

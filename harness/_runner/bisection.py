@@ -8,8 +8,8 @@ from harness._base.terminal import say
 from harness._catalogue.repro import Repro
 from harness._environments.builder import Builder
 from harness._environments.interpreter import cpu_platform
+from harness._environments.matrix import Environments
 from harness._environments.targets import Target, with_torch
-from harness._pipeline.matrix import Matrix
 from harness._report.text import attempts_in_words
 from harness._rules.bisect_search import (
     Sightings,
@@ -35,7 +35,7 @@ class Bisection:
     """Releases are named by their positions in `releases`."""
 
     def __init__(
-        self, repro: Repro, records: Records, releases: Sequence[Version], matrix: Matrix
+        self, repro: Repro, records: Records, releases: Sequence[Version], matrix: Environments
     ) -> None:
         self.releases = releases
         self.installs = 0

@@ -67,7 +67,7 @@ class Run:
             name: ReproState(repro, self._store.records_for(repro), setup.policy)
             for name, repro in repros.items()
         }
-        if options.record:
+        if options.record and repros:
             self._store.check_writable(repros.values())
         self._results: dict[str, dict[str, Result]] = {name: {} for name in repros}
         self._awaited: dict[str, set[str]] = defaultdict(set)  # Each repro's environments.
@@ -90,19 +90,23 @@ class Run:
     def start(self) -> None:
         self._thread.start()
 
-    def results_of(self, repro: str, environment: str) -> list[Result]:
-        """Wait for a repro's result and then the handoffs read there. Left out, it has none."""
+    def results_of(self, repro: str) -> list[Result]:
+        """Wait for a repro's results, in every environment and across them."""
         with self._arrival:
             while not self._arrival.wait_for(lambda: not self._awaited[repro], 0.1):
-                if isinstance(self._failure, UsageError | OSError):
-                    raise self._failure
-                if self._failure:
-                    raise RunFailed from self._failure
-        if self._left_out.has(repro, environment):
-            return []
-        results = self._results[repro]
-        read = (r for r in results.values() if r.handoff and r.handoff.reader == environment)
-        return [results[environment], *read]
+                self._raise_failure()
+        return list(self._results[repro].values())
+
+    def wait(self) -> None:
+        """Wait until no repro is running."""
+        self._thread.join()
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        if isinstance(self._failure, UsageError | OSError):
+            raise self._failure
+        if self._failure:
+            raise RunFailed from self._failure
 
     @property
     def results(self) -> Results:
@@ -115,11 +119,10 @@ class Run:
         )
 
     def finish(self) -> None:
-        """Stop what still runs, and keep what has arrived."""
+        """Stop what still runs, and remember how long each repro took."""
         self._executor.cancelled.set()
         if self._thread.is_alive():
             self._thread.join()
-        self.folder.save_all(self.results)
         seconds = self._executor.seconds
         paths = {name: state.repro.file.path for name, state in self._states.items()}
         remember_seconds({name: round(seconds[p], 2) for name, p in paths.items() if p in seconds})

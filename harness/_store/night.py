@@ -1,27 +1,20 @@
 """The night that is under way, so that an interrupted one goes on where it stopped."""
 
 import contextlib
-import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import filelock
-from pydantic import TypeAdapter
 
 from harness._base.errors import UsageError
 from harness._base.files import write_atomically
 from harness._base.schema import Frozen
 from harness._base.terminal import say
-from harness._explore.rules import Exploration, FoundFailure
-from harness._jobs.rules.result import JobResult
 from harness._rules.result import Result, Results
-from harness._store.part import Plan
+from harness._store.part import PartPlan
 from harness._store.run_folder import NIGHTLY_FOLDER, RunFolder
 
 _UNFINISHED = NIGHTLY_FOLDER / "unfinished.json"
-_JOBS = NIGHTLY_FOLDER / "jobs.json"
-_FINDINGS = NIGHTLY_FOLDER / "findings.json"
-_FindingsByEnvironment = TypeAdapter(dict[str, list[FoundFailure]])
 
 
 class Night(Frozen):
@@ -30,7 +23,7 @@ class Night(Frozen):
     news: tuple[Result, ...] = ()  # From before an interruption: a new build would replace it.
 
     @classmethod
-    def begin(cls, plan: Plan) -> "Night":
+    def begin(cls, plan: PartPlan) -> "Night":
         """Resume the unfinished night if it has the same environments and repros, or start one."""
         cells = tuple(each.name for each in plan.environments), tuple(plan.repros)
         last = cls._unfinished()
@@ -65,40 +58,6 @@ class Night(Frozen):
 
     def _saved_news(self) -> list[Result]:
         return [r for r, _ in self.folder().saved() if r.change_reason and r.change != "missing"]
-
-
-def problems_of_last_night() -> dict[str, list[str]]:
-    """Return the problems of each job, by its key. If they cannot be read, all are news again."""
-    with contextlib.suppress(OSError, ValueError):
-        return TypeAdapter(dict[str, list[str]]).validate_json(_JOBS.read_bytes())
-    return {}
-
-
-def remember_jobs(jobs: Sequence[JobResult]) -> None:
-    if answered := {job.key: job.problems for job in jobs if job.outcome != "unanswered"}:
-        write_atomically(_JOBS, json.dumps(problems_of_last_night() | answered, indent=1))
-
-
-def findings_told() -> dict[str, list[FoundFailure]]:
-    """Return earlier nights' findings, by environment. If they cannot be read, all are news."""
-    with contextlib.suppress(OSError, ValueError):
-        return _FindingsByEnvironment.validate_json(_FINDINGS.read_bytes())
-    return {}
-
-
-def remember_findings(explored: Sequence[Exploration]) -> None:
-    told = {
-        each.new: [
-            finding.model_copy(update={"was_told": True})
-            for finding in each.findings
-            if finding.is_news or finding.was_told
-        ]
-        for each in explored
-        if each.coverage  # Otherwise its environment was broken.
-    }
-    if told:
-        text = _FindingsByEnvironment.dump_json(findings_told() | told, indent=1)
-        write_atomically(_FINDINGS, text.decode())
 
 
 def new_night_folder() -> RunFolder:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from harness._base.errors import UsageError
 from harness._base.files import shown, write_atomically
@@ -16,6 +16,7 @@ from harness._base.shard import Shard
 from harness._catalogue.discovery import INSTALLED_CATALOGUE
 from harness._catalogue.repro import Repro
 from harness._environments.matrix import Environment, Environments
+from harness._rules.finding import Checked
 from harness._rules.measurement import Measurement
 from harness._rules.result import Results
 from harness._store.run_folder import RunFolder
@@ -25,7 +26,7 @@ _PACKAGE = Path(__file__).parent.parent
 _ENDS_A_JOB = {"SIGHUP", "SIGINT", "SIGKILL", "SIGTERM"}
 
 
-class Plan(Frozen):
+class PartPlan(Frozen):
     """What the whole run covers. Every part holds it, so the merge can tell that one is lost."""
 
     format: Literal[1] = 1
@@ -40,6 +41,7 @@ class Plan(Frozen):
     shard: Shard
     fresh: bool
     nightly: bool
+    subjects: tuple[str, ...] = ()  # Of the other checks, as far as they are selected.
 
     @classmethod
     def of(
@@ -50,7 +52,8 @@ class Plan(Frozen):
         options: Options,
         matrix: Environments,
         shard: Shard,
-    ) -> "Plan":
+        subjects: Sequence[str] = (),
+    ) -> "PartPlan":
         return cls(
             code=_code_digest(),
             paths=tuple(Path(shown(path)) for path in paths),
@@ -59,10 +62,11 @@ class Plan(Frozen):
             repros={repro.name: _digest(repro) for repro in repros},
             environments=tuple(environments),
             current=matrix.current,
-            candidates=matrix.policy().candidates,
+            candidates=matrix.candidates,
             shard=shard,
             fresh=options.fresh,
             nightly=options.nightly,
+            subjects=tuple(subjects),
         )
 
     def save(self, folder: RunFolder) -> None:
@@ -74,7 +78,7 @@ class Plan(Frozen):
 
     def check(self, repros: Sequence[Repro], matrix: Environments, source: object) -> None:
         """Refuse a harness, a catalogue or a reference that is not the one planned with."""
-        if (self.current, self.candidates) != (matrix.current, matrix.policy().candidates):
+        if (self.current, self.candidates) != (matrix.current, matrix.candidates):
             raise UsageError(
                 f"{source}: made with another 'current' or other candidates; "
                 "give its matrix.yaml with --matrix"
@@ -92,8 +96,9 @@ class Plan(Frozen):
 
 
 class _Contents(Frozen):
-    plan: Plan
+    plan: PartPlan
     measurements: tuple[tuple[str, Measurement], ...]  # Each with its repro's name.
+    checked: tuple[Checked, ...] = ()
 
 
 class _PartResults(Results):
@@ -105,9 +110,10 @@ class _PartResults(Results):
 @dataclass(frozen=True)
 class Part:
     source: Path
-    plan: Plan
+    plan: PartPlan
     measurements: Sequence[tuple[str, Measurement]]
     is_whole: bool
+    checked: Sequence[Checked] = ()
 
     def answers(self) -> Iterator[tuple[str, Measurement]]:
         """Yield what this part measured itself, except what its cancellation spoilt."""
@@ -119,9 +125,11 @@ class Part:
                 yield name, measurement
 
 
-def as_json(results: Results, plan: Plan, folder: RunFolder) -> str:
-    contents = _Contents(plan=plan, measurements=_measurements(folder))
-    return _PartResults(**dict(results), part=contents).model_dump_json(indent=1)
+def as_json(plan: PartPlan, folder: RunFolder) -> dict[str, Any]:
+    """Return what the `--json` file of a shard has besides that of any run."""
+    checked = tuple(folder.checked())
+    contents = _Contents(plan=plan, measurements=_measurements(folder), checked=checked)
+    return {"part": contents.model_dump(mode="json")}
 
 
 def read_parts(path: Path) -> list[Part]:
@@ -139,13 +147,14 @@ def read_parts(path: Path) -> list[Part]:
         raise UsageError(
             f"{path}: damaged, or made by another version of the harness; run that part again"
         ) from None
-    return [Part(path, read.part.plan, read.part.measurements, not read.interrupted)]
+    part = read.part
+    return [Part(path, part.plan, part.measurements, not read.interrupted, part.checked)]
 
 
 def _from_folder(path: Path) -> Part:
     folder = RunFolder(path)
-    plan = Plan.model_validate(json.loads((path / _PLAN).read_bytes()))
-    return Part(path, plan, _measurements(folder), folder.is_whole)
+    plan = PartPlan.model_validate(json.loads((path / _PLAN).read_bytes()))
+    return Part(path, plan, _measurements(folder), folder.is_whole, folder.checked())
 
 
 def _measurements(folder: RunFolder) -> tuple[tuple[str, Measurement], ...]:

@@ -1,22 +1,25 @@
 """A run's own folder under `.repro/runs/`: results and logs, written as they arrive."""
 
 import contextlib
+import json
 import os
 import secrets
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, TypeVar
 
 from harness._base.errors import UsageError
 from harness._base.files import locked, write_atomically
 from harness._base.schema import Frozen
 from harness._base.terminal import say
-from harness._jobs.rules.result import JobResult
+from harness._rules.answer import Answer
+from harness._rules.finding import Checked
 from harness._rules.measurement import Measurement
 from harness._rules.observation import Observation
 from harness._rules.result import FORMAT, Result, Results
-from harness._store.history import History, PastRun
+from harness._store.history import History, PastRun, is_night
 from harness._store.pruning import beyond_the_limit, is_unused, remove
 
 STATE_FOLDER = Path(".repro")
@@ -24,7 +27,10 @@ NIGHTLY_FOLDER = STATE_FOLDER / "nightly"
 _RUNS = STATE_FOLDER / "runs"
 _RESULT = "result.json"
 _RESULTS = "results.json"
-_JOBS, _JOB = "_jobs", "job.json"  # No environment's name begins with an underscore.
+_ANSWER = "answer.json"
+_JOBS, _CHECKS = "_jobs", "_checks"  # No environment's name begins with an underscore.
+_JOB = "job.json"
+_Stored = TypeVar("_Stored", bound=Frozen)
 HISTORY = History(STATE_FOLDER / "history")
 
 
@@ -69,6 +75,11 @@ class RunFolder:
         folders = map(cls, sorted(changed, key=changed.__getitem__, reverse=True))
         return next((folder for folder in folders if folder._has_results()), None)
 
+    @classmethod
+    def nights(cls) -> list["RunFolder"]:
+        """Return the folders of the nights, the oldest first."""
+        return [cls(path) for path in sorted(_RUNS.glob("*/")) if is_night(path.name)]
+
     @property
     def history(self) -> History:
         """Return the history beside its `runs` folder, which may be a copy, else the one here."""
@@ -79,9 +90,19 @@ class RunFolder:
     @property
     def is_whole(self) -> bool:
         """Tell whether the run ended, and was neither interrupted nor killed."""
+        results = self.results()
+        return results is not None and not results.interrupted
+
+    def results(self) -> Results | None:
+        """Return the results that the run ended with, unless it was killed."""
         with contextlib.suppress(OSError, ValueError):
-            return not Results.model_validate_json((self.path / _RESULTS).read_bytes()).interrupted
-        return False
+            return Results.model_validate_json((self.path / _RESULTS).read_bytes())
+        return None
+
+    def answer(self) -> Answer | None:
+        """Return the answer of the run, or of its last step that ended."""
+        path = self.path / _ANSWER
+        return _read(Answer, path, "delete it") if path.exists() else None
 
     def begin(self) -> None:
         self._hold()
@@ -106,25 +127,31 @@ class RunFolder:
     def job_folder(self, environment: str, job: str) -> Path:
         return self.path / _JOBS / environment / job
 
-    def save_job(self, job: JobResult) -> None:
-        write_atomically(self.job_folder(job.environment, job.name) / _JOB, job.model_dump_json())
+    def job_files(self) -> list[Path]:
+        return sorted(self.path.glob(f"{_JOBS}/*/*/{_JOB}"))
 
-    def jobs(self) -> list[JobResult]:
-        found = []
-        for path in sorted(self.path.glob(f"{_JOBS}/*/*/{_JOB}")):
-            try:
-                found.append(JobResult.model_validate_json(path.read_bytes()))
-            except (OSError, ValueError):
-                raise UsageError(f"{path}: damaged; delete it, and run that job again") from None
-        return found
+    def save_checked(self, checked: Checked) -> None:
+        name = (checked.subject or checked.check).replace(":", "-")  # CI artifacts take no colon.
+        path = self.path / _CHECKS / checked.environment / f"{name}.json"
+        write_atomically(path, checked.model_dump_json())
 
-    def save_all(self, results: Results) -> None:
-        write_atomically(self.path / _RESULTS, results.model_dump_json(indent=1))
+    def checked(self) -> list[Checked]:
+        """Return the answers of the checks besides the repros, as they were before the gate."""
+        paths = sorted(self.path.glob(f"{_CHECKS}/*/*.json"))
+        return [_read(Checked, path, "delete it, and run that check again") for path in paths]
+
+    def save_all(self, answer: Answer, document: Mapping[str, Any]) -> None:
+        """End the run with its answer, and with the document that `--json` writes."""
+        for job in document["jobs"]:
+            path = self.job_folder(job["environment"], job["name"]) / _JOB
+            write_atomically(path, json.dumps(job))
+        write_atomically(self.path / _ANSWER, answer.model_dump_json())
+        write_atomically(self.path / _RESULTS, json.dumps(document, indent=1))
         if self.path.parent.parts[-2:] != _RUNS.parts:
             return
         try:
             self._add_to_history()
-            if not results.interrupted:  # After Ctrl-C there is no time.
+            if not answer.interrupted:  # After Ctrl-C there is no time.
                 self._prune_old_runs()
         except (OSError, UsageError) as error:  # That must not cost the run its answers.
             say(f"warning: the history is not up to date: {error}", err=True)
@@ -133,14 +160,14 @@ class RunFolder:
         """Return this run's results, without those of any task or run in a folder below it."""
         own = []
         for path in self._result_files():
-            saved = _read(path)
+            saved = _read(_Saved, path, "delete it to have that repro run again")
             place = f"{self.path}/{saved.result.environment}/{saved.result.repro}/{_RESULT}"
             if path.count("/") == place.count("/"):
                 own.append((saved.result, saved.measurement))
         return sorted(own, key=lambda pair: (pair[0].repro, pair[0].environment))
 
     def _has_results(self) -> bool:
-        return any(self._result_files()) or any(self.path.glob(f"{_JOBS}/*/*/{_JOB}"))
+        return any(self._result_files()) or any(self.job_files()) or (self.path / _CHECKS).exists()
 
     def _result_files(self) -> Iterator[str]:
         for folder, below, names in os.walk(self.path):
@@ -183,9 +210,9 @@ class RunFolder:
                     remove(path, runs.with_name("trash"))
 
 
-def _read(path: str) -> _Saved:
+def _read(kind: type[_Stored], path: str | Path, cure: str) -> _Stored:
     try:
         with open(path, "rb") as file:
-            return _Saved.model_validate_json(file.read())
+            return kind.model_validate_json(file.read())
     except (OSError, ValueError):
-        raise UsageError(f"{path}: damaged; delete it to have that repro run again") from None
+        raise UsageError(f"{path}: damaged; {cure}") from None

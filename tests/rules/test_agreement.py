@@ -6,6 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from harness._rules.upgrade import Side, Upgrade
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
@@ -17,6 +18,7 @@ from harness._catalogue.header import Header, Remedy, Symptom
 from harness._environments.matrix import Environment
 from harness._match.releases import RecordedReleases
 from harness._pipeline.matrix import Matrix
+from harness._pipeline.merge import Merger
 from harness._report.grid import grids_of
 from harness._report.summary import summary
 from harness._rules.bisect_search import recalled_releases, sightings_of
@@ -26,10 +28,8 @@ from harness._rules.judge import judge
 from harness._rules.policy import Policy
 from harness._rules.records import Build, Record
 from harness._rules.result import Results
-from harness._rules.upgrade import Side, Upgrade
-from harness._runner.merge import Merger
 from harness._store.ledger import Ledger
-from harness._store.part import Part, Plan
+from harness._store.part import Part, PartPlan
 from harness._store.run_folder import RunFolder
 from tests.made_up import measured_as_asked, state_with, unmeasured
 from tests.strategies import RELEASES
@@ -114,7 +114,7 @@ def merged_from_parts(state, old, new):
         for name, record in state.records.on(PLATFORM).items():
             Ledger(Path("ledger")).record(PLATFORM, name, {"a": record})
         options = Options(ledger=Path("ledger"))
-        plan = Plan.of((), [repro], environments, options, matrix, Shard(1, 1))
+        plan = PartPlan.of((), [repro], environments, options, matrix, Shard(1, 1))
         merger = Merger(plan, [repro], options, matrix, RunFolder.create)
         merger.add(Part(Path(), plan, [("a", each)], True) for each in state.measurements.values())
         return merger.finish().results.results

@@ -1,13 +1,13 @@
 """Which GPUs a build serves, and how the difference between two builds is worded."""
 
 import pytest
+from harness._report.build_change import describe_builds
+from harness._rules.upgrade import Side
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._report.build_change import describe_builds
 from harness._rules.build_change import compare_builds
 from harness._rules.build_facts import BuildFacts
-from harness._rules.upgrade import Side
 
 FLAGS = st.lists(st.from_regex(r"(sm|compute)_(7|8|9|10|12)[0369][af]?", fullmatch=True))
 

@@ -14,11 +14,11 @@ from harness._base.shard import Shard
 from harness._catalogue.repro import ReproFile
 from harness._environments.matrix import Environment
 from harness._pipeline.matrix import Matrix
+from harness._pipeline.merge import Merger
 from harness._rules.attempts import Attempts
 from harness._rules.measurement import Measurement
 from harness._rules.records import Build
-from harness._runner.merge import Merger
-from harness._store.part import Part, Plan
+from harness._store.part import Part, PartPlan
 from harness._store.run_folder import RunFolder
 from tests.made_up import attempt_with
 from tests.support import PLATFORM, WRONG_RESULT, Project
@@ -39,7 +39,7 @@ def merged(project, *cells, nightly=False, is_whole=True):
     repro = ReproFile(project.catalogue / "a.py", project.catalogue).read()
     options = Options(nightly=nightly)
     environments = dict.fromkeys(Environment(name=name, torch="latest") for name, _, _ in cells)
-    plan = Plan.of((), [repro], list(environments), options, Matrix(), Shard(1, 1))
+    plan = PartPlan.of((), [repro], list(environments), options, Matrix(), Shard(1, 1))
     facts = {"fingerprint": repro.fingerprint, "platform": PLATFORM}
     measurements = [
         Measurement(environment=name, build=Build(torch=torch, python="3.11.0"), trial=t, **facts)

@@ -6,12 +6,12 @@ from harness._environments.matrix import Environment
 from harness._rules.attempts import Attempt, Attempts
 from harness._rules.measurement import Measurement
 from harness._rules.observation import Observation
-from harness._store.part import Part, Plan
+from harness._store.part import Part, PartPlan
 
 
 @pytest.mark.parametrize(("killed", "answers"), [(True, 0), (False, 1)])
 def test_a_finished_part_drops_an_attempt_whose_keeper_was_killed(killed, answers):
-    plan = Plan.model_construct(repros={"a": ""}, environments=(Environment(torch="2.6.0"),))
+    plan = PartPlan.model_construct(repros={"a": ""}, environments=(Environment(torch="2.6.0"),))
     attempt = Attempt.of(
         Observation((), trouble="no answer", keeper_was_killed=killed), None, fresh=True
     )

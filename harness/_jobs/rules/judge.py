@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness._base.words import counted, first_few
+from harness._base.words import counted, first_few, share
 from harness._jobs.rules.comparison import WHAT, Comparison, Difference, Gap, Point, What, mean_of
 from harness._jobs.rules.noise import Noise, Nudge
 from harness._jobs.rules.result import JobOutcome
@@ -141,15 +141,6 @@ def _name(series: Series, old: JobRun, new: JobRun) -> str:
     processes = filter(None, (run.by_place().get(series[:2]) for run in (old, new)))
     names = (each.names.get(series.optimizer, ())[int(series.part) :] for each in processes)
     return next((each[0] for each in names if each), f"parameter {series.part}")
-
-
-def share(fraction: float) -> str:
-    """Show a relative difference, as a percentage unless it is tiny."""
-    if not math.isfinite(fraction):
-        return "any amount"
-    if fraction >= 0.001:
-        return f"{fraction:.1%}" if fraction < 0.1 else f"{fraction:,.0%}"
-    return f"{fraction:.0e}".replace("e-0", "e-") if fraction else "0"
 
 
 def other_streams(old: JobRun, new: JobRun) -> list[str]:

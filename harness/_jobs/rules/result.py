@@ -1,11 +1,9 @@
 """The answer for one job and one upgrade, as reports and the JSON give it."""
 
-from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field
 
-from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.schema import Frozen
 from harness._jobs.rules.comparison import Point, What
 from harness._jobs.rules.cost import Cost, Measure
@@ -67,16 +65,8 @@ class JobResult(Frozen):
     is_known: bool = False  # In a nightly run: the night before had the same problems.
 
     @property
-    def key(self) -> str:
-        return f"{self.environment}/{self.name}"
-
-    @property
     def has_steps(self) -> bool:
         return bool(self.losses) or "step_time" in self.costs
-
-    def is_like(self, problems: Iterable[str]) -> bool:
-        """Tell whether it has problems, and only ones that are among these."""
-        return bool(self.problems) and set(self.problems) <= set(problems)
 
     @property
     def problems(self) -> list[str]:
@@ -86,16 +76,3 @@ class JobResult(Frozen):
         )
         found += ["resume"] * bool(self.resume and self.resume.forward == "fails")
         return found + [measure for measure, cost in self.costs.items() if cost.is_over_limit]
-
-    @property
-    def status(self) -> int:
-        if self.problems:
-            return FINE if self.accepted or self.is_known else PROBLEM
-        is_open = self.outcome == "unanswered" or (self.resume and self.resume.forward != "passes")
-        return NO_ANSWER if is_open else FINE
-
-
-def with_jobs(status: int, jobs: Iterable[JobResult]) -> int:
-    """Return the exit status of a run that also checked these jobs."""
-    statuses = [status, *(job.status for job in jobs)]
-    return PROBLEM if PROBLEM in statuses else max(statuses)

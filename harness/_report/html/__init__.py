@@ -8,7 +8,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from harness._base.terminal import printable
-from harness._jobs import wording as jobs
 from harness._report.excerpts import clipped
 from harness._report.html import plot
 from harness._report.html.data import evidence_of, grids_as_data, scripts_of
@@ -16,7 +15,7 @@ from harness._report.overview import Overview
 from harness._report.strips import flips
 
 _SCRIPTS = ("elements.js", "address.js", "comparison.js", "drawer.js", "grid.js", "page.js")
-_UNFOLDED, _LISTED = 5, 100  # Of each kind of news. The grid's filter finds the rest.
+_UNFOLDED, _LISTED = 5, 1000  # Of each list. The grid's filter finds the rest.
 
 
 def as_html(overview: Overview) -> str:
@@ -41,7 +40,7 @@ def as_html(overview: Overview) -> str:
         evidence=evidence_of(overview),
         scripts=scripts_of(overview),
         flips=flips,
-        words=jobs,
+        answer=overview.outline(verbose=True),
         plot=plot,
         printable=printable,
         unfolded=_UNFOLDED,

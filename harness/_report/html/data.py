@@ -11,7 +11,6 @@ from harness._catalogue.header import Header
 from harness._report.catalogue import describe_symptom, what_it_needs
 from harness._report.excerpts import clipped, log_of
 from harness._report.grid import Grid, Row
-from harness._report.news import kind_of
 from harness._report.overview import Overview
 from harness._report.strips import flips, is_unsteady
 from harness._report.text import remedy_lines
@@ -19,8 +18,7 @@ from harness._rules.attempts import RankSummary
 from harness._rules.cells import NO_ANSWER_STATES, Cell, effects_between
 from harness._rules.effect import Effect, is_listed
 from harness._rules.outcome import FAILURES
-from harness._rules.result import Result
-from harness._rules.upgrade import place_by_reach
+from harness._rules.result import Result, place_by_reach
 from harness._store.history import started
 
 Data = dict[str, Any]
@@ -134,7 +132,7 @@ def _cell(cell: Cell | None, row: Row) -> Data:
         "fails": cell.outcome in FAILURES and cell.state != "stale",
         "lacks": clipped(cell.result.reason) if cell.result and cell.state == "skipped" else None,
         "measured": cell.result is not None,
-        "news": cell.result and kind_of(cell.result),
+        "news": cell.result and cell.result.news,
     }
 
 

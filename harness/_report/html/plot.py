@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from harness._jobs.rules.comparison import Point
-from harness._jobs.rules.judge import share
+from harness._base.words import share
+from harness._rules.finding import LossPoint
 
 WIDTH, HEIGHT = 520, 210
 LEFT, RIGHT, TOP, BOTTOM = 62, 508, 10, 184
@@ -20,7 +20,7 @@ class Plot(NamedTuple):
     marked: float | None  # The step at which the runs part.
 
 
-def loss_plot(points: Sequence[Point], step: int | None) -> Plot:
+def loss_plot(points: Sequence[LossPoint], step: int | None) -> Plot:
     curves = {"old": [(p.step, p.old) for p in points], "new": [(p.step, p.new) for p in points]}
     values = [value for curve in curves.values() for _, value in curve if value is not None]
     low, high = min(values, default=0), max(values, default=1)
@@ -35,7 +35,7 @@ def loss_plot(points: Sequence[Point], step: int | None) -> Plot:
     )
 
 
-def difference_plot(points: Sequence[Point], step: int | None) -> Plot:
+def difference_plot(points: Sequence[LossPoint], step: int | None) -> Plot:
     """Plot the relative difference against the band of noise, on a scale of powers of ten."""
 
     def power(value: float) -> float:
@@ -61,6 +61,6 @@ def _scale(low: float, high: float, start: float, end: float) -> Callable[[float
     return lambda value: round(start + (end - start) * (value - low) / ((high - low) or 1), 1)
 
 
-def _steps(points: Sequence[Point], x: Callable[[float], float]) -> list[tuple[float, str]]:
+def _steps(points: Sequence[LossPoint], x: Callable[[float], float]) -> list[tuple[float, str]]:
     last = points[-1].step
     return [(x(step), str(step)) for step in sorted({max(last * n // 4, 1) for n in range(5)})]

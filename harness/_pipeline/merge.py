@@ -4,19 +4,20 @@ import contextlib
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 from harness._base.errors import BrokenEnvironment, UsageError
-from harness._base.files import write_output
-from harness._base.options import Options
 from harness._base.shard import Shard, all_shards
 from harness._base.terminal import say
-from harness._catalogue.repro import Repro
 from harness._environments.interpreter import Interpreter
 from harness._environments.matrix import Environment
 from harness._environments.targets import Target
-from harness._pipeline.matrix import Matrix
+from harness._pipeline.checker import Checker
+from harness._pipeline.conclusion import Finished
+from harness._pipeline.plan import Plan
+from harness._pipeline.task import Task
 from harness._rules.handoffs import handoffs_to_make
 from harness._rules.judge import judge
 from harness._rules.measurement import Measurement
@@ -25,9 +26,7 @@ from harness._rules.state import ReproState
 from harness._rules.steps import next_step
 from harness._runner.executor import Executor
 from harness._runner.measure import measure_handoffs, new_measurement
-from harness._runner.pytest_session import Finished
-from harness._runner.task import Task
-from harness._store.part import Part, Plan, read_parts
+from harness._store.part import Part, PartPlan, read_parts
 from harness._store.part_logs import with_logs_in
 from harness._store.records import RecordStore
 from harness._store.run_folder import STATE_FOLDER, RunFolder
@@ -41,22 +40,15 @@ Perform = Callable[[Sequence[Task], Path], None]  # It leaves parts in the folde
 class Merger:
     """Collects parts, and expects each of the plan's repros in each of its environments."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        repros: Sequence[Repro],
-        options: Options,
-        matrix: Matrix,
-        create_folder: Callable[[], RunFolder],
-    ) -> None:
-        self._plan = plan
-        self._repros = repros
-        self._options = options
-        self._matrix = matrix
+    def __init__(self, plan: Plan, whole: PartPlan, create_folder: Callable[[], RunFolder]) -> None:
+        self._plan, self._whole = plan, whole
+        self._repros = repros = [repro for repro in plan.repros if repro.name in whole.repros]
+        self._options = options = plan.options
         self._store = RecordStore(options.ledger, nightly=options.nightly)
-        policy = matrix.policy(nightly=options.nightly)
+        # The parts have not measured hit rates for a record, so the merge cannot ask for them.
+        policy = replace(plan.setup.policy, is_recorded=options.nightly)
         self._states = {r.name: ReproState(r, self._store.records_for(r), policy) for r in repros}
-        if options.record:
+        if options.record and repros:
             self._store.check_writable(repros)
         self.folder = create_folder()
         self.folder.begin()
@@ -69,6 +61,8 @@ class Merger:
         for part in parts:
             for each in part.plan.environments:
                 self._shards.setdefault(each.name, part.plan.shard.total)
+            for checked in (each for each in part.checked if each.subject):
+                self.folder.save_checked(checked)
             for name, measurement in part.answers():
                 offered[name, measurement.environment].append((measurement, part.source))
         added = False
@@ -85,8 +79,8 @@ class Merger:
     def task(
         self, environment: Environment, shard: Shard, known: Mapping[str, Sequence[Measurement]]
     ) -> Task:
-        plan = self._plan.model_copy(update={"environments": (environment,), "shard": shard})
-        return Task(plan, self._matrix, self._options.jobs, self._repros, known)
+        plan = self._whole.model_copy(update={"environments": (environment,), "shard": shard})
+        return Task(plan, self._plan.matrix, self._options.jobs, self._repros, known)
 
     def gather(self, tasks: Sequence[Task], perform: Perform) -> bool:
         """Have tasks performed, add their parts, and tell whether those brought anything."""
@@ -126,13 +120,13 @@ class Merger:
                 self._states[name] = state.plus(*(each.without_answer(why) for each in unmade))
 
     def finish(self, work: Callable[[], None] = lambda: None) -> Finished:
-        """Do the remaining work, and judge what has arrived even if a signal ends that work."""
+        """Do the remaining work and checks. What has arrived is judged even after a signal."""
         signalled = False
         try:
             work()
         except KeyboardInterrupt:
             signalled = True
-        order = [environment.name for environment in self._plan.environments]
+        order = [environment.name for environment in self._whole.environments]
         arrived = []
         for place, name in enumerate(sorted(self._states)):
             state = self._states[name]
@@ -142,18 +136,23 @@ class Merger:
             for result in (results_of_repro[e] for e in _in_order(results_of_repro, order)):
                 self.folder.save(result, state.measurements[result.environment])
                 arrived.append(result)
+        checker = Checker(self._plan, self.folder)
+        try:
+            checker.check_the_rest(() if signalled else self._whole.subjects, arrived)
+        except KeyboardInterrupt:
+            signalled = True
+        finally:
+            checker.close()
         results = Results(
-            current=self._matrix.current, interrupted=signalled, results=tuple(arrived)
+            current=self._whole.current, interrupted=signalled, results=tuple(arrived)
         )
-        self.folder.save_all(results)
-        write_output(self._options.json, results.model_dump_json(indent=1))
-        return Finished(self.folder, results, signalled, self._record)
+        return Finished(self.folder, results, checker, signalled, self._record)
 
     def _record(self) -> None:
         self._store.record(self._states.values())
 
     def _confirming_tasks(self, environments: Sequence[Environment]) -> Iterator[Task]:
-        for environment, shard in product(environments, all_shards(self._plan.shard.total)):
+        for environment, shard in product(environments, all_shards(self._whole.shard.total)):
             states = (self._states[name] for name in shard.of(self._states))
             known = {
                 state.repro.name: list(state.measurements.values())
@@ -164,7 +163,7 @@ class Merger:
                 yield self.task(environment, shard, known)
 
     def _lost(self, environment: str, place: int) -> Measurement:
-        shard = Shard.holding(place, self._shards.get(environment, self._plan.shard.total))
+        shard = Shard.holding(place, self._shards.get(environment, self._whole.shard.total))
         why = self.why_lost.get(
             (environment, shard),
             f"shard {shard} of {environment} was lost, cancelled or interrupted",

@@ -3,21 +3,18 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from harness._repros.upgrade import SideInFull
 from harness._rules.build_change import BuildChange, Gpu, compare_builds
-from harness._rules.upgrade import Side
 
 _ABIS: dict[object, str] = {True: "C++11", False: "pre-C++11"}
 
 
-def describe_builds(old: Side, new: Side, *, offline: bool) -> Iterator[str]:
+def describe_builds(old: SideInFull, new: SideInFull, *, offline: bool) -> Iterator[str]:
     """Yield a line for each thing that differs or, offline, one that says what the ledger lacks."""
     if not (old.facts and new.facts):
         if offline:
             names = " and ".join(side.name for side in (old, new) if not side.facts)
-            yield (
-                f"Not compared: what {names} need{'s' * bool(old.facts or new.facts)} of a machine "
-                "was not recorded; drop --offline, or record again"
-            )
+            yield f"Not compared: the ledger lacks the build of {names}; drop --offline, or record"
         return
     change = compare_builds(old.facts, new.facts)
     differences = change.differences
@@ -36,7 +33,7 @@ def describe_builds(old: Side, new: Side, *, offline: bool) -> Iterator[str]:
             yield f"Oldest {name}: {before} -> {after}"
 
 
-def builds_as_json(old: Side, new: Side) -> dict[str, object]:
+def builds_as_json(old: SideInFull, new: SideInFull) -> dict[str, object]:
     change = compare_builds(old.facts, new.facts) if old.facts and new.facts else None
     return {
         "from": old.facts and old.facts.model_dump(mode="json"),
@@ -54,7 +51,8 @@ def _cuda(change: BuildChange) -> str:
     line = f"CUDA: {before or 'none'} -> {after}"
     had, needs = change.differences.get("oldest_driver", (None, None))
     if needs:
-        return f"{line}, which needs NVIDIA driver {needs} or later" + f" (was {had})" * bool(had)
+        line += f", which needs NVIDIA driver {needs} or later"
+        return f"{line} (was {had})" if had else line
     if str(before).partition(".")[0] == str(after).partition(".")[0]:
         return f"{line}, with the same oldest NVIDIA driver"
     return f"{line}; look up the driver that it needs in NVIDIA's release notes"

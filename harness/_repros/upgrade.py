@@ -1,45 +1,36 @@
 """Two sides' results, sorted into what an upgrade breaks and fixes, and what remains."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from harness._base.errors import FINE, NO_ANSWER, PROBLEM
-from harness._catalogue.header import REACHES
-from harness._code.touches import Findings
-from harness._jobs.rules.result import JobResult, with_jobs
 from harness._rules.build_facts import BuildFacts
 from harness._rules.effect import Effect, is_listed
+from harness._rules.finding import Side
 from harness._rules.outcome import FAILURES
 from harness._rules.policy import Acceptance, Pair
 from harness._rules.printed_warnings import warning_key
-from harness._rules.result import Result, Results, exit_status
+from harness._rules.result import Result
 
 _WIDE_RATIO, _WIDE_BYTES = 1.5, 100 * 10**6
 
 
-@dataclass(frozen=True)
-class Side:
-    name: str
-    torch: str | None
-    packages: Mapping[str, str] = field(default_factory=dict)
+class SideInFull(Side):
+    """A side with what only `repro upgrade` compares. An answer stores none of this."""
+
+    packages: Mapping[str, str] = {}
     import_warnings: Sequence[str] = ()
     conflict: str | None = None  # Why the team's packages would not install.
     facts: BuildFacts | None = None
 
 
 @dataclass(frozen=True)
-class Upgrade:
-    old: Side
-    new: Side
+class UpgradeResults:
+    old: SideInFull
+    new: SideInFull
     results: Sequence[Result]
     tags: Mapping[str, Sequence[str]]  # Of every selected repro.
-    required_tags: Sequence[str] = ()
-    is_whole: bool = True
-    canaries: Collection[str] = ()  # The repros that declare no symptom.
-    findings: Findings | None = None  # Of the team's code, if that was given.
-    jobs: Sequence[JobResult] = ()
     handoffs: Collection[str] = ()  # The repros that write on one side and read on the other.
 
     def _results_of(self, environment: str) -> dict[str, Result]:
@@ -78,47 +69,25 @@ class Upgrade:
         return alone + [r for r in with_effect("breaks", self.forward) if r.repro not in named]
 
     @property
-    def fixes(self) -> list[Result]:
-        return with_effect("fixes", self.after.values())
-
-    @property
-    def refused(self) -> list[Result]:
-        return with_effect("refused", self.after.values())
-
-    @property
-    def remains(self) -> list[Result]:
-        return with_effect("remains", self.after.values())
-
-    @property
-    def not_compared(self) -> list[Result]:
-        """Return what fails on the new side, and cannot run on the old."""
-        return [r for r in with_effect("skipped", self.after.values()) if r.outcome in FAILURES]
+    def groups(self) -> dict[str, list[Result]]:
+        """Return the lists that the JSON has."""
+        after = self.after.values()
+        missing = {r.repro: r for r in self.in_order if r.change == "missing"}
+        return {
+            "breaks": self.breaks,
+            **{effect: with_effect(effect, after) for effect in ("fixes", "refused", "remains")},
+            "not_compared": [r for r in with_effect("skipped", after) if r.outcome in FAILURES],
+            "rollback_risks": [
+                r for r in self.back if is_rollback_risk(r, self.before.get(r.repro))
+            ],
+            "unanswered": list(missing.values()),
+        }
 
     @property
     def not_handed_over(self) -> list[str]:
         """Name the handoff repros that ran on each side, but have no answer across the two."""
         answered = {r.repro for r in self.forward if r.outcome != "error"}
         return [name for name in self.handoffs if name in self.compared and name not in answered]
-
-    @property
-    def rollback_risks(self) -> list[Result]:
-        """Return the handoffs that fail on the way back, unless the old side fails alone too."""
-        return [
-            result
-            for result in self.back
-            if result.outcome not in ("passes", "skipped")
-            and (own := self.before.get(result.repro))
-            and result.outcome != own.outcome
-        ]
-
-    @property
-    def unanswered(self) -> list[Result]:
-        """Return each repro that lacks an answer once, on the side that gave none."""
-        found: dict[str, Result] = {}
-        for result in self.in_order:
-            if result.change == "missing":
-                found.setdefault(result.repro, result)
-        return list(found.values())
 
     @property
     def skipped(self) -> dict[str, list[str]]:
@@ -140,16 +109,14 @@ class Upgrade:
         """Name the areas in which no repro ran on both sides, and NCCL if none of its did."""
         areas = {name.rpartition("/")[0] for name in self.tags}
         not_run = areas - {name.rpartition("/")[0] for name in self.compared} - {""}
-        return ["NCCL"] * ("nccl" not in self._tagged(self.compared)) + [
-            f"all of {area}/" for area in sorted(not_run)
-        ]
+        nccl = [] if "nccl" in self._tagged(self.compared) else ["NCCL"]
+        return [*nccl, *(f"all of {area}/" for area in sorted(not_run))]
 
-    @property
-    def unmet_tags(self) -> list[str]:
+    def unmet_tags(self, required: Sequence[str]) -> list[str]:
         """Return the required tags that are on a skipped repro, or on none at all."""
         skipped = self._tagged(repro for repros in self.skipped.values() for repro in repros)
         met = self._tagged(self.compared) - skipped
-        return [tag for tag in self.required_tags if tag.lower() not in met]
+        return [tag for tag in required if tag.lower() not in met]
 
     @property
     def package_changes(self) -> dict[str, tuple[str | None, str | None]]:
@@ -209,45 +176,12 @@ class Upgrade:
                 unused.append((entry, f"its bound, {entry.torch}, leaves out {self.new.name}"))
         return unused
 
-    @property
-    def packages_break(self) -> bool:
-        return bool(self.new.conflict and not self.old.conflict)
-
-    @property
-    def status(self) -> int:
-        return with_jobs(self._status_without_jobs, self.jobs)
-
-    @property
-    def _status_without_jobs(self) -> int:
-        if self.packages_break:
-            return PROBLEM
-        if self.jobs and not self.tags:  # Only the job was asked about.
-            return FINE if self.is_whole else NO_ANSWER
-        # If the packages do not install beside the old torch, the two were not compared as asked.
-        is_whole = self.is_whole and bool(self.compared) and not self.unmet_tags
-        is_whole = is_whole and not self.old.conflict
-        if self.findings:
-            return self.findings.status(self.results, is_whole=is_whole)
-        return exit_status(self.results, strict=False, is_whole=is_whole)
-
 
 def with_effect(effect: Effect, results: Iterable[Result]) -> list[Result]:
     return [r for r in results if r.effect == effect and is_listed(effect, r.kind)]
 
 
-def by_reach(results: Iterable[Result]) -> list[Result]:
-    """Sort from the failure that most teams meet. Among equals, checkpoints come first."""
-    return sorted(results, key=lambda result: (place_by_reach(result.reach), not result.handoff))
-
-
-def place_by_reach(reach: str | None) -> int:
-    """Return where a repro comes in a list. One that states no reach is a team's own, so first."""
-    return (None, *REACHES).index(reach)
-
-
-def upgrades_in(run: Results) -> Iterator[Upgrade]:
-    """Yield the upgrade from `current` to each environment of a run that has one."""
-    torch = {result.environment: result.torch for result in run.results if result.torch}
-    old = Side(str(run.current), torch.get(str(run.current)))
-    for name in dict.fromkeys(r.environment for r in run.results if r.effect and not r.handoff):
-        yield Upgrade(old, Side(name, torch.get(name)), run.results, tags={})
+def is_rollback_risk(back: Result, on_old: Result | None) -> bool:
+    """Tell whether a handoff fails on the way back, where the old side does not fail alone."""
+    fails = back.outcome not in ("passes", "skipped")
+    return fails and on_old is not None and back.outcome != on_old.outcome

@@ -21,8 +21,8 @@ from harness._base.files import shown
 from harness._base.terminal import say
 from harness._base.words import counted
 from harness._environments.slurm_settings import SlurmSettings
+from harness._pipeline.task import Task
 from harness._report.progress import FullProgress
-from harness._runner.task import Task
 
 _COMMANDS = ("sbatch", "squeue", "scancel", "srun")
 _COMMAND_SECONDS = 120

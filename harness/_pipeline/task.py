@@ -9,18 +9,20 @@ from harness._base.options import Options
 from harness._catalogue.repro import Repro
 from harness._environments.matrix import Environment
 from harness._environments.targets import Target
+from harness._pipeline.conclusion import conclude
 from harness._pipeline.matrix import Matrix
+from harness._pipeline.plan import Plan
+from harness._pipeline.pytest_session import perform
 from harness._report.progress import Progress
 from harness._rules.measurement import Measurement
-from harness._runner.pytest_session import run_repros
 from harness._runner.run import Setup
-from harness._store.part import Plan
+from harness._store.part import PartPlan
 from harness._store.run_folder import RunFolder
 
 
 @dataclass(frozen=True)
 class Task:
-    plan: Plan
+    plan: PartPlan
     matrix: Matrix
     jobs: int | None
     repros: Sequence[Repro]  # Of the whole run.
@@ -41,7 +43,10 @@ class Task:
         options = Options(
             ledger=plan.ledger, jobs=self.jobs, fresh=plan.fresh, nightly=plan.nightly
         )
-        targets, policy = [Target(self.environment)], self.matrix.policy(nightly=plan.nightly)
+        targets, policy = [Target(self.environment)], self.matrix.policy(options)
         setup = Setup(targets, options, policy, progress, folder, self.repros, self.known)
-        if run_repros([r for r in self.repros if r.name in self.known], setup).signalled:
+        own = Plan(setup, self.repros, only=self.known)
+        finished = perform(own)
+        conclude(own, finished)
+        if finished.signalled:
             raise KeyboardInterrupt

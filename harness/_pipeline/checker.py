@@ -1,0 +1,131 @@
+"""Making a plan's checks, besides the repros, on each upgrade from `current`."""
+
+import contextlib
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from packaging.version import Version
+
+from harness._base.errors import BrokenEnvironment
+from harness._base.files import shown
+from harness._base.versions import release_of
+from harness._code.check import SUBJECT as CODE
+from harness._environments.targets import Target
+from harness._pipeline.plan import Plan
+from harness._rules.finding import Checked
+from harness._rules.result import Result
+from harness._runner.check import Upgrade
+from harness._store.run_folder import RunFolder
+
+
+def upgrades_of(plan: Plan) -> Iterator[Target]:
+    """Yield the environments that may be upgrades, as far as is known before they are built."""
+    policy, current = plan.setup.policy, plan.current
+    for target in plan.setup.targets if current else ():
+        old, new = current and current.release, target.release
+        is_ruled_out = old and new and new != old and not policy.is_upgrade(target.name, new, old)
+        if target is not current and not is_ruled_out:
+            yield target
+
+
+class Checker:
+    """Makes each check once, and keeps its answer in the run's folder."""
+
+    def __init__(self, plan: Plan, folder: RunFolder | None) -> None:
+        self._plan, self._folder = plan, folder
+        self._earlier = folder.checked() if folder else []  # Of other steps, parts or tries.
+        self._made: dict[tuple[str, str], Checked | None] = {}
+        self._last: Target | None = None
+
+    @property
+    def checked(self) -> list[Checked]:
+        everything = (*self._earlier, *filter(None, self._made.values()))
+        return list({(each.environment, each.subject): each for each in everything}.values())
+
+    def has_made(self, subject: str, target: Target) -> bool:
+        return (subject, target.name) in self._made
+
+    def check(self, subject: str, target: Target, results: Sequence[Result]) -> Checked | None:
+        """Return a subject's answer in an environment, or None if that is no upgrade."""
+        if not self.has_made(subject, target):
+            if self._last and self._last is not target:
+                self._last.free()
+            self._last = target
+            self._keep(subject, target, self._run(subject, target, results))
+        return self._made[subject, target.name]
+
+    def check_the_rest(self, subjects: Iterable[str], results: Sequence[Result]) -> None:
+        """Make the checks that the run's folder has no answer for."""
+        done = {(each.subject, each.environment) for each in self._earlier}
+        for target in upgrades_of(self._plan):
+            for subject in (each for each in subjects if (each, target.name) not in done):
+                self.check(subject, target, results)
+
+    def touches(self, target: Target, results: Sequence[Result]) -> Checked | None:
+        """Return which repros touch the team's code, where the code is not selected itself.
+
+        Otherwise `-k` or a shard would change which of the repros can fail a run.
+        """
+        is_known = any(c.touches is not None and c.environment == target.name for c in self.checked)
+        is_compared = any(r.effect and r.environment == target.name for r in results)
+        if CODE in self._plan.subjects and is_compared and not is_known:
+            upgrade = self._upgrade(CODE, target, results)
+            without_building = replace(upgrade, options=replace(upgrade.options, offline=True))
+            found = self._plan.subjects[CODE].run(CODE, without_building)
+            data = {**(found.data or {}), "vanished": []}
+            data["code"] = {**data["code"], "looked_for_vanished": False}
+            only_touches = {"subject": "", "findings": (), "data": data}
+            self._keep("", target, found.model_copy(update=only_touches))
+        return self._made.get(("", target.name))
+
+    def close(self) -> None:
+        """Remove the environments that were built only for the checks."""
+        for target in filter(None, (self._last, self._plan.current)):
+            target.free()
+
+    def _keep(self, subject: str, target: Target, checked: Checked | None) -> None:
+        self._made[subject, target.name] = checked
+        if checked and self._folder:
+            self._folder.save_checked(checked)
+
+    def _upgrade(self, subject: str, target: Target, results: Sequence[Result]) -> Upgrade:
+        plan = self._plan
+        assert plan.current
+        told = plan.told.get(f"{target.name}/{subject}", ())
+        return Upgrade(plan.current, target, plan.repros, results, plan.options, self._folder, told)
+
+    def _run(self, subject: str, target: Target, results: Sequence[Result]) -> Checked | None:
+        plan, upgrade = self._plan, self._upgrade(subject, target, results)
+        policy = plan.setup.policy
+        if target.name not in policy.candidates:
+            old, new = (_release(side, upgrade) for side in (upgrade.old, target))
+            if old and old == new and not policy.candidates and subject != CODE:
+                why = f"it has the torch release of {policy.current}; mark it as a candidate"
+                summary = f"{subject} was not checked on {target.name}"
+                return upgrade.checked(subject).with_finding("missing", summary, details=[why])
+            if old and new and not policy.is_upgrade(target.name, new, old):
+                return None
+        if plan.options.nightly and (untold := self._found_before_an_interruption(subject, target)):
+            return untold
+        checked = plan.subjects[subject].run(subject, upgrade)
+        if checked.rerun or subject in plan.asked_for:
+            return checked
+        words = ["repro", "upgrade", upgrade.old.typed, target.typed]
+        words += ["-k", f"{subject}[{target.name}]"]
+        words += [f"--matrix={shown(plan.options.matrix)}"] if plan.options.matrix else []
+        return checked.model_copy(update={"rerun": shlex.join(words)})
+
+    def _found_before_an_interruption(self, subject: str, target: Target) -> Checked | None:
+        """Return an answer with breaks that is still to be told. A new search may miss them."""
+        own = (c for c in self._earlier if (c.subject, c.environment) == (subject, target.name))
+        return next((c for c in own if any(f.effect == "breaks" for f in c.findings)), None)
+
+
+def _release(side: Target, upgrade: Upgrade) -> Version | None:
+    """Return a side's release, building it if need be. A broken side has none."""
+    if not upgrade.side(side).torch:
+        with contextlib.suppress(BrokenEnvironment):
+            upgrade.interpreter(side)
+    torch = upgrade.side(side).torch
+    return release_of(torch) if torch else None

@@ -1,0 +1,79 @@
+"""Answering one upgrade, by running the repros or from the ledger."""
+
+from collections.abc import Sequence
+
+from harness._catalogue.discovery import bundled_catalogue, find_repros
+from harness._environments.targets import Target
+from harness._pipeline.checker import Checker
+from harness._pipeline.conclusion import Finished, conclude
+from harness._pipeline.plan import Plan
+from harness._pipeline.pytest_session import perform, select
+from harness._repros.offline import answer_offline
+from harness._repros.upgrade import SideInFull, UpgradeResults
+from harness._repros.upgrade_check import Question, check_upgrade
+from harness._rules.answer import Answer
+from harness._rules.result import Results
+from harness._store.records import RecordStore
+
+
+def answer_upgrade(
+    plan: Plan, sides: Sequence[Target], required_tags: Sequence[str]
+) -> tuple[Finished, Answer]:
+    """Perform the plan of `repro upgrade`, whose sides are FROM and TO."""
+    asked = Question(required_tags, plan.matrix.accept, _acceptable(plan), bool(plan.subjects))
+    if plan.options.offline:
+        finished, both, asked = _from_the_ledger(plan, sides, asked)
+    else:
+        finished = perform(plan)
+        both = list(map(_in_full, sides))
+    results = finished.results.results
+    ran = {result.repro for result in results}
+    upgrade = UpgradeResults(
+        both[0],
+        both[1],
+        results,
+        tags={repro.name: repro.header.tags for repro in plan.repros if repro.name in ran},
+        handoffs=[repro.name for repro in plan.repros if repro.header.handoff],
+    )
+    return finished, conclude(plan, finished, [check_upgrade(upgrade, asked)])
+
+
+def _from_the_ledger(
+    plan: Plan, sides: Sequence[Target], asked: Question
+) -> tuple[Finished, list[SideInFull], Question]:
+    names = {repro.name for repro in plan.repros}
+    selected = select(plan) if plan.keyword else {*names, *plan.offered_subjects}
+    repros, store = [r for r in plan.repros if r.name in selected], RecordStore(plan.options.ledger)
+    offline = answer_offline(repros, sides, plan.setup.policy, store) if repros else None
+    results = Results(current=sides[0].name, results=tuple(offline.results if offline else ()))
+    checker = Checker(plan, None)
+    checker.check_the_rest([each for each in plan.subjects if each in selected], results.results)
+    if offline:
+        asked = asked._replace(
+            offline_platform=offline.platform, stand_ins=offline.stand_ins, unsure=offline.unsure
+        )
+    both = offline.sides if offline else list(map(_in_full, sides))
+    return Finished(None, results, checker), both, asked
+
+
+def _in_full(side: Target) -> SideInFull:
+    if not (found := side.interpreter):
+        return SideInFull(name=side.name, torch=side.torch)
+    return SideInFull(
+        name=side.name,
+        torch=found.torch,
+        packages={"python": found.python, **found.packages},
+        import_warnings=found.warnings,
+        conflict=side.conflict,
+        facts=found.facts,
+    )
+
+
+def _acceptable(plan: Plan) -> set[str]:
+    """Return every name that an `accept` entry could mean, whether or not it is selected."""
+    if not plan.matrix.accept:
+        return set()
+    roots = {bundled_catalogue(), *(repro.file.root for repro in plan.repros)}
+    repros = {file.name for root in roots for file in find_repros([root])}
+    subjects = {subject.partition(":")[2] for subject in plan.subjects}
+    return {*repros, *subjects, *(job.name for job in plan.matrix.jobs)}

@@ -120,7 +120,7 @@ def tests(session: nox.Session) -> None:
 def slurm(session: nox.Session) -> None:
     """Test --slurm against a one-node cluster that is started on loopback."""
     install(session, "tests")
-    pytest = ["pytest", "tests/runner/test_slurm.py", *session.posargs]
+    pytest = ["pytest", "tests/pipeline/test_slurm.py", *session.posargs]
     session.run("python", "-m", "devtools.slurm_cluster", *pytest, interrupt_timeout=TIME_TO_CANCEL)
 
 

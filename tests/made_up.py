@@ -98,11 +98,15 @@ def save(project, run, repro, environment, outcome, *, was=None, log="", torch=N
     return result
 
 
+def plan_of(repros, options, matrix):
+    return Plan(Setup((), options, matrix.policy(options), Progress()), repros, matrix=matrix)
+
+
 def finish(project, run, *, interrupted=False):
     """End a run whose results are saved, as a command would."""
     folder, options = folder_of(project, run), Options(nightly=run.startswith("nightly-"))
     matrix = find_matrix(None, project.folder)
-    plan = Plan(Setup((), options, matrix.policy(options), Progress()), ())
+    plan = plan_of((), options, matrix)
     saved = tuple(result for result, _ in folder.saved())
     results = Results(current=matrix.current, interrupted=interrupted, results=saved)
     conclude(plan, Finished(folder, results, Checker(plan, folder)))

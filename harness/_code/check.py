@@ -45,15 +45,15 @@ class CodeCheck:
         has_records = not any(r.is_held_to_current for r in own) and any(r.effect for r in own)
         known = {"is_in_ledger": True} if has_records and not upgrade.options.nightly else {}
         for lost in review.vanished:
-            repro = _repro_of(lost, review, upgrade.repros)
+            repros = list(_repros_of(lost, review, upgrade.repros))
             checked = checked.with_finding(
                 "breaks",
                 f"{lost.name} is gone",
                 name=lost.name,
                 sites=lost.sites,
                 doubt=lost.doubt,
-                repro=repro and repro.name,
-                details=list(_remedy(repro, upgrade)),
+                repros=repros,
+                details=list(_remedies(repros, upgrade)),
                 **known,
             )
         if why := review.why_names_are_unchecked:
@@ -76,8 +76,8 @@ def _installed(target: Target, upgrade: Upgrade) -> Installed:
     return found
 
 
-def _repro_of(lost: Vanished, review: Review, repros: Sequence[Repro]) -> Repro | None:
-    """Return the repro that shows the loss of a name at the same sites, if there is one."""
+def _repros_of(lost: Vanished, review: Review, repros: Sequence[Repro]) -> Iterator[str]:
+    """Name the repros that show the loss of a name at the same sites."""
     name = lost.name.partition("(")[0]
     for repro in repros:
         touch, header = review.touches.get(repro.name), repro.header
@@ -86,15 +86,14 @@ def _repro_of(lost: Vanished, review: Review, repros: Sequence[Repro]) -> Repro 
             patterns = (parse_pattern(use) for trigger in header.trigger for use in trigger.uses)
             names = (each for pattern in patterns for each in pattern.names)
             if any(fits(each, name) or each.startswith(f"{name}.") for each in names):
-                return repro
-    return None
+                yield repro.name
 
 
-def _remedy(repro: Repro | None, upgrade: Upgrade) -> Iterator[str]:
+def _remedies(repros: Sequence[str], upgrade: Upgrade) -> Iterator[str]:
     for result in upgrade.results:
-        if repro and (result.repro, result.environment) == (repro.name, upgrade.new.name):
+        if result.repro in repros and result.environment == upgrade.new.name:
             passing = [each.summary for each in result.remedies if each.outcome == "passes"]
-            yield from (f"remedy ({repro.name}): {summary}" for summary in passing[:1])
+            yield from (f"remedy ({result.repro}): {summary}" for summary in passing[:1])
 
 
 def _coverage(review: Review, upgrade: Upgrade) -> Iterator[Item]:

@@ -73,9 +73,7 @@ class Checker:
             upgrade = self._upgrade(CODE, target, results)
             without_building = replace(upgrade, options=replace(upgrade.options, offline=True))
             found = self._plan.subjects[CODE].run(CODE, without_building)
-            data = {**(found.data or {}), "vanished": []}
-            data["code"] = {**data["code"], "looked_for_vanished": False}
-            only_touches = {"subject": "", "findings": (), "data": data}
+            only_touches = {"subject": "", "findings": ()}
             self._keep("", target, found.model_copy(update=only_touches))
         return self._made.get(("", target.name))
 
@@ -104,6 +102,8 @@ class Checker:
                 why = f"it has the torch release of {policy.current}; mark it as a candidate"
                 summary = f"{subject} was not checked on {target.name}"
                 return upgrade.checked(subject).with_finding("missing", summary, details=[why])
+            if not new and any(result.environment == target.name for result in results):
+                return None  # Its repros say why it is broken.
             if old and new and not policy.is_upgrade(target.name, new, old):
                 return None
         if plan.options.nightly and (untold := self._found_before_an_interruption(subject, target)):

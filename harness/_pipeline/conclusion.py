@@ -24,7 +24,7 @@ from harness._store.run_folder import RunFolder
 
 _PUBLIC = {
     *("check", "name", "environment", "effect", "against", "standing", "summary", "details"),
-    *("doubt", "repro", "accepted"),
+    *("doubt", "repros", "accepted"),
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.words import Colour, first_few
-from harness._rules.answer import STATUSES, Answer
+from harness._rules.answer import STATUSES, Answer, exit_status
 from harness._rules.finding import REPROS, Checked, Finding
 
 COLOURS: dict[int, Colour] = {FINE: "green", PROBLEM: "red", NO_ANSWER: "yellow"}
@@ -76,13 +76,15 @@ def _of_upgrade(answer: Answer, environment: str) -> list[Finding]:
 
 def _news_of_upgrades(answer: Answer) -> Iterator[str]:
     for name in sorted(answer.upgrades):
-        parts = [
-            with_remark(each)
+        own = [
+            (exit_status(each.findings), with_remark(each))
             for each in answer.checked
             if each.summary and each.environment == name
-            if answer.mode != "nightly" or any(f.standing in STATUSES for f in each.findings)
+            if answer.mode != "nightly" or exit_status(each.findings)
         ]
+        parts = [words for status, words in own if status == PROBLEM]
         parts += _counts(answer, name)
+        parts += [words for status, words in own if status != PROBLEM]
         where = f" (on {name})" if len(answer.upgrades) > 1 else ""
         yield from (f"{part}{where}" for part in parts)
 

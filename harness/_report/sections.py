@@ -96,7 +96,7 @@ def _list_of(finding: Finding, answer: Answer) -> str | None:
         return None if standing == "repeat" else "told" if is_old_news else standing
     if finding.against == "records":
         return {"breaks": "worse", "fixes": "better"}.get(effect, effect)
-    if answer.mode == "nightly" and finding.is_in_ledger:
+    if answer.mode == "nightly" and finding.is_in_ledger and standing == "noted":
         return None
     return "breaks your code" if effect == "breaks" and finding.sites else effect
 

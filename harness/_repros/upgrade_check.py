@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from harness._base.versions import without_label
 from harness._base.words import counted, first_few
 from harness._repros.build_wording import builds_as_json, describe_builds
 from harness._repros.check import notes_section
@@ -63,7 +64,8 @@ def check_upgrade(upgrade: UpgradeResults, asked: Question) -> Checked:
 def _lead(upgrade: UpgradeResults, asked: Question) -> Iterator[str]:
     if asked.offline_platform:
         yield "The repros were not run: the ledger answers for them."
-    for side, recorded in asked.stand_ins:
+    releases = {s.name: without_label(s.torch or "") for s in (upgrade.old, upgrade.new)}
+    for side, recorded in (pair for pair in asked.stand_ins if releases[pair[0]] != pair[1]):
         yield f"{side} is not recorded, so the nearest release answers for it: {recorded}."
     if len(upgrade.breaks) > _MANY_BREAKS and not asked.has_other_checks:
         yield "Add --for PATH to see which touch your code, or --job COMMAND to try your job."

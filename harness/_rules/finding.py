@@ -110,7 +110,7 @@ class Finding(Frozen):
     doubt: str | None = None  # What it would take to be true. None if it is certain.
     is_in_ledger: bool | None = None  # None if no ledger holds findings of its kind.
     cell: tuple[str, str] | None = None  # The repro and the environment of its result.
-    repro: str | None = None  # A repro that shows the same failure.
+    repros: tuple[str, ...] = ()  # Those that show the same failure.
     evidence: JsonValue = None  # What its check needs on the next night.
     accepted: str | None = None  # The reason of the `accept` entry.
     standing: Standing = "noted"  # Set by the gate.

@@ -18,7 +18,7 @@ def gate(
         [_judged(f, each, touches.get(f.environment), policy, told) for f in each.findings]
         for each in checked
     ]
-    naming_a_repro = [finding for findings in judged for finding in findings if finding.repro]
+    naming_a_repro = [finding for findings in judged for finding in findings if finding.repros]
     return Answer(
         mode=policy.mode,
         interrupted=interrupted,
@@ -68,7 +68,7 @@ def _judged(
         return finding.model_copy(update={"standing": standing})
 
     torch = source.new.torch if source.new else None
-    reasons = (policy.reason_to_accept(name or "", torch) for name in (finding.name, finding.repro))
+    reasons = (policy.reason_to_accept(name, torch) for name in (finding.name, *finding.repros))
     accepted = finding.accepted or next(filter(None, reasons), None)
     # A night's ledger cannot know that the code has begun to touch a recorded break.
     goes_by_nights = policy.mode == "nightly" and (finding.is_in_ledger is None or is_in_code)
@@ -112,7 +112,8 @@ def _once(finding: Finding, naming_a_repro: Sequence[Finding]) -> Finding:
     covered = {
         site
         for other in naming_a_repro
-        if (other.repro, other.environment) == (finding.name, finding.environment)
+        if finding.name in other.repros
+        and other.environment == finding.environment
         and (finding.doubt or not other.doubt)
         for site in other.sites
     }

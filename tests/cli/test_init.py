@@ -33,7 +33,7 @@ def test_files_that_exist_are_kept(project):
     assert (ran.status, (project.folder / "noxfile.py").read_text()) == (0, "ours")
     assert "Kept noxfile.py" in ran.output
     matrix = load_matrix(project.folder / "matrix.yaml")
-    assert (matrix.current, matrix.policy().candidates) == ("2.10.0", ("latest",))
+    assert (matrix.current, matrix.candidates) == ("2.10.0", ("latest",))
 
 
 def test_a_side_that_is_no_torch_writes_nothing(project):

@@ -4,6 +4,7 @@ import textwrap
 from pathlib import Path
 
 from harness._catalogue.repro import ReproFile
+from harness._code.files import find_files
 from harness._code.review import Code, Installed
 from tests.support import source
 
@@ -20,8 +21,10 @@ def findings(folder, trigger, files, *, keys="", to="2.16.0", paths=None):
     """Return what is found in these files, with no interpreter to ask."""
     script = folder / "r.py"
     script.write_text(source(f"trigger = {{{trigger}}}\n{keys}" if trigger else keys))
-    code = Code(paths or [write(folder / "team", files)], [ReproFile(script, folder).read()])
-    return code.findings(Installed("old", "2.0.1", None), Installed("new", to, None))
+    code = Code(
+        find_files(paths or [write(folder / "team", files)]), [ReproFile(script, folder).read()]
+    )
+    return code.review(Installed("old", "2.0.1", None), Installed("new", to, None))
 
 
 def certainty(*arguments, **options):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from devtools.environments import PROJECT
 from harness._catalogue.discovery import find_repro
+from harness._code.files import find_files
 from harness._code.review import Code, Installed
 from tests.code.support import certainty, findings, places, write
 
@@ -250,6 +251,6 @@ def test_a_lost_name_can_still_be_assigned_unless_it_is_a_setting(tmp_path, name
 )
 def test_each_way_to_allow_restarts_is_a_sign(tmp_path, name, text, fires):
     repro = find_repro("elastic/restart_stale_store", [PROJECT / "repros"]).read()
-    code = Code([write(tmp_path, {"train.py": "import torch", name: text})], [repro])
+    code = Code(find_files([write(tmp_path, {"train.py": "import torch", name: text})]), [repro])
     side = Installed("2.16.0", "2.16.0", None)
-    assert bool(code.findings(side, side).touches) == fires
+    assert bool(code.review(side, side).touches) == fires

@@ -8,13 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._catalogue.triggers import Trigger
+from harness._jobs.findings import job_as_checked
 from harness._jobs.rules.comparison import WHAT
 from harness._jobs.rules.cost import costs_of
 from harness._jobs.rules.judge import judge_training
 from harness._jobs.rules.noise import distance, nudges
-from harness._jobs.rules.result import JobResult, Resume, with_jobs
+from harness._jobs.rules.result import JobResult, Resume
 from harness._jobs.rules.runs import JobRun, Process
 from harness._jobs.rules.triggers import Seen
+from harness._rules.finding import Side
+from harness._rules.gate import gate, told_after
+from harness._rules.policy import Policy
 
 STEPS = 8
 PARTS = {"batches": 1, "rates": 1, "losses": 1, "gradients": 3, "weights": 3}
@@ -119,15 +123,28 @@ def test_cost_gates_only_past_a_limit_and_past_its_spread(ratio, limit):
 
 
 def test_the_exit_statuses_of_the_contract():
-    def status(outcome, forward="passes", back="passes", run=0):
+    def status(outcome, forward="passes", back="passes"):
         resume = Resume(forward=forward, back=back)
-        return with_jobs(run, [JobResult(name="a", outcome=outcome, reason="", resume=resume)])
+        job = JobResult(name="a", outcome=outcome, reason="", resume=resume)
+        return gate([job_as_checked(job, Side(name="a"), Side(name="b"))], Policy(), {}).status
 
     assert [status(each) for each in ("agrees", "diverges", "fails", "unanswered")] == [0, 1, 1, 3]
     assert status("agrees", forward="fails") == status("unanswered", forward="fails") == 1
     assert status("agrees", forward="unanswered") == 3
     assert status("agrees", back="fails") == 0
-    assert (status("agrees", run=1), status("diverges", run=3)) == (1, 1)
+
+
+def test_a_job_that_fails_for_another_cause_is_news_on_the_next_night():
+    def night(reason, told):
+        job = JobResult(name="a", outcome="fails", reason=reason)
+        answer = gate(
+            [job_as_checked(job, Side(name="a"), Side(name="b"))], Policy("nightly"), told
+        )
+        return answer.status, told_after(answer, told, ())
+
+    first, told = night("after step 3, OSError: /runs/1/last.pt is missing", {})
+    assert (first, night("after step 4, OSError: /runs/2/last.pt is missing", told)[0]) == (1, 0)
+    assert night("after step 3, KeyError: 'exp_avg'", told)[0] == 1
 
 
 def certainty(trigger, arguments=(), **surroundings):

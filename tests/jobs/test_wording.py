@@ -19,7 +19,7 @@ def said(outcome, **fields):
     job = JobResult(
         name="j", command="c", outcome=outcome, reason="", touches=(FIX,), **sides, **fields
     )
-    return dict(job_items(job))
+    return {item.text: item.details for item in job_items(job)}
 
 
 def test_a_silent_bug_that_is_fixed_may_explain_a_divergence_and_needs_no_remedy():

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 RELEASED = Path(__file__).parent / "format_1"
+WITH_CHECKS = RELEASED.with_name("format_1_checks")
 
 
 def stored(path):
@@ -24,3 +25,7 @@ def fields(document):
         return {path for item in document for path in fields(item)}
     items = document.items() if isinstance(document, dict) else ()
     return {path for key, child in items for path in (key, *(f"{key}/{p}" for p in fields(child)))}
+
+
+def assert_nothing_lost(old, model):
+    assert values(old).items() <= values(model.model_dump(mode="json")).items()

@@ -12,7 +12,6 @@ from harness._rules.judge import judge, record_to_store
 from harness._rules.policy import Policy
 from harness._rules.proof import attempts_to_catch
 from harness._rules.records import Build, Record
-from harness._rules.result import Result, exit_status
 from tests.made_up import attempt_with, measured_as_asked, state_with, unmeasured
 from tests.strategies import OUTCOMES, RELEASES, records
 
@@ -231,24 +230,6 @@ def test_the_attempts_to_catch_a_race_are_enough_and_no_more(hits, misses):
     needed = attempts_to_catch([seen(HERE, "reproduces", hits=hits, attempts=hits + misses)])
     miss = misses / (hits + misses)
     assert miss**needed < 0.01 <= miss ** (needed - 1) * (1 + 1e-9)
-
-
-@pytest.mark.parametrize(
-    ("results", "strict", "status"),
-    [
-        ([("reproduces", "same"), ("skipped", "new")], False, 0),
-        ([("passes", "better")], False, 0),
-        ([("passes", "better")], True, 1),
-        ([("reproduces", "worse"), ("error", "missing")], False, 1),
-        ([("passes", "same"), ("error", "missing")], False, 3),
-        ([("skipped", "same")], False, 3),
-    ],
-)
-def test_exit_status(results, strict, status):
-    results = [
-        Result.model_construct(outcome=outcome, change=change) for outcome, change in results
-    ]
-    assert exit_status(results, strict=strict) == status
 
 
 @pytest.mark.parametrize(("before", "now"), [("passes", "reproduces"), ("reproduces", "passes")])

@@ -1,11 +1,11 @@
 """Which GPUs a build serves, and how the difference between two builds is worded."""
 
 import pytest
-from harness._report.build_change import describe_builds
-from harness._rules.upgrade import Side
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness._repros.build_wording import describe_builds
+from harness._repros.upgrade import SideInFull
 from harness._rules.build_change import compare_builds
 from harness._rules.build_facts import BuildFacts
 
@@ -18,7 +18,9 @@ def facts(flags="", **fields):
 
 def lines(old, new):
     return list(
-        describe_builds(Side("a", None, facts=old), Side("b", None, facts=new), offline=True)
+        describe_builds(
+            SideInFull(name="a", facts=old), SideInFull(name="b", facts=new), offline=True
+        )
     )
 
 

@@ -20,7 +20,7 @@ from harness._rules.measurement import Measurement
 from harness._rules.records import Build
 from harness._store.part import Part, PartPlan
 from harness._store.run_folder import RunFolder
-from tests.made_up import attempt_with
+from tests.made_up import attempt_with, plan_of
 from tests.support import PLATFORM, WRONG_RESULT, Project
 
 RELEASES = ("2.1.0", "2.2.0", "2.3.0")
@@ -46,7 +46,7 @@ def merged(project, *cells, nightly=False, is_whole=True):
         for name, torch, t in cells
     ]
     with contextlib.chdir(project.folder):
-        merger = Merger(plan, [repro], options, Matrix(), RunFolder.create)
+        merger = Merger(plan_of([repro], options, Matrix()), plan, RunFolder.create)
         merger.add(Part(project.folder, plan, [("a", here)], is_whole) for here in measurements)
         finished = merger.finish()
         finished.record()

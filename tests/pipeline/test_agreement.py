@@ -2,25 +2,23 @@
 
 import contextlib
 import itertools
-import re
 import tempfile
 from pathlib import Path
 
-from harness._rules.upgrade import Side, Upgrade
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
 from harness._base.options import Options
 from harness._base.shard import Shard
-from harness._base.words import COLOUR_CODE
 from harness._catalogue.header import Header, Remedy, Symptom
 from harness._environments.matrix import Environment
 from harness._match.releases import RecordedReleases
 from harness._pipeline.matrix import Matrix
 from harness._pipeline.merge import Merger
 from harness._report.grid import grids_of
-from harness._report.summary import summary
+from harness._repros.check import check_environments
+from harness._repros.upgrade import SideInFull, UpgradeResults
 from harness._rules.bisect_search import recalled_releases, sightings_of
 from harness._rules.cells import effects_between
 from harness._rules.from_ledger import offline_results
@@ -31,7 +29,7 @@ from harness._rules.result import Results
 from harness._store.ledger import Ledger
 from harness._store.part import Part, PartPlan
 from harness._store.run_folder import RunFolder
-from tests.made_up import measured_as_asked, state_with, unmeasured
+from tests.made_up import measured_as_asked, plan_of, state_with, unmeasured
 from tests.strategies import RELEASES
 from tests.support import PLATFORM
 
@@ -80,18 +78,19 @@ def run(ledger, mode, old, new):
 
 
 def group_in_upgrade(results, old, new):
-    upgrade = Upgrade(Side(old, old), Side(new, new), results, tags={"a": ()})
-    groups = {name: getattr(upgrade, name) for name in GROUPS}
-    return [name for name, members in (groups | {"missing": upgrade.unanswered}).items() if members]
+    """Return the list that has the repro, on which the JSON and the findings must agree."""
+    sides = (SideInFull(name=name, torch=name) for name in (old, new))
+    groups = UpgradeResults(*sides, results, tags={"a": ()}).groups
+    groups["missing"] = groups["unanswered"]
+    in_json = [name for name in (*GROUPS, "missing") if groups[name]]
+    assert group_in_findings(results, old, "upgrade") == in_json
+    return in_json
 
 
-def group_in_summary(results, old):
-    text = COLOUR_CODE.sub("", summary(Results(current=old, results=tuple(results))))
-    counts = re.search(r"breaks (\d), fixes (\d), (?:refused (\d), )?remains (\d)", text).groups(
-        "0"
-    )
-    groups = [name for name, n in zip(GROUPS, counts, strict=True) if int(n)]
-    return groups + ["missing"] * bool(re.search(r"^\d worse.* missing", text, re.MULTILINE))
+def group_in_findings(results, old, mode="run"):
+    checked = check_environments(Results(current=old, results=tuple(results)), mode)
+    effects = {f.effect for each in checked if each.environment != old for f in each.findings}
+    return [name for name in (*GROUPS, "missing") if name in effects]
 
 
 def offline(ledger, old, new):
@@ -115,7 +114,7 @@ def merged_from_parts(state, old, new):
             Ledger(Path("ledger")).record(PLATFORM, name, {"a": record})
         options = Options(ledger=Path("ledger"))
         plan = PartPlan.of((), [repro], environments, options, matrix, Shard(1, 1))
-        merger = Merger(plan, [repro], options, matrix, RunFolder.create)
+        merger = Merger(plan_of([repro], options, matrix), plan, RunFolder.create)
         merger.add(Part(Path(), plan, [("a", each)], True) for each in state.measurements.values())
         return merger.finish().results.results
 
@@ -135,8 +134,8 @@ def test_an_upgrade_a_run_a_merge_and_their_page_agree(ledger, pair):
     state = run(ledger, "run", old, new)
     results = judge(state)
     saved = [(results[name], each) for name, each in state.measurements.items()]
-    assert group_in_summary(results.values(), old) == upgrade
-    assert group_in_summary(merged_from_parts(state, old, new), old) == upgrade
+    assert group_in_findings(results.values(), old) == upgrade
+    assert group_in_findings(merged_from_parts(state, old, new), old) == upgrade
     assert on_the_page(state_with(HEADER, ledger), saved, old, new) == upgrade
     # A run makes the attempts that a thin record lacks. That is all that it can add.
     recorded = offline(ledger, old, new)

@@ -13,6 +13,7 @@ from harness._authoring.quoted_errors import quoted_cause
 from harness._authoring.review import gpu_uses
 from harness._authoring.source_edits import after_imports, edited, removing, replacing
 from harness._authoring.to_cpu import message_on_cpu, needs_a_gpu, script_on_cpu
+from harness._base.syntax import last_word, nodes_in
 from harness._base.words import first_few
 from harness._logs.report import Cause, Report
 
@@ -63,14 +64,14 @@ def _adapt(report: Report, gpu: bool | None) -> Adapted:
 
 
 def uses_a_gpu(script: str) -> bool:
-    """Tell whether it names a GPU, also by its number alone, other than to ask if there is one."""
+    """Tell whether a script uses a GPU, by name or number. Asking if there is one is no use."""
     is_optional = "is_available()" in script and not re.search(r"(?i)nccl|\.cuda\(", script)
     has_a_use = gpu_uses(ast.parse(script)) or script_on_cpu(script, 1) != script
     return bool(has_a_use) and not is_optional
 
 
 def with_arguments(script: str, arguments: Sequence[str]) -> str:
-    """Write a script's arguments into it. Those of a remedy then follow them."""
+    """Write the arguments into the script's source, ahead of any that a remedy will pass."""
     if not arguments:
         return script
     code = (
@@ -85,7 +86,7 @@ def with_arguments(script: str, arguments: Sequence[str]) -> str:
 
 
 def _assembled(report: Report) -> tuple[str | None, list[str]]:
-    """Join the script and the fragments that go on from it, and add what readers take as read."""
+    """Join a report's script and code fragments, and add the imports and set-up they omit."""
     script, joined = report.script or "", 0
     if script and parsed(script) is None:
         return script, []
@@ -107,7 +108,7 @@ def _assembled(report: Report) -> tuple[str | None, list[str]]:
 
 
 def _compiles(code: str) -> bool:
-    """Tell whether it can run by itself, which a `return` outside a function cannot."""
+    """Tell whether code compiles. A `return` outside a function parses, but does not compile."""
     try:
         return parsed(code) is not None and bool(compile(code, "", "exec", dont_inherit=True))
     except SyntaxError:
@@ -142,16 +143,12 @@ def _with_a_group(code: str, cause: Cause | None) -> str:
 def _on_any_port(script: str) -> str:
     """Remove a fixed address, which would clash when attempts run side by side."""
     tree = ast.parse(script)
-    fixed = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Assign) and _SETS_THE_ADDRESS.match(ast.unparse(node))
-    ]
+    fixed = [n for n in nodes_in(tree, ast.Assign) if _SETS_THE_ADDRESS.match(ast.unparse(n))]
     methods = [
         value
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("init_process_group")
-        for value in (*node.args, *(keyword.value for keyword in node.keywords))
+        for call in nodes_in(tree, ast.Call)
+        if last_word(call.func).endswith("init_process_group")
+        for value in (*call.args, *(keyword.value for keyword in call.keywords))
         if re.fullmatch(r"'tcp://[^?]*:\d+'", ast.unparse(value))
     ]
     edits = [replacing(value, '"env://"') for value in methods]

@@ -6,7 +6,7 @@ import copy
 import sys
 
 from harness._authoring.source_edits import after_imports, edited, removing, replacing
-from harness._base.syntax import last_word
+from harness._base.syntax import last_word, nodes_in
 
 _USUAL = {
     **{name: f"import {name}" for name in ("copy", "io", "math", "os", "random", "sys", "time")},
@@ -32,7 +32,7 @@ _USUAL = {
         for name in names
     },
 }
-# `import torch` leaves these out, so a script that names one may work only by another's import.
+# `import torch` does not load these. A script may have worked only because a library loaded them.
 _SUBMODULES = tuple(
     f"torch.distributed.{name}" for name in ("checkpoint", "fsdp", "pipelining", "tensor")
 )
@@ -41,7 +41,7 @@ _BINDERS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandl
 
 
 def undefined_names(tree: ast.Module) -> list[str]:
-    """List the names that it reads and binds nowhere. After `import *` that cannot be told."""
+    """List the names that a script reads and never binds. With `import *`, list none."""
     bound = {*vars(builtins), "__file__"}
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
@@ -67,16 +67,14 @@ def with_usual_imports(source: str) -> tuple[str, list[str]]:
 
 def _submodules_not_imported(tree: ast.Module) -> list[str]:
     imports = "\n".join(map(ast.unparse, _imports(tree)))
-    named = {
-        f"torch.distributed.{node.attr}"
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Attribute) and last_word(node.value) in ("distributed", "dist")
-    }
+    attributes = nodes_in(tree, ast.Attribute)
+    used = (node.attr for node in attributes if last_word(node.value) in ("distributed", "dist"))
+    named = {f"torch.distributed.{name}" for name in used}
     return [module for module in _SUBMODULES if module in named and module not in imports]
 
 
 def unused_packages(tree: ast.Module) -> set[str]:
-    """Return the packages that may not be installed, and of which it uses nothing."""
+    """Return the packages that a script imports and never uses, unless always installed."""
     read = _names_read(tree) | {"*"}
     imported = [
         (_package_of(node, alias), _bound_by(alias) in read)
@@ -117,5 +115,4 @@ def _bound_by(alias: ast.alias) -> str:
 
 
 def _names_read(tree: ast.Module) -> set[str]:
-    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return {node.id for node in names if isinstance(node.ctx, ast.Load)}
+    return {node.id for node in nodes_in(tree, ast.Name) if isinstance(node.ctx, ast.Load)}

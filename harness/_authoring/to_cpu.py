@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from harness._authoring.source_edits import Edit, edited, end_of, removing, replacing
+from harness._base.syntax import nodes_in
 
 _CPU = '"cpu"'
 _GPU_MODULE = r"torch\.(?:cuda|accelerator)\."
@@ -22,7 +23,7 @@ _A_NUMBER_OF_A_GPU = re.compile(
 )
 _ONLY_FOR_GPUS = {"device_ids": "None", "output_device": "None", "pin_memory": "False"}
 _NAMES_OF_A_DEVICE = ("device", "device_id", "dev")
-# Words of errors that a CPU cannot give. A tensor's type and device only say where it was.
+# Words of errors that a CPU cannot give. A `cuda` tensor type or device alone is not among them.
 _ONLY_ON_A_GPU = re.compile(
     r"\bCUDA\b|NCCL|nccl[A-Z]|(?i:cudnn|cublas|triton|\bgpus?\b)|same device|cuda:\d.*\bcpu\b"
     r"|\bcpu\b.*cuda:\d|_cuda\b"
@@ -40,13 +41,9 @@ def message_on_cpu(message: str) -> str:
 
 
 def script_on_cpu(source: str, gpus: int) -> str:
-    """Return the script for the CPU. `gpus` stands in where it counts them."""
+    """Return the script rewritten for the CPU, with `gpus` in the place of `device_count()`."""
     tree = ast.parse(source)
-    useless = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Expr | ast.Assert) and _HAS_NO_USE.match(ast.unparse(node))
-    ]
+    useless = [n for n in nodes_in(tree, ast.Expr, ast.Assert) if _HAS_NO_USE.match(ast.unparse(n))]
     return edited(source, [*removing(source, tree, useless), *_edits(tree, gpus)])
 
 
@@ -109,5 +106,5 @@ def _call_on_cpu(call: ast.Call) -> Iterator[Edit]:
 
 
 def _is_a_gpus_number(node: ast.expr) -> bool:
-    """Tell whether it is like `0` or `local_rank`, which as a device means a GPU."""
+    """Tell whether an expression is like `0` or `local_rank`, which as a device means a GPU."""
     return bool(_A_NUMBER_OF_A_GPU.fullmatch(ast.unparse(node)))

@@ -15,11 +15,16 @@ _BUNDLED = Path("bundled")  # As a PATH, it names our catalogue wherever that is
 
 
 def default_catalogue() -> Path:
-    """Return ./repros, or the bundled catalogue while that is absent or still empty."""
+    """Return ./repros or, if that folder is absent or empty, the bundled catalogue."""
     own = Path("repros")
     entries = os.listdir(own) if own.is_dir() else []
     is_empty = all(name == LEDGER_FOLDER or name.startswith(".") for name in entries)
     return bundled_catalogue() if is_empty else own
+
+
+def with_bundled(paths: Sequence[Path]) -> Sequence[Path]:
+    """Return the paths given, or else the team's own catalogue and the bundled one."""
+    return paths or [default_catalogue(), bundled_catalogue()]
 
 
 def bundled_catalogue() -> Path:
@@ -48,15 +53,18 @@ def root_of(folder: Path, given: Path) -> Path:
 def find_repros(paths: Sequence[Path]) -> list[ReproFile]:
     found: dict[Path, ReproFile] = {}
     for path in paths or [default_catalogue()]:
-        if path == _BUNDLED and not path.exists():
-            path = bundled_catalogue()
+        if path.is_relative_to(_BUNDLED) and not _BUNDLED.exists():
+            path = bundled_catalogue() / path.relative_to(_BUNDLED)
         if not path.exists():
             siblings = map(str, path.parent.glob("*")) if path.parent.is_dir() else []
             raise UsageError(f"{path}: no such file or folder; {suggest(str(path), siblings)}")
         for file in _repros_below(Path(os.path.abspath(path))):
             found.setdefault(file.path, file)
-    refuse_shared_names(found.values())
-    return sorted(found.values(), key=lambda file: file.name)
+    bundled = Path(os.path.abspath(bundled_catalogue()))
+    own = {file.name for file in found.values() if file.root != bundled}  # These win a shared name.
+    files = [file for file in found.values() if file.root != bundled or file.name not in own]
+    refuse_shared_names(files)
+    return sorted(files, key=lambda file: file.name)
 
 
 def require_repros(paths: Sequence[Path]) -> list[ReproFile]:
@@ -117,7 +125,7 @@ def _repros_below(given: Path) -> Iterator[ReproFile]:
 def _may_hold_repros(folder: Path) -> bool:
     if folder.name.startswith(".") or os.path.exists(folder / "pyvenv.cfg"):
         return False
-    # A link back to a folder above it would be walked for ever.
+    # A link to one of its own ancestors would be walked for ever.
     return not folder.is_symlink() or not any(
         above.resolve().is_relative_to(folder.resolve()) for above in folder.parents
     )

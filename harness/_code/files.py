@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from harness._base.errors import UsageError
 from harness._base.files import shown
-from harness._base.syntax import parse
+from harness._base.syntax import NOT_PYTHON, parse
 from harness._code.magics import is_another_language, parse_cell
 from harness._code.touches import Unread
 
 MAX_FILES = 200_000
 _MAX_PYTHON_BYTES = 20 << 20
-_MAX_NOTEBOOK_BYTES = 200 << 20  # Its outputs hold pictures.
+_MAX_NOTEBOOK_BYTES = 200 << 20  # A notebook's outputs hold pictures.
 _MAX_TEXT_BYTES = 1 << 20  # A larger file is data.
 _TEXT = re.compile(
     r".*\.(sh|bash|sbatch|slurm|env|ya?ml|toml|cfg|ini|cpp|cc|cuh?|h|hpp|cmake)"
@@ -36,16 +36,16 @@ class Files:
     unread: list[Unread] = field(default_factory=list)
 
 
-class Part(NamedTuple):
+class SourcePart(NamedTuple):
     """A Python file, or one cell of a notebook."""
 
     cell: int
     source: str
-    tree: ast.Module | None  # None where it is not Python, such as a cell's shell commands.
+    tree: ast.Module | None  # None for what is not Python, such as a cell's shell commands.
 
 
 def check_paths(paths: Sequence[Path]) -> None:
-    """Refuse a path that does not exist, which is best done before a long run."""
+    """Refuse a path that does not exist. Call this before a long run, to fail early."""
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path}: there is no such file or folder to read code from")
@@ -118,7 +118,7 @@ def read_text(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def read_python(file: Path, unread: list[Unread]) -> Iterator[Part]:
+def read_python(file: Path, unread: list[Unread]) -> Iterator[SourcePart]:
     """Yield the parts of a file that parse, and add the others to `unread`."""
     is_notebook = file.suffix.lower() == ".ipynb"
     limit = _MAX_NOTEBOOK_BYTES if is_notebook else _MAX_PYTHON_BYTES
@@ -132,18 +132,18 @@ def read_python(file: Path, unread: list[Unread]) -> Iterator[Part]:
         return
     for cell, source in sources.items():
         if cell and is_another_language(source):
-            yield Part(cell, source, None)
+            yield SourcePart(cell, source, None)
             continue
         try:
             tree = parse_cell(source) if cell else parse(source)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            reason = f"{f'cell {cell}: ' * bool(cell)}{error}".replace("<unknown>, ", "")
+        except NOT_PYTHON as error:
+            reason = (f"cell {cell}: {error}" if cell else str(error)).replace("<unknown>, ", "")
             may_use_torch = any("torch" in each for each in sources.values())
             unread.append(Unread(shown(file), reason, may_use_torch))
         else:
-            yield Part(cell, source, tree)
+            yield SourcePart(cell, source, tree)
         if cell and (commands := re.sub(r"(?m)^(?![ \t]*[!%]).*", "", source)).strip():
-            yield Part(cell, commands, None)
+            yield SourcePart(cell, commands, None)
 
 
 def _cells(data: bytes) -> dict[int, str]:

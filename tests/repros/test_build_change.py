@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._report.build_change import describe_builds
+from harness._repros.build_wording import describe_builds
+from harness._repros.upgrade import SideInFull
 from harness._rules.build_change import compare_builds
 from harness._rules.build_facts import BuildFacts
-from harness._rules.upgrade import Side
 
 FLAGS = st.lists(st.from_regex(r"(sm|compute)_(7|8|9|10|12)[0369][af]?", fullmatch=True))
 
@@ -18,7 +18,9 @@ def facts(flags="", **fields):
 
 def lines(old, new):
     return list(
-        describe_builds(Side("a", None, facts=old), Side("b", None, facts=new), offline=True)
+        describe_builds(
+            SideInFull(name="a", facts=old), SideInFull(name="b", facts=new), offline=True
+        )
     )
 
 

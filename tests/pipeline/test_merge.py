@@ -14,13 +14,13 @@ from harness._base.shard import Shard
 from harness._catalogue.repro import ReproFile
 from harness._environments.matrix import Environment
 from harness._pipeline.matrix import Matrix
+from harness._pipeline.merge import Merger
 from harness._rules.attempts import Attempts
 from harness._rules.measurement import Measurement
 from harness._rules.records import Build
-from harness._runner.merge import Merger
-from harness._store.part import Part, Plan
+from harness._store.part import Part, PartPlan
 from harness._store.run_folder import RunFolder
-from tests.made_up import attempt_with
+from tests.made_up import attempt_with, plan_of
 from tests.support import PLATFORM, WRONG_RESULT, Project
 
 RELEASES = ("2.1.0", "2.2.0", "2.3.0")
@@ -39,14 +39,14 @@ def merged(project, *cells, nightly=False, is_whole=True):
     repro = ReproFile(project.catalogue / "a.py", project.catalogue).read()
     options = Options(nightly=nightly)
     environments = dict.fromkeys(Environment(name=name, torch="latest") for name, _, _ in cells)
-    plan = Plan.of((), [repro], list(environments), options, Matrix(), Shard(1, 1))
+    plan = PartPlan.of((), [repro], list(environments), options, Matrix(), Shard(1, 1))
     facts = {"fingerprint": repro.fingerprint, "platform": PLATFORM}
     measurements = [
         Measurement(environment=name, build=Build(torch=torch, python="3.11.0"), trial=t, **facts)
         for name, torch, t in cells
     ]
     with contextlib.chdir(project.folder):
-        merger = Merger(plan, [repro], options, Matrix(), RunFolder.create)
+        merger = Merger(plan_of([repro], options, Matrix()), plan, RunFolder.create)
         merger.add(Part(project.folder, plan, [("a", here)], is_whole) for here in measurements)
         finished = merger.finish()
         finished.record()

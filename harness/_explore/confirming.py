@@ -14,12 +14,17 @@ from harness._explore.known import KnownRepros
 from harness._explore.rules import Case, FoundFailure, Trial
 from harness._explore.sides import Sides
 from harness._launch.scratch import scratch_folder
+from harness._rules.proof import attempts_at_rate
+from harness._rules.rates import Rate
 from harness._runner.executor import Executor
 
 _SECONDS_TO_SHRINK = 8
-# A race of one in two looks like a regression this often in a row once in a million times.
-_REPEATS = 10
-_REPEATS_IF_SLOW = 2  # For a crash or a hang, after which the ranks start again.
+_TRIES = 10  # To see a failure that may come and go. They miss one in two once in a thousand.
+# A case that ends alike this often is steady. A race of one in two on both sides does so once in
+# a million times, and once in a thousand if slow. After a crash or a hang the ranks start again.
+_STEADY_RUNS, _STEADY_RUNS_IF_SLOW = 10, 5
+# Otherwise the two sides' rates are compared after these many runs. Each time risks a false alarm.
+_COMPARED_AFTER, _COMPARED_AFTER_IF_SLOW = (20, 40, 80), (20,)
 
 
 class Suspect(NamedTuple):
@@ -31,6 +36,7 @@ class Suspect(NamedTuple):
 class Confirmed(NamedTuple):
     finding: FoundFailure
     symptom: Symptom | None
+    attempts: int  # That its draft needs to show the failure.
 
 
 class Confirmer:
@@ -48,7 +54,7 @@ class Confirmer:
         self._fresh.close()
 
     def confirm(self, suspect: Suspect, deadline: float) -> Confirmed | None:
-        """Return a suspect's finding, or None if it does not end the same way each time."""
+        """Return a suspect's finding, or None if running the case again does not bear it out."""
         if not self.repeats_alone(suspect.trial):
             return None
         trial = self._shrunk(suspect, min(deadline, time.monotonic() + _SECONDS_TO_SHRINK))
@@ -56,8 +62,11 @@ class Confirmer:
         if trial.case != suspect.trial.case and not self.repeats_alone(trial):
             trial = suspect.trial
         with scratch_folder() as folder:
-            attempt = run_script(self._executor, self._pythons, trial, folder / "case.py")
-            if attempt.outcome == "passes" or attempt.is_late:
+            for _ in range(_tries_at(trial)):
+                attempt = run_script(self._executor, self._pythons, trial, folder / "case.py")
+                if attempt.outcome != "passes" and not attempt.is_late:
+                    break
+            else:
                 return None
             if attempt.observation.trouble:
                 raise HarnessError(attempt.observation.trouble)
@@ -66,25 +75,40 @@ class Confirmer:
             after = trial.after.model_copy(update={"reason": attempt.reason})
             trial = trial.model_copy(update={"after": after})
         finding = FoundFailure(trial=trial, calls=(trial.call,), known_as=known_as)
-        if finding.is_news and not (self._is_steady(trial) and self._holds_when_fresh(trial)):
+        attempts = self._attempts_if_worse(trial) if finding.is_news else 1
+        if attempts is None or (finding.is_news and not self._holds_when_fresh(trial, attempts)):
             return None
-        return Confirmed(finding, symptom_in(attempt, trial))
+        return Confirmed(finding, symptom_in(attempt, trial), attempts)
 
     def repeats_alone(self, trial: Trial) -> bool:
         self.warm.restart(trial.case.ranks)
-        return _again(self.warm, trial, trial.case).ends_like(trial)
+        return _repeats(self.warm, trial, _tries_at(trial))
 
-    def _is_steady(self, trial: Trial) -> bool:
+    def _attempts_if_worse(self, trial: Trial) -> int | None:
+        """Return how many attempts show the failure, or None unless TO has it more than FROM."""
         is_slow = {trial.before.outcome, trial.after.outcome} & {"hangs", "crashes"}
-        repeats = range(_REPEATS_IF_SLOW if is_slow else _REPEATS)
-        return all(_again(self.warm, trial, trial.case).ends_like(trial) for _ in repeats)
+        steady_runs = _STEADY_RUNS_IF_SLOW if is_slow else _STEADY_RUNS
+        compared_after = _COMPARED_AFTER_IF_SLOW if is_slow else _COMPARED_AFTER
+        on_old = on_new = 0
+        for runs in range(1, compared_after[-1] + 1):
+            before, after = self.warm.run(trial.call, trial.case)
+            on_old += before.outcome != trial.before.outcome
+            on_new += after.is_like(trial.after)
+            if (runs, on_old, on_new) == (steady_runs, 0, steady_runs):
+                return 1
+            if runs in compared_after:
+                if Rate(on_new, runs).is_above(Rate(on_old, runs)):
+                    return attempts_at_rate(on_new / runs / 2)  # Half, as the rate is rough.
+                if on_new <= on_old:
+                    break
+        return None
 
-    def _holds_when_fresh(self, trial: Trial) -> bool:
-        """Run it in new interpreters. They are slow to start, so findings share them at first."""
-        if _again(self._fresh, trial, trial.case).ends_like(trial):
+    def _holds_when_fresh(self, trial: Trial, attempts: int) -> bool:
+        """Run a case in new interpreters. They start slowly, so findings share them at first."""
+        if _repeats(self._fresh, trial, attempts):
             return True
         self._fresh.restart(trial.case.ranks)
-        return _again(self._fresh, trial, trial.case).ends_like(trial)
+        return _repeats(self._fresh, trial, attempts)
 
     def _shrunk(self, suspect: Suspect, deadline: float) -> Trial:
         trials = {suspect.trial.case: suspect.trial}
@@ -104,6 +128,14 @@ class Confirmer:
         if errors:
             raise errors[0]
         return trials[smallest]
+
+
+def _tries_at(trial: Trial) -> int:
+    return _TRIES if trial.is_worse else 1
+
+
+def _repeats(sides: Sides, trial: Trial, tries: int) -> bool:
+    return any(_again(sides, trial, trial.case).ends_like(trial) for _ in range(tries))
 
 
 def _again(sides: Sides, trial: Trial, case: Case) -> Trial:

@@ -45,7 +45,7 @@ def run_across(
 
 
 def run_script(executor: Executor, pythons: Sequence[str], trial: Trial, path: Path) -> Attempt:
-    """Write a case as a plain script, and run that on TO."""
+    """Write a case as a plain script, and run the script on TO."""
     path.write_text(script_of(trial.call, trial.case), encoding="utf-8")
     is_decided = partial(has_failed_or_stalled, seconds=HANG_SECONDS)
     job = Job(path, trial.case.ranks, trial.case.timeout, is_decided)
@@ -73,26 +73,31 @@ def symptom_in(attempt: Attempt, trial: Trial) -> Symptom | None:
 
 
 def write_draft(
-    finding: FoundFailure, symptom: Symptom | None, sides: Sequence[Interpreter], folder: Path
+    finding: FoundFailure,
+    symptom: Symptom | None,
+    attempts: int,
+    sides: Sequence[Interpreter],
+    folder: Path,
 ) -> Path:
     """Write a finding's repro, and return its path. No other file is overwritten."""
     trial, (old, new) = finding.trial, sides
     source = script_of(trial.call, trial.case)
-    others = ", ".join(map(short_name, finding.calls[1:]))
+    what = (
+        f"This {VERBS[trial.before.outcome]} on torch {old.torch}, and "
+        f"{VERBS[trial.after.outcome]} on {new.torch}"
+    )
+    what += ", though not every time." if attempts > 1 else "."
+    if others := ", ".join(map(short_name, finding.calls[1:])):
+        what += f" The same happens with {others}."
     draft = Draft(
         title=summary_of(trial),
         symptom=symptom,
         ranks=trial.case.ranks,
         timeout=trial.case.timeout if symptom and symptom.busy else None,
-        prose=[
-            f"This {VERBS[trial.before.outcome]} on torch {old.torch}, and "
-            f"{VERBS[trial.after.outcome]} on {new.torch}."
-            + f" The same happens with {others}."
-            * bool(others),
-            f"{TODO}: explain the cause, and add a remedy and a source to the header.",
-        ],
+        attempts=attempts if attempts > 1 else None,
+        prose=[what, f"{TODO}: explain the cause, and add a remedy and a source to the header."],
         body=Body(source, parse(source)),
-        packages=["numpy"] * ("numpy" in old.packages and "numpy" in new.packages),
+        packages=["numpy"] if "numpy" in old.packages and "numpy" in new.packages else [],
         handoff={"write": [WRITE], "read": [READ]} if trial.case.handoff else {},
     )
     text = _with_triggers(draft, finding)
@@ -100,7 +105,8 @@ def write_draft(
     name = "_".join(re.findall(r"[a-z0-9]+", re.sub(r"\b(an?|the) ", "", " ".join(words).lower())))
     folder.mkdir(parents=True, exist_ok=True)
     for number in itertools.count(1):
-        path = folder / f"{name[:_MAX_NAME].strip('_')}{f'_{number}' * (number > 1)}.py"
+        suffix = f"_{number}" if number > 1 else ""
+        path = folder / f"{name[:_MAX_NAME].strip('_')}{suffix}.py"
         if not path.exists() or path.read_bytes() == text.encode():
             break
     path.write_text(text, encoding="utf-8")
@@ -111,7 +117,7 @@ def _with_triggers(draft: Draft, finding: FoundFailure) -> str:
     """Add triggers that fire on the script. Reading code cannot see a call such as `x[0]`."""
     uses = finding.trial.case.uses
     with scratch_folder() as folder:
-        for patterns in ([(call, *uses) for call in finding.calls], [uses] * bool(uses)):
+        for patterns in ([(call, *uses) for call in finding.calls], [uses] if uses else []):
             text = str(replace(draft, triggers=[Trigger(uses=p, when=_WHEN) for p in patterns]))
             (path := folder / "draft.py").write_text(text, encoding="utf-8")
             if patterns and fires_on_its_own_script(ReproFile(path, folder).read()):

@@ -16,9 +16,10 @@ from harness._environments.interpreter import Interpreter
 from harness._explore.drafts import run_across
 from harness._explore.ranks import raised
 from harness._explore.rules import Ending, Trial
+from harness._explore.script import complaint
 from harness._launch.job import job_for
 from harness._rules.observation import Observation
-from harness._rules.outcome import holding_symptom
+from harness._rules.outcome import DECLARED_FAILURES, holding_symptom
 from harness._runner.executor import Executor
 
 _STEM = 5
@@ -33,14 +34,14 @@ class KnownRepros:
         self._repros = {repro.name: repro for repro in repros if _is_about_torch(repro)}
         self._executor = executor
         self._old, self._new = sides
-        self._answers: dict[tuple[str, str], Ending | None] = {}
+        self._answers: dict[tuple[str, str], Ending] = {}
 
     def repro_for(self, trial: Trial, script: Path, failure: Observation) -> str | None:
         """Name a repro whose trigger fires on a trial's script, and that fails alike."""
         repros = list(self._repros.values())
-        same_error = [r for r in repros if holding_symptom(failure, r.header.failures)]
+        same_error = [r for r in repros if _declares(r, trial, failure)]
         same_call = [r for r in repros if self.is_about(r.name, trial) and _could_fail(r, trial)]
-        same_call.sort(key=lambda repro: -_traits_mentioned(repro, trial))
+        same_call.sort(key=lambda repro: -_traits_in(_description(repro), trial))
         triggers = [each for repro in (*same_error, *same_call) for each in repro.header.trigger]
         search = Search(find_files([script]), triggers)
         search.read_all()
@@ -60,14 +61,17 @@ class KnownRepros:
         )
 
     def _is_new_too(self, repro: Repro, trial: Trial) -> bool:
-        """Tell whether a repro with a trial's error is free of it on FROM, as the trial is."""
+        """Tell whether a repro that declares a trial's error fails on the same sides."""
+        after = self._answer(repro, self._new)
+        if after and after.outcome == "right":
+            return False
         before = None if trial.is_wrong_on_both else self._answer(repro, self._old)
         if before is None or before.outcome == "right":
             return True
         return before.outcome != trial.after.outcome
 
     def _ends_alike(self, repro: Repro, trial: Trial) -> bool:
-        """Tell whether a repro fails on TO as the trial does, and on FROM only if that does."""
+        """Tell whether a repro fails as the trial does, and on the same sides."""
         after = self._answer(repro, self._new)
         if not (after and (after.is_like(trial.after) or _is_quoted(after, trial.after))):
             return False
@@ -76,24 +80,32 @@ class KnownRepros:
 
     def _answer(self, repro: Repro, side: Interpreter) -> Ending | None:
         """Return how a repro ends, in the words for a case, or None if it cannot run."""
-        key, header = (repro.name, side.executable), repro.header
-        if side.unmet_requirement(header):
+        key = repro.name, side.executable
+        if side.unmet_requirement(repro.header):
             return None
         if key not in self._answers:
-            job, python = job_for(repro.file.path, header), side.executable
-            if header.handoff:
-                halves = header.handoff.write, header.handoff.read
-                attempt = run_across(self._executor, self._old.executable, python, job, halves)
-            else:
-                attempt = self._executor.attempt(python, job, header, fresh=repro.needs_fresh)
-            errors = [link for rank in attempt.observation.failures[:1] for link in rank.chain[:1]]
-            if attempt.outcome != "reproduces" or not errors:
-                self._answers[key] = Ending(outcome="right")
-            elif "AssertionError" in errors[0].types:
-                self._answers[key] = Ending(outcome="wrong")
-            else:
-                self._answers[key] = raised(errors[0].types[0], errors[0].message)
+            endings = (self._run(repro, side.executable) for _ in range(repro.header.attempts))
+            failures = (ending for ending in endings if ending.outcome != "right")
+            self._answers[key] = next(failures, Ending(outcome="right"))
         return self._answers[key]
+
+    def _run(self, repro: Repro, python: str) -> Ending:
+        header = repro.header
+        job = job_for(repro.file.path, header)
+        if header.handoff:
+            halves = header.handoff.write, header.handoff.read
+            attempt = run_across(self._executor, self._old.executable, python, job, halves)
+        else:
+            attempt = self._executor.attempt(python, job, header, fresh=repro.needs_fresh)
+        failures = attempt.observation.failures
+        if attempt.outcome not in DECLARED_FAILURES or attempt.is_late:
+            return Ending(outcome="right")
+        if not (failures and failures[0].chain):
+            return Ending(outcome="crashes" if failures else "hangs")
+        error = failures[0].chain[0]
+        if "AssertionError" in error.types:
+            return Ending(outcome="wrong")
+        return raised(error.types[0], error.message)
 
 
 def _is_about_torch(repro: Repro) -> bool:
@@ -101,19 +113,32 @@ def _is_about_torch(repro: Repro) -> bool:
     return not repro.invalid and repro.header.kind in ("bug", "change")
 
 
+def _declares(repro: Repro, trial: Trial, failure: Observation) -> bool:
+    """Tell whether a repro's symptom is the trial's failure, and not just any failed assertion."""
+    symptom = holding_symptom(failure, repro.header.failures)
+    if symptom is None or trial.after.outcome != "wrong":
+        return symptom is not None
+    return bool(symptom.match and re.search(symptom.match, complaint(trial.call, trial.case)))
+
+
 def _could_fail(repro: Repro, trial: Trial) -> bool:
     """Tell whether a repro whose symptom does not hold for a trial may still have its failure."""
     header = repro.header
-    if header.handoff or trial.case.handoff:
-        return bool(header.handoff) and trial.case.handoff
-    if trial.after.outcome == "raises":
-        # A symptom may name one operator, where the same error is raised for many.
-        error = trial.after.error.partition(":")[0]
-        names_call = any(_names(trigger, trial.call) for trigger in header.trigger)
-        return names_call and any(part.raises == error for part in header.symptom_parts)
-    asserts = any(part.raises == "AssertionError" for part in header.symptom_parts)
-    is_related = _traits_mentioned(repro, trial) > 0 or not trial.case.traits
-    return trial.after.outcome == "wrong" and asserts and is_related
+    if bool(header.handoff) != trial.case.handoff:
+        return False
+    if trial.after.outcome == "wrong":
+        # One call can be wrong for many causes, and only the traits tell them apart.
+        asserts = any(part.raises == "AssertionError" for part in header.symptom_parts)
+        has_every_trait = _traits_in(repro.source, trial) == len(trial.case.traits)
+        is_related = has_every_trait and _traits_in(_description(repro), trial) > 0
+        return is_related and (asserts or trial.case.handoff)
+    if trial.after.outcome != "raises":
+        return False
+    # A symptom may name one operator, where the same error is raised for many.
+    error = trial.after.error.partition(":")[0]
+    names_call = any(_names(trigger, trial.call) for trigger in header.trigger)
+    has_error = any(part.raises == error for part in header.symptom_parts)
+    return trial.case.handoff or (names_call and has_error)
 
 
 def _is_quoted(error: Ending, other: Ending) -> bool:
@@ -130,7 +155,13 @@ def _names_in(trigger: Trigger) -> list[str]:
     return [name for pattern in trigger.patterns for name in pattern.names]
 
 
-def _traits_mentioned(repro: Repro, trial: Trial) -> int:
-    """Count the traits whose longest word, or its stem, is in a repro."""
+def _description(repro: Repro) -> str:
+    """Return a repro's title and triggers, which say when it fails."""
+    triggers = (" ".join((*each.uses, each.when or "")) for each in repro.header.trigger)
+    return " ".join((repro.header.title, *triggers))
+
+
+def _traits_in(text: str, trial: Trial) -> int:
+    """Count the traits whose longest word, or its stem, is in a text."""
     words = (max(re.split(r"\W+", trait.lower()), key=len) for trait in trial.case.traits)
-    return sum(word[:_STEM] in repro.source.lower() for word in words)
+    return sum(word[:_STEM] in text.lower() for word in words)

@@ -27,7 +27,7 @@ from harness._runner.executor import Executor
 _SCRIPT = AGENT.parent / "explore" / "run_cases.py"
 HANG_SECONDS = 3  # Of ranks that are all blocked.
 _SECONDS_TO_IMPORT = 60  # Fresh ranks import much of torch only when a case needs it.
-_SECONDS_FOR_PEERS = 0.05  # After one rank has raised, since they may wait for it for ever.
+_SECONDS_FOR_PEERS = 0.05  # After one rank has raised, as its peers may wait for ever.
 _LIFETIME = 7 * 86_400
 _REDACTOR = Redactor()
 
@@ -89,20 +89,20 @@ class Ranks:
         self._has_hung = False
 
     def run(self, parts: Parts, folder: Path, args: Sequence[str] = ()) -> Ending:
-        if self._has_hung or self._attempt.done():  # Something ended them between two cases.
+        if self._has_hung or self._attempt.done():  # The ranks ended between two cases.
             self.close()
         self.start()
         request = json.dumps({**parts._asdict(), "folder": str(folder), "args": args})
         self._sent_at = time.monotonic()
         for connection in self._connections:
-            with contextlib.suppress(ConnectionError):  # It will be read as a crash.
+            with contextlib.suppress(ConnectionError):  # `_read` takes this for a crash.
                 connection.sendall(f"{request}\n".encode())
         answers = self._collect(self._sent_at + parts.timeout + _SECONDS_TO_IMPORT * self._fresh)
         self._sent_at = None
         answer = answer_of_ranks(answers)
         all_raised = answer.outcome == "raises" and all(map(answer.is_like, answers))
         if answer.outcome not in ("right", "wrong") and not all_raised:
-            self.close()  # They may be at different collectives.
+            self.close()  # The ranks may be at different collectives.
         return answer
 
     def _give_up_if_overdue(self, blocked: Observation) -> bool:
@@ -126,7 +126,7 @@ class Ranks:
         if self._executor.cancelled.is_set():
             raise Cancelled
         hangs = Ending(outcome="hangs", reason="a rank never finishes")
-        if self._has_hung:  # The launcher ended them, which looks like a crash or a lost peer.
+        if self._has_hung:  # The launcher ended the ranks, which looks like a crash.
             return [hangs]
         return answers + [hangs] * (self.count - len(answers))
 

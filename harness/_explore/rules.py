@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 
 from harness._base.schema import Frozen, OneOrMore, UserWritten
 from harness._catalogue.fields import Line
+from harness._rules.effect import SideOutcome, effect_of
 
 CaseOutcome = Literal["right", "wrong", "raises", "hangs", "crashes"]
 MAX_RANKS = 8
@@ -17,6 +18,14 @@ _MAX_CODE = 100_000
 _CALLS_OF_A_WIDE_CAUSE = 5
 # If ranks end differently, the first of these is the cause and the others follow from it.
 _BY_BLAME: tuple[CaseOutcome, ...] = ("crashes", "raises", "hangs", "wrong", "right")
+# A case read as a repro whose symptom is a wrong result, and for which an exception is a refusal.
+_AS_A_REPRO: dict[CaseOutcome, SideOutcome] = {
+    "right": SideOutcome("passes"),
+    "wrong": SideOutcome("reproduces"),
+    "raises": SideOutcome("refused"),
+    "hangs": SideOutcome("differs"),
+    "crashes": SideOutcome("differs"),
+}
 
 
 def _python(code: str) -> str:
@@ -51,7 +60,7 @@ class Ending(Frozen):
     """How a case ended on one release."""
 
     outcome: CaseOutcome
-    error: str = ""  # If it raises: the exception, without what differs from case to case.
+    error: str = ""  # For `raises`: the exception, without what differs from case to case.
     reason: str = ""
 
     def is_like(self, other: "Ending") -> bool:
@@ -74,10 +83,8 @@ class Trial(Frozen):
 
     @property
     def is_worse(self) -> bool:
-        """Tell whether it was right and no longer is, or went from an error to a wrong result."""
-        if self.before.outcome == "right":
-            return self.after.outcome != "right"
-        return self.after.outcome == "wrong" and not self.is_wrong_on_both
+        old, new = (_AS_A_REPRO[side.outcome] for side in (self.before, self.after))
+        return effect_of(old, new) == "breaks"
 
     @property
     def is_wrong_on_both(self) -> bool:
@@ -106,9 +113,9 @@ class FoundFailure(Frozen):
     """One cause, with its smallest case."""
 
     trial: Trial
-    calls: tuple[str, ...]  # Those that showed it, the trial's first.
+    calls: tuple[str, ...]  # The calls that showed the failure, the trial's first.
     draft: str | None = None
-    known_as: str | None = None  # The repro of the catalogue that has it.
+    known_as: str | None = None  # The catalogue's repro of this failure.
     was_told: bool = False  # On an earlier night.
 
     @property
@@ -116,7 +123,7 @@ class FoundFailure(Frozen):
         return self.trial.is_worse and not (self.known_as or self.was_told)
 
     def explains(self, trial: Trial) -> bool:
-        """Tell whether a trial that has not been shrunk can be taken to have its cause."""
+        """Tell whether a trial that has not been shrunk can be taken to have this cause."""
         if not self.trial.explains(trial):
             return False
         if trial.call in self.calls:
@@ -134,7 +141,7 @@ class FoundFailure(Frozen):
         return self.model_copy(update={"calls": tuple(dict.fromkeys((*self.calls, call)))})
 
     def _covers_area_of(self, trial: Trial) -> bool:
-        """Tell whether it may stand for a trial. An earlier night's must not hide another area."""
+        """Tell whether this finding may stand for a trial. A told one hides no other area."""
         return trial.area == self.trial.area or not self.was_told
 
 
@@ -160,7 +167,7 @@ class Exploration(NamedTuple):
     coverage: Sequence[Coverage]
     findings: Sequence[FoundFailure]
     unconfirmed: Sequence[Trial]  # Time ran out before they were shrunk and confirmed.
-    not_repeated: Sequence[Trial]  # They ended differently when they ran again.
+    not_repeated: Sequence[Trial]  # Run again, they failed too seldom, or on FROM as well.
     trouble: str | None = None  # Why the search ended early.
     was_interrupted: bool = False
 

@@ -36,7 +36,7 @@ def parts_of(call: str, case: Case) -> Parts:
     )
     if case.handoff:
         check = f'if "{WRITE}" not in sys.argv:\n    ' + check.replace("\n", "\n    ")
-    gap = "\n\n" * case.code.startswith(("def ", "class ", "@"))
+    gap = "\n\n" if case.code.startswith(("def ", "class ", "@")) else ""
     return Parts(
         _IMPORTS + case.setup, f"torch.manual_seed(0)\n{gap}{case.code}", check, case.timeout
     )

@@ -13,11 +13,10 @@ from pathlib import Path
 from harness._authoring.shrinking import temporary_cache
 from harness._base.errors import BrokenEnvironment, Cancelled, HarnessError, UsageError
 from harness._base.files import shown
-from harness._catalogue.header import Symptom
 from harness._catalogue.repro import Repro
 from harness._environments.interpreter import Interpreter
 from harness._environments.targets import Target
-from harness._explore.confirming import Confirmer, Suspect
+from harness._explore.confirming import Confirmed, Confirmer, Suspect
 from harness._explore.drafts import write_draft
 from harness._explore.family import Family
 from harness._explore.rules import (
@@ -31,7 +30,7 @@ from harness._explore.rules import (
 from harness._report.progress import Progress
 from harness._runner.executor import Executor
 
-_SHARE_TO_CONFIRM, _SECONDS_TO_CONFIRM = 0.25, 30  # No case is drawn in the lesser of these.
+_SHARE_TO_CONFIRM, _SECONDS_TO_CONFIRM = 0.25, 30  # The lesser is kept for confirming.
 _SHARE_FOR_WRONG_ON_BOTH = 0.3
 _TRIES_THAT_DO_NOT_REPEAT = 3  # Of one call and ending.
 _MAX_WAITING = 5000
@@ -91,7 +90,7 @@ def explore(
     began, was_interrupted = time.monotonic(), False
     with contextlib.ExitStack() as owned:
         for step in (executor.close, search.confirmer.close, executor.cancelled.set, timer.cancel):
-            owned.callback(step)  # They run in reverse.
+            owned.callback(step)  # The steps run in reverse.
         owned.enter_context(temporary_cache())
         try:
             search.confirmer.warm.start(2)
@@ -125,16 +124,16 @@ class _Search:
     def __init__(self, confirmer: Confirmer, request: Request) -> None:
         self.confirmer = confirmer
         self.runs = {family.name: _FamilyRun(family, request) for family in request.families}
-        self.waiting: list[Suspect] = []  # Those that are worse come first.
+        self.waiting: list[Suspect] = []  # The suspects that are worse come first.
         self.not_repeated: list[Trial] = []
         self._request = request
         self._findings = list(request.told)
-        self._symptoms: dict[Trial, Symptom | None] = {}
+        self._confirmed: dict[Trial, Confirmed] = {}
 
     def run(self, began: float, show: Callable[[int], None]) -> None:
         budget, on_wrong_on_both = self._request.budget, 0.0
         last_draw = began + budget - min(budget * _SHARE_TO_CONFIRM, _SECONDS_TO_CONFIRM)
-        # One that has been fixed is forgotten, so that it is news if it comes back.
+        # A told finding that has been fixed is forgotten, so that its return is news.
         self._findings = [f for f in self._findings if self.confirmer.repeats_alone(f.trial)]
         while True:
             now = time.monotonic()
@@ -157,8 +156,8 @@ class _Search:
         findings = []
         for finding in self._findings:
             if not (finding.known_as or finding.was_told):
-                symptom = self._symptoms[finding.trial]
-                path = write_draft(finding, symptom, sides, self._request.drafts)
+                _, symptom, attempts = self._confirmed[finding.trial]
+                path = write_draft(finding, symptom, attempts, sides, self._request.drafts)
                 finding = finding.model_copy(update={"draft": shown(path)})
             findings.append(finding)
         return findings
@@ -187,7 +186,7 @@ class _Search:
             self._findings[same[0]] = self._findings[same[0]].with_call(trial.call)
         else:
             self._findings.append(confirmed.finding)
-            self._symptoms[confirmed.finding.trial] = confirmed.symptom
+            self._confirmed[confirmed.finding.trial] = confirmed
         self.waiting = [each for each in self.waiting if not self._is_accounted_for(each.trial)]
 
     def _is_accounted_for(self, trial: Trial) -> bool:

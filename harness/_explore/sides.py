@@ -32,7 +32,7 @@ class Sides:
     def run(self, call: str, case: Case) -> tuple[Ending, Ending]:
         """Return how a case ends on FROM and on TO. Both read what a handoff writes on FROM."""
         parts, both = parts_of(call, case), self._of(case.ranks)
-        args = [READ] * case.handoff
+        args = [READ] if case.handoff else []
         with self._folders() as folders:
             if case.handoff:
                 written = both[0].run(parts, folders[0], [WRITE])

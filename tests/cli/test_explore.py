@@ -1,6 +1,7 @@
 """`repro explore`, on two environments that share a real torch and differ in a team's library."""
 
 import json
+import re
 import shutil
 import signal
 from types import SimpleNamespace
@@ -48,6 +49,9 @@ def hanging(tensor):
 def racing(tensor):
     return healthy(tensor) + (os.urandom(1)[0] < 60)
 
+def sometimes(tensor):
+    return healthy(tensor) + (IS_NEW and dist.get_rank() == 0 and os.urandom(1)[0] < 154)
+
 def refusing(message):
     def call(tensor):
         if IS_NEW:
@@ -65,7 +69,7 @@ CALLS = ["team." + name for name in {names!r}.split()]
 
 @st.composite
 def cases(draw, call):
-    size = draw(st.integers(1, 9)) if call in ("team.halved", "team.racing") else 3
+    size = draw(st.integers(1, 9)) if call in ("team.halved", "team.racing", "team.sometimes") else 3
     code = [
         f"inputs = torch.randn(2, {{size}}, dtype=torch.float64)",
         f"got, expected = {{call}}(inputs[dist.get_rank()].clone()), inputs.mean(0)",
@@ -149,6 +153,24 @@ def test_a_repro_that_has_the_error_on_both_sides_hides_nothing(tmp_path, torch_
     project.add("always", keys, code)
     found = explore(project, "old", "new", "--family=ours.py")
     assert (found.status, len(found.findings), found.known) == (1, 1, []), found.output
+
+
+def test_neither_chance_nor_a_repro_that_only_names_the_call_hides_a_wrong_result(
+    tmp_path, torch_python
+):
+    project = team_project(tmp_path, torch_python, "sometimes silenced")
+    for name, symptom in [("other", "match = 'another cause'"), ("any", "match = 'close'")]:
+        keys = f"""
+            ranks = 1
+            symptom = {{raises = "AssertionError", {symptom}}}
+            trigger = {{uses = "team.silenced()"}}
+        """
+        project.add(name, keys, "import team\nassert not team.IS_NEW, 'another cause, close by'")
+    found = explore(project, "old", "new", "--family=ours.py")
+    drafts = {each["calls"][0]: (tmp_path / each["draft"]).read_text() for each in found.findings}
+    assert (found.status, set(drafts)) == (1, {"team.sometimes", "team.silenced"}), found.output
+    assert int(re.search(r"attempts = (\d+)", drafts["team.sometimes"])[1]) >= 6  # 0.4 ** 6 < 1%
+    assert "attempts" not in drafts["team.silenced"]
 
 
 def test_a_known_error_is_no_news_in_another_operator_that_its_trigger_names(

@@ -46,11 +46,13 @@ def trial(before, after):
     return Trial(family="f", call="c", case=Case(code="pass"), **ends)
 
 
-def test_worse_is_a_right_result_lost_or_an_error_gone_silent():
-    worse = {(a, b) for a in OUTCOMES for b in OUTCOMES if trial(a, b).is_worse}
-    errors = ("raises", "hangs", "crashes")
-    assert worse == {("right", "wrong")} | {("right", e) for e in errors} | {
-        (e, "wrong") for e in errors
+def test_worse_is_any_other_failure_but_an_exception_in_the_place_of_one():
+    assert {a: {b for b in OUTCOMES if trial(a, b).is_worse} for a in OUTCOMES} == {
+        "right": {"wrong", "raises", "hangs", "crashes"},
+        "wrong": {"hangs", "crashes"},
+        "raises": {"wrong", "hangs", "crashes"},
+        "hangs": {"wrong"},
+        "crashes": {"wrong"},
     }
 
 

@@ -91,7 +91,7 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
     is_inference = draw(SOMETIMES)
     is_stacked = name == "all_gather_into_tensor" and draw(SOMETIMES)
 
-    group = ", group=group" * is_subgroup
+    group = ", group=group" if is_subgroup else ""
     is_list = like in (LIST, PARTS)
     like, expected = ("inputs", "inputs") if is_stacked else (like, expected)
     # If only its irecv is refused, a batch leaves an isend behind for the next case.
@@ -102,11 +102,10 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
     if name in OTHERS:
         lines = OTHERS[name].format(buffer=buffer, group=group).split("\n")
     else:
-        options = group + ", async_op=True" * is_async
+        options, wait = (f"{group}, async_op=True", ".wait()") if is_async else (group, "")
         lines = [
             f"got = {buffer}",
-            f"dist.{name}({arguments.format(op=f'dist.ReduceOp.{op}')}{options})"
-            + ".wait()" * is_async,
+            f"dist.{name}({arguments.format(op=f'dist.ReduceOp.{op}')}{options}){wait}",
             f"expected = {expected.format(reduced=reduced)}",
         ]
     mine = f"mine = {LAYOUTS[given].format('inputs[me]')}"
@@ -135,7 +134,7 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
     }
     return {
         "setup": f"import functools\nmembers = {members}"
-        + "\ngroup = dist.new_group(members)" * is_subgroup,
+        + ("\ngroup = dist.new_group(members)" if is_subgroup else ""),
         "code": "\n".join(
             [
                 f"size, root = {size}, {root}" if "root" in body else f"size = {size}",

@@ -112,7 +112,7 @@ MIDDLES = {
 
 @st.composite
 def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
-    meshes = [(2,), (2,), (2,), (3,), *[(2, 1), (2, 2)] * (call != DDP)]
+    meshes = [(2,), (2,), (2,), (3,), *([] if call == DDP else [(2, 1), (2, 2)])]
     mesh, width = draw(st.sampled_from(meshes)), draw(st.sampled_from([6, 5, 1]))
     middle = draw(st.sampled_from(["", "", *MIDDLES]))
     second = draw(
@@ -144,8 +144,8 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
             f"{u} = FullyShardedDataParallel({u}{arguments})" for u in ("model.middle", "model")
         ]
 
-    value = ".value" * ("a dataclass as output" in on)
-    first = "first" + ", extra=True" * ("a layer that is often unused" in on)
+    value = ".value" if "a dataclass as output" in on else ""
+    first = "first, extra=True" if "a layer that is often unused" in on else "first"
     losses = (f"model({batch}){value}.square().mean()" for batch in (first, "second"))
     optimizer = "torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)"
     if "ZeroRedundancyOptimizer" in on:
@@ -153,7 +153,7 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         optimizer = f"{zero} if parallel else {optimizer}"
     clip = "nn.utils.clip_grad_norm_(model.parameters(), 0.1)"
     clip = f"model.clip_grad_norm_(0.1) if parallel else {clip}" if call == FSDP1 else clip
-    code = _with_traits([*on, *["two micro-batches"] * bool(second)]).format(
+    code = _with_traits([*on, "two micro-batches"] if second else on).format(
         width=width,
         rows=2 * math.prod(mesh),
         ranks=math.prod(mesh),
@@ -163,23 +163,22 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         passes="\n        ".join(_passes(second, call, *losses)),
         dtype="torch.float32" if call == FSDP1 else "torch.float64",  # It clips only in float32.
         value=value,
-        clip=clip * ("clipping" in on),
-        zero="set_to_none=False" * ("zeroed gradients" in on),
+        clip=clip if "clipping" in on else "",
+        zero="set_to_none=False" if "zeroed gradients" in on else "",
         wrap="\n".join(wrap),
     )
     traits = [
         *(f"{t} in {evaluation}" if t == "an evaluation first" else t for t in on),
         middle,
         second,
-        "a 2-D mesh" * (len(mesh) > 1),
-        "uneven shards" * (call != DDP and width % mesh[-1] > 0),
-        strategy * (call == FSDP1 and strategy != "FULL_SHARD"),
+        "a 2-D mesh" if len(mesh) > 1 else "",
+        "uneven shards" if call != DDP and width % mesh[-1] else "",
+        strategy if call == FSDP1 and strategy != "FULL_SHARD" else "",
     ]
-    names = ', mesh_dim_names=("replicate", "shard")' * (len(mesh) > 1)
+    names = ', mesh_dim_names=("replicate", "shard")' if len(mesh) > 1 else ""
+    make_mesh = "" if call == DDP else f'\nmesh = init_device_mesh("cpu", {mesh}{names})'
     return {
-        "setup": SETUP
-        + IMPORTS[call]
-        + f'\nmesh = init_device_mesh("cpu", {mesh}{names})' * (call != DDP),
+        "setup": SETUP + IMPORTS[call] + make_mesh,
         "code": "\n".join(line for line in code.split("\n") if not line.isspace()),
         "ranks": math.prod(mesh),
         "traits": list(filter(None, traits)),

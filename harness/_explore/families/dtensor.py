@@ -179,7 +179,7 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         is_float = not maker
         # A dimension to shard, None to replicate, or -1 for Partial.
         options = st.sampled_from(
-            [None, *range(len(sizes)), *range(len(sizes)), *[-1, -1] * is_float]
+            [None, *range(len(sizes)), *range(len(sizes)), *([-1, -1] if is_float else [])]
         )
         layout = [draw(options) for _ in mesh]
         pieces += _pieces(sizes, layout, mesh)
@@ -191,7 +191,8 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         placements = ("Replicate()" if d is None else f"Shard({d + is_partial})" for d in layout)
         whole[name] = (maker or "torch.randn({}, dtype=torch.float64)").format(tuple(sizes))
         sharded[name] = f"distribute_tensor({name}, mesh, [{', '.join(placements)}])"
-        leaves += [name] * is_float
+        if is_float:
+            leaves.append(name)
     backward = backward and bool(leaves) and not call.endswith(".item")
     has_empty_shard = any(0 in lengths for lengths in pieces)
     traits |= {
@@ -209,15 +210,17 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
     # An earlier call with another number shows whether DTensor's cache mixes the two up.
     other_number = 2 if values.get(varied) == 1 else 1
     code = [
-        f"\n\ndef compute({plain}{', number' * twice}):",
+        f"\n\ndef compute({plain}{', number' if twice else ''}):",
         *(f"    {line}" for line in (*lines, *steps, f"return {result}\n\n")),
         *(f"{name} = {maker}" for name, maker in whole.items()),
         *(f"d{name} = {maker}" for name, maker in sharded.items()),
-        *(f"{each}.requires_grad_()" for name in leaves * backward for each in (name, f"d{name}")),
-        *[f"compute({spread}, {other_number})"] * twice,
-        f"expected = compute({plain}{last})",
-        f"got = compute({spread}{last})" + ".full_tensor()" * (not call.endswith(".item")),
     ]
+    if backward:
+        code += [f"{each}.requires_grad_()" for name in leaves for each in (name, f"d{name}")]
+    if twice:
+        code.append(f"compute({spread}, {other_number})")
+    gather = "" if call.endswith(".item") else ".full_tensor()"
+    code += [f"expected = compute({plain}{last})", f"got = compute({spread}{last}){gather}"]
     if backward:
         code += [
             "expected.sin().sum().backward()",

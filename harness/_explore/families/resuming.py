@@ -105,18 +105,19 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         weights = (
             '[{"params": list(model.parameters())[i::2], "lr": 0.1 / (i + 1)} for i in (0, 1)]'
         )
-    job = "model, optimizer" + ", scheduler" * bool(scheduler)
+    job = "model, optimizer, scheduler" if scheduler else "model, optimizer"
+    metric = "1.0" if scheduler == "ReduceLROnPlateau" else ""
     save, load = _save_and_load(call, scheduler, wrapper, flat, background)
     code = CODE.format(
         job=job,
-        freeze="model[0].requires_grad_(False)" * frozen,
+        freeze="model[0].requires_grad_(False)" if frozen else "",
         wrap=WRAPPERS[wrapper][1],
         optimizer=f"{optimizer}({weights}, lr=0.1{OPTIMIZERS[optimizer]})",
-        scheduler=f", lr_scheduler.{scheduler}({SCHEDULERS[scheduler]})" * bool(scheduler),
-        step=f"scheduler.step({'1.0' * (scheduler == 'ReduceLROnPlateau')})" * bool(scheduler),
+        scheduler=f", lr_scheduler.{scheduler}({SCHEDULERS[scheduler]})" if scheduler else "",
+        step=f"scheduler.step({metric})" if scheduler else "",
         stop=0 if early else 3,
-        writes='"--read" not in sys.argv and ' * handoff,
-        reads='"--write" not in sys.argv and ' * handoff,
+        writes='"--read" not in sys.argv and ' if handoff else "",
+        reads='"--write" not in sys.argv and ' if handoff else "",
         save=textwrap.indent("\n".join(save), "    "),
         load=textwrap.indent("\n".join(load), "    "),
     )
@@ -132,13 +133,13 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         "another number of ranks": writers != readers,
         "a checkpoint from the old release": handoff,
     }
-    uses = [
-        f"torch.optim.{optimizer}",
-        *[f"torch.optim.lr_scheduler.{scheduler}"] * bool(scheduler),
-    ]
-    uses += ["torch.distributed.checkpoint.state_dict.get_state_dict"] * (call != TORCH)
-    uses += ["torch.save"] * (call != DCP)
-    uses += ["torch.distributed.fsdp.fully_shard"] * (wrapper == "FSDP2")
+    uses = {
+        f"torch.optim.{optimizer}": True,
+        f"torch.optim.lr_scheduler.{scheduler}": scheduler,
+        "torch.distributed.checkpoint.state_dict.get_state_dict": call != TORCH,
+        "torch.save": call != DCP,
+        "torch.distributed.fsdp.fully_shard": wrapper == "FSDP2",
+    }
     return {
         "setup": SETUP.format(
             imports=WRAPPERS[wrapper][0], writers=list(range(writers)), readers=list(range(readers))
@@ -146,7 +147,7 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         "code": "\n".join(line for line in code.split("\n") if not line.isspace()),
         "ranks": max(writers, readers),
         "traits": [trait for trait, holds in traits.items() if holds],
-        "uses": uses,
+        "uses": [name for name, holds in uses.items() if holds],
         "handoff": handoff,
     }
 
@@ -154,8 +155,8 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
 def _save_and_load(
     call: str, scheduler: str, wrapper: str, flat: bool, background: bool
 ) -> tuple[list[str], list[str]]:
-    option = "full_state_dict" if call == FULL else "flatten_optimizer_state_dict" * flat
-    options = f", options=StateDictOptions({option}=True)" * bool(option)
+    option = "full_state_dict" if call == FULL else "flatten_optimizer_state_dict" if flat else ""
+    options = f", options=StateDictOptions({option}=True)" if option else ""
     if call == TORCH:
         get = ['state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}']
         put = [f'{name}.load_state_dict(state["{name}"])' for name in ("model", "optimizer")]

@@ -9,7 +9,7 @@ import signal
 import socket
 import struct
 import time
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -128,17 +128,27 @@ def wake_time(pid: int) -> float | None:
     return None
 
 
-def confine_listeners(port: int) -> None:
-    """Make this process's listeners on `port` accept connections only from loopback."""
-    for name in os.listdir("/proc/self/fd"):
-        with contextlib.suppress(OSError):
-            candidate = socket.socket(fileno=int(name))
-            try:
-                if (
-                    candidate.family in (socket.AF_INET, socket.AF_INET6)
-                    and candidate.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
-                    and candidate.getsockname()[1] == port
-                ):
-                    candidate.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-            finally:
-                candidate.detach()
+def listeners() -> dict[int, int]:
+    """Return the port of each TCP socket on which this process listens, by its descriptor."""
+    ports = {}
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with contextlib.suppress(OSError), _borrowed(descriptor) as found:
+            is_tcp = found.family in (socket.AF_INET, socket.AF_INET6)
+            if is_tcp and found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
+                ports[descriptor] = found.getsockname()[1]
+    return ports
+
+
+def tie_to_loopback(descriptor: int) -> None:
+    """Make a listener accept connections only from loopback. That takes Linux 5.7, or root."""
+    with contextlib.suppress(OSError), _borrowed(descriptor) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+
+
+@contextlib.contextmanager
+def _borrowed(descriptor: int) -> Iterator[socket.socket]:
+    found = socket.socket(fileno=descriptor)
+    try:
+        yield found
+    finally:
+        found.detach()

@@ -1,4 +1,4 @@
-"""The rendezvous store of an attempt: on loopback only, and up before a peer connects.
+"""torch's stores: on loopback only, and the attempt's own up before a peer connects.
 
 Left alone, rank 0 listens on every interface, and a peer that comes first loses up to a second
 in back-off. So when the script asks for the store, rank 0 first starts a multi-tenant server
@@ -8,10 +8,12 @@ that torch then shares. Like the store of torchrun's agent, it outlives the proc
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import os
 import socket
 import sys
+import threading
 import time
 from typing import Any, Iterator
 
@@ -35,7 +37,52 @@ def bound_socket(port: int) -> socket.socket:
     return bound
 
 
-def keep_on_loopback(our_port: int) -> None:
+def keep_on_loopback(distributed: Any) -> None:
+    """Confine each store that is served for localhost. torch would listen on every interface."""
+    if not hasattr(distributed, "TCPStore"):
+        return
+    construct = distributed.TCPStore.__init__
+
+    @functools.wraps(construct)
+    def construct_confined(store: Any, *args: Any, **kwargs: Any) -> None:
+        asked = {**dict(zip(("host_name", "port", "world_size", "is_master"), args)), **kwargs}
+        is_local = asked.get("is_master") and asked.get("host_name") in (
+            LOOPBACK,
+            "localhost",
+            "::1",
+        )
+        with _confining(asked.get("port")) if is_local else contextlib.nullcontext():
+            construct(store, *args, **kwargs)
+
+    distributed.TCPStore.__init__ = construct_confined
+
+
+@contextlib.contextmanager
+def _confining(port: int | None) -> Iterator[None]:
+    """Tie a new listener to loopback as soon as it appears: a store may wait for its clients."""
+    earlier, ended = linux.listeners(), threading.Event()
+
+    def confine() -> bool:
+        new = [fd for fd, its in linux.listeners().items() - earlier.items() if port in (0, its)]
+        for descriptor in new:
+            linux.tie_to_loopback(descriptor)
+        return bool(new)
+
+    def watch() -> None:
+        while not (ended.wait(0.001) or confine() or port in earlier.values()):
+            pass
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        confine()
+        watcher.join()
+
+
+def serve_early(our_port: int) -> None:
     rendezvous: Any = sys.modules.get("torch.distributed.rendezvous")
     create = getattr(rendezvous, "_create_c10d_store", None)
     if create is None:
@@ -53,7 +100,6 @@ def keep_on_loopback(our_port: int) -> None:
                 # Whatever fails here fails again below, in torch's own words.
                 with contextlib.suppress(Exception):
                     _servers.append(_serve(rendezvous.TCPStore, our_port, backend))
-                    linux.confine_listeners(our_port)  # For a release that made its own socket.
         return create(*args, **kwargs)
 
     rendezvous._create_c10d_store = create_store

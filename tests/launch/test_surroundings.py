@@ -64,27 +64,43 @@ def test_surroundings_are_torchruns(on_torch, torch_python, tmp_path, monkeypatc
     assert not os.path.exists(first["cwd"]) and not os.path.exists(first["tmp"])
 
 
-def test_the_store_listens_on_loopback_only(on_torch):
-    ran = on_torch(
-        "",
-        GLOO,
-        """
-        import socket
-        for name in os.listdir("/proc/self/fd"):
-            try:
-                found = socket.socket(fileno=os.dup(int(name)))
-            except OSError:
-                continue
-            listens = found.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
-            if listens and found.family != socket.AF_UNIX:
-                device = found.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16)
-                assert found.getsockname()[0] == "127.0.0.1" or device == b"lo\\0"
-                print(found.getsockname()[1] == int(os.environ["MASTER_PORT"]))
-        dist.barrier()
-        """,
-    )
-    assert ran.outcome == "passes"
-    assert "True" in ran.ranks[0].output
+OWN_STORES = """
+import os, socket, subprocess, sys, threading, time
+import torch.distributed as dist
+
+def are_confined():
+    found = {}
+    for name in os.listdir("/proc/self/fd"):
+        try:
+            each = socket.socket(fileno=os.dup(int(name)))
+        except OSError:
+            continue
+        listens = each.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)
+        if listens and each.family != socket.AF_UNIX:
+            host, port = each.getsockname()[:2]
+            device = each.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16)
+            found[port] = host == "127.0.0.1" or device == b"lo\\0"
+    return found
+
+def join_once_confined(earlier):
+    while not (new := [port for port, ok in are_confined().items() if ok and port not in earlier]):
+        time.sleep(0.01)
+    dist.TCPStore("127.0.0.1", new[0], 2)
+
+if "child" not in sys.argv:
+    dist.init_process_group("gloo")
+    assert int(os.environ["MASTER_PORT"]) in are_confined()
+    subprocess.run([sys.executable, __file__, "child"], check=True)
+alone = dist.TCPStore(host_name="localhost", port=0, is_master=True)
+threading.Thread(target=join_once_confined, args=[are_confined()]).start()
+waiting = dist.TCPStore("127.0.0.1", 0, 2, True)
+assert {alone.port, waiting.port} <= set(are_confined()) and all(are_confined().values())
+"""
+
+
+def test_every_store_of_a_script_and_its_children_listens_on_loopback_only(on_torch):
+    ran = on_torch("ranks = 1\ntimeout = 120", OWN_STORES)
+    assert ran.outcome == "passes", ran.reason
 
 
 def test_no_peer_can_connect_to_a_socket_that_torch_may_yet_refuse():

@@ -26,8 +26,8 @@ from harness._rules.printed_warnings import warnings_in
 _ATTEMPTS_TO_EXCUSE = 30
 _QUICK_RETRIES = 2
 # torch's teardown has rare races, so a failure after the last line must happen this often, and
-# in most attempts, before it counts.
-_LATE_FAILURES_TO_COUNT = 3
+# in most attempts, before it counts. In an upgrade, `late_failures.py` decides instead.
+LATE_FAILURES_TO_COUNT = 3
 _MAX_NOTES = 8
 _MAX_MESSAGE = 2000
 _MAX_FRAMES = 40
@@ -80,8 +80,8 @@ class Tally(Frozen):
     @property
     def needs_a_retry(self) -> bool:
         """Tell whether an undeclared failure has hardly had the chance to repeat."""
-        is_doubtful = self.may_be_chance or (self.late and not self.failures)
-        return bool(is_doubtful) and self.passes + self.refused < _QUICK_RETRIES
+        is_late = 0 < self.late < LATE_FAILURES_TO_COUNT and not self.failures
+        return (self.may_be_chance or is_late) and self.passes + self.refused < _QUICK_RETRIES
 
     @property
     def outcome(self) -> Outcome:
@@ -163,6 +163,15 @@ class Attempt:
         return Attempt.of(observation, None, fresh=self.fresh, seconds=self.seconds)
 
 
+class LateFailures(Frozen):
+    """The attempts that failed only after the last line, whether or not they count."""
+
+    outcome: Outcome
+    evidence: Evidence  # Of the first.
+    warm: int = 0
+    fresh: int = 0
+
+
 class Attempts(Frozen):
     """All the attempts at one script, or at one of its remedies, in one environment."""
 
@@ -170,8 +179,9 @@ class Attempts(Frozen):
     fresh: Tally = Field(default_factory=Tally)
     evidence: dict[Outcome, Evidence] = Field(default_factory=dict)  # The first of each outcome.
     seconds: float = 0
+    late: LateFailures | None = None
     late_reason: str | None = None  # The first failure after the last line.
-    late_counts: bool = False  # Such failures have repeated.
+    late_counts: bool = False  # The tallies hold such failures under their outcome.
     died: bool = False  # In every attempt. See `Attempt.died`.
     keeper_was_killed: bool = False
     with_new_seeds: int = 0  # How many warm passes had new hash seeds. See `Attempt.has_new_seeds`.
@@ -192,31 +202,46 @@ class Attempts(Frozen):
         )
 
     def plus(self, attempt: Attempt) -> "Attempts":
-        tally, evidence = self.fresh if attempt.fresh else self.warm, dict(self.evidence)
-        late = tally.late + 1
-        repeats = late >= _LATE_FAILURES_TO_COUNT and late > tally.passes
-        late_counts = self.late_counts or (attempt.is_late and repeats)
-        if attempt.is_late and not late_counts:
+        kind = "fresh" if attempt.fresh else "warm"
+        tally, evidence, late = getattr(self, kind), dict(self.evidence), self.late
+        if attempt.is_late:
+            late = late or LateFailures(outcome=attempt.outcome, evidence=attempt.evidence)
+            late = late.model_copy(update={kind: getattr(late, kind) + 1})
+        if attempt.is_late and not self.late_counts:
             tally += Tally(late=1)
         else:
-            # Once late failures count, those that were held back count too.
-            earlier = tally.late if attempt.is_late else 0
-            tally += Tally(late=-earlier, **{attempt.outcome: earlier + 1})
+            tally += Tally.of([attempt.outcome])
             first = evidence.get(attempt.outcome, attempt.evidence)
             notes = tuple(dict.fromkeys(first.notes + attempt.evidence.notes))[:_MAX_NOTES]
             evidence[attempt.outcome] = first.model_copy(update={"notes": notes})
-        return Attempts(
+        attempts = Attempts(
             warm=self.warm if attempt.fresh else tally,
             fresh=tally if attempt.fresh else self.fresh,
             evidence=evidence,
             seconds=self.seconds + attempt.seconds,
             late_reason=self.late_reason or (attempt.reason if attempt.is_late else None),
-            late_counts=late_counts,
+            late=late,
+            late_counts=self.late_counts,
             died=attempt.died and (self.died or not self.total.attempts),
             keeper_was_killed=self.keeper_was_killed or attempt.observation.keeper_was_killed,
             with_new_seeds=self.with_new_seeds
             + (attempt.has_new_seeds and attempt.outcome == "passes"),
         )
+        is_usual = tally.late >= LATE_FAILURES_TO_COUNT and tally.late > tally.passes
+        return attempts.with_late(counts=True) if is_usual else attempts
+
+    def with_late(self, *, counts: bool) -> "Attempts":
+        """Return the attempts with every failure after the last line counted, or with none."""
+        if (late := self.late) is None or counts == self.late_counts:
+            return self
+        sign, outcome = 1 if counts else -1, late.outcome
+        warm = self.warm + Tally(late=-sign * late.warm, **{outcome: sign * late.warm})
+        fresh = self.fresh + Tally(late=-sign * late.fresh, **{outcome: sign * late.fresh})
+        evidence = {outcome: late.evidence, **self.evidence}
+        if not getattr(warm + fresh, outcome):
+            del evidence[outcome]
+        update = {"warm": warm, "fresh": fresh, "evidence": evidence, "late_counts": counts}
+        return self.model_copy(update=update)
 
     @property
     def total(self) -> Tally:

@@ -11,6 +11,7 @@ from harness._rules.effect import (
     effect_of,
     remedies_that_stopped_passing,
 )
+from harness._rules.late_failures import comparisons
 from harness._rules.measurement import Measurement
 from harness._rules.policy import Policy
 from harness._rules.proof import attempts_to_prove, clean_attempts, first_fix
@@ -24,6 +25,14 @@ _CHANGES: dict[Effect, Change] = {"breaks": "worse", "fixes": "better", "missing
 
 def judge(state: ReproState) -> dict[str, Result]:
     """Return the result of each environment. A change that is not confirmed is `missing`."""
+    for compared in comparisons(state.measurements, state.policy):
+        side = state.measurements[compared.side]
+        if compared.is_unsettled and side.trial.late_note and compared.side != state.policy.current:
+            why = (
+                f"{side.trial.late_note}. That never happened on {compared.other}, but the "
+                "attempts are too few to rule out chance; raise attempts"
+            )
+            state = state.plus(side.without_answer(why))
     # Withdrawing one measurement can make a flip of its two neighbours, so look again.
     while True:
         baselines = {name: baseline_of(each, state) for name, each in state.measurements.items()}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from harness._catalogue.repro import Repro
+from harness._rules.late_failures import weighed
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import OBSERVED
 from harness._rules.policy import Policy
@@ -22,7 +23,7 @@ class ReproState:
     def plus(self, *measurements: Measurement) -> "ReproState":
         """Return the state with these measurements added, or replacing their environments' own."""
         added = {each.environment: each for each in measurements}
-        return replace(self, measurements={**self.measurements, **added})
+        return replace(self, measurements=weighed({**self.measurements, **added}, self.policy))
 
     def measured_on(self, platform: str | None) -> Mapping[str, Record]:
         """Return what this run says of each environment of a platform. Errors say nothing."""

@@ -14,6 +14,7 @@ from harness._rules.confirmation import (
     needs_fresh_attempt,
     remedy_needs_fresh_attempt,
 )
+from harness._rules.late_failures import comparisons
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import DECLARED_FAILURES, FAILURES
 from harness._rules.proof import (
@@ -27,6 +28,7 @@ from harness._rules.records import BuildOutcome
 from harness._rules.state import ReproState
 
 _ATTEMPTS_AT_A_CANARY = 17  # So many miss a failure of one in four less than once in a hundred.
+_ATTEMPTS_TO_COMPARE_RATES = 120  # Enough to tell one late failure in ten from none.
 # Attempts that only add certainty stop when a measurement has taken this long.
 _SECONDS_FOR_A_CANARY = 20
 _SECONDS_FOR_CERTAINTY = 120
@@ -78,6 +80,10 @@ def _steps(measurement: Measurement, state: ReproState) -> Iterator[Step]:
             yield Step(name, True, only_for_seeds=lacks_only_seeds(measurement, baseline, header))
         if trial.outcome == "passes" and _needs_more_passes(measurement, baseline, state):
             yield Step(name)
+        has_time = trial.seconds < _SECONDS_FOR_CERTAINTY
+        if has_time and trial.total.attempts < _ATTEMPTS_TO_COMPARE_RATES:
+            compared = comparisons(state.measurements, state.policy)
+            yield from (Step(name, each.fresh) for each in compared if each.lacks_attempts_on(name))
     for remedy in header.remedy if trial.outcome in DECLARED_FAILURES and not is_bisect else ():
         yield from _first_steps(Step(name, remedy=remedy), measurement.attempts_at(remedy), wanted)
         if remedy_needs_fresh_attempt(measurement, remedy, baseline, header):

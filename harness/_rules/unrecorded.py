@@ -4,6 +4,7 @@ from packaging.version import Version
 
 from harness._rules.baseline import baseline_of
 from harness._rules.from_ledger import recalled
+from harness._rules.late_failures import comparisons
 from harness._rules.outcome import DECLARED_FAILURES
 from harness._rules.proof import lacks_proof
 from harness._rules.records import Record
@@ -33,4 +34,5 @@ def is_needed_for_a_flip(state: ReproState, platform: str, environment: str) -> 
     measurement = recalled(state, platform, environment)
     state = state.plus(measurement)
     is_a_side = new_flips(measurement, baseline_of(measurement, state))
-    return bool(is_a_side and next_step(state, [environment]))
+    has_rates = any(comparisons(state.measurements, state.policy))  # Records hold no such rate.
+    return has_rates or bool(is_a_side and next_step(state, [environment]))

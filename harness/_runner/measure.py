@@ -32,7 +32,8 @@ def measure(
         attempt = _attempt(state, step, executor)
         if versions != state.repro.versions_now():
             attempt = attempt.without_answer("it was edited during the run; run it again")
-        if attempt.outcome not in measurement.attempts_at(step.remedy).evidence:
+        so_far = measurement.attempts_at(step.remedy)
+        if attempt.outcome not in so_far.evidence and not (attempt.is_late and so_far.late):
             attempt = _with_saved_logs(attempt, state.repro, step, folder)
         state = state.plus(measurement.plus(attempt, step.remedy))
     return state

@@ -63,6 +63,48 @@ def test_a_failure_after_the_last_line_counts_only_if_it_is_usual(rate, effect):
     assert effects(WITH_SYMPTOM, outcome, copies=100)[effect] >= 98
 
 
+def late_at(rates):
+    return lambda side, luck: "late" if luck < rates[side] else "passes"
+
+
+@pytest.mark.parametrize(("old", "new", "least"), [(0, 10 / 27, 39), (0, 1, 40), (0.1, 0.7, 39)])
+def test_failing_at_exit_more_often_than_before_breaks(old, new, least):
+    assert effects(CANARY, late_at({OLD: old, NEW: new}), copies=40)["breaks"] >= least
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.37, 0.6, 0.9, 1])
+@pytest.mark.parametrize("header", [CANARY, WITH_SYMPTOM])
+def test_a_teardown_race_that_both_sides_have_raises_no_alarm(header, rate):
+    found = effects(header, late_at({OLD: rate, NEW: rate}), copies=30)
+    assert set(found) <= {"passes", "remains"}
+
+
+def upgrade_with(outcomes_on_new, **new_fields):
+    outcomes = iter(outcomes_on_new)
+    state = state_with(CANARY, {}, Policy("upgrade", OLD, (NEW,)))
+    for measurement in (unmeasured(state, OLD), unmeasured(state, NEW, **new_fields)):
+        state = measured_as_asked(
+            state.plus(measurement),
+            lambda step: next(outcomes, "passes") if step.environment == NEW else "passes",
+        )
+    return judge(state)[NEW]
+
+
+@pytest.mark.parametrize("position", [0, 1, 9])
+def test_one_stray_abort_at_exit_is_a_note(position):
+    result = upgrade_with(["passes"] * position + ["late"])
+    assert (result.effect, result.change, len(result.notes)) == ("passes", "same", 1)
+
+
+def test_crashes_at_exit_leave_the_question_open_if_time_runs_out():
+    trial = Attempts(seconds=600)
+    for outcome in ["passes", "late"] * 3 + ["passes"]:
+        trial = trial.plus(attempt_with(outcome, fresh=True))
+    result = upgrade_with([], trial=trial)
+    assert (result.effect, result.change) == ("missing", "missing")
+    assert "in 3 of 7 attempts" in result.reason
+
+
 def test_an_undeclared_failure_that_was_seen_is_excused_only_by_thirty_clean_attempts():
     attempts = Attempts().plus(attempt_with("differs", fresh=False))
     for _ in range(30):

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness._catalogue.triggers import Trigger
+from harness._catalogue.triggers import Trigger, Variable
 from harness._code.patterns import Hit
 from harness._rules.finding import Site
 
@@ -69,15 +69,15 @@ class TextSearch:
             yield from ((key, found.start()) for found in regex.finditer(text))
 
     def _find_variables(self, start: Site, source: str, *, only: str) -> None:
-        for variable in self._variables:
-            name, _, wanted = variable.partition("=")
-            if name not in only:
+        for written in self._variables:
+            variable = Variable.of(written)
+            if variable.name not in only:
                 continue
-            # The value, if it is a literal that is assigned: NAME=x, NAME: x, ["NAME"] = "x".
-            regex = re.compile(rf"""\b{name}\b(?:["']?\]?\s*[=:,]\s*(["']?)([\w.-]+))?""")
+            regex, doubt = variable.mention, f"{variable.name} is {variable.value}"
             for number, line in enumerate(_COMMENT.sub("", source).split("\n"), 1):
                 if found := regex.search(line):
-                    is_literal = found[2] and (found[1] or source is only)
-                    if not wanted or not is_literal or found[2].lower() == wanted.lower():
-                        doubt = f"{name} is {wanted}" if wanted and not is_literal else None
-                        self.hits[variable].append(Hit(start._replace(line=number), doubt))
+                    is_literal = found["value"] and (found["quote"] or source is only)
+                    if not is_literal or variable.accepts(found["value"]):
+                        is_open = variable.value and not is_literal
+                        hit = Hit(start._replace(line=number), doubt if is_open else None)
+                        self.hits[written].append(hit)

@@ -86,10 +86,7 @@ def _subclasses(trigger: Trigger, search: Search) -> Iterator[Hit]:
             continue
         for definition, conditions in definitions:
             optional = definition.conditional_methods
-            defined = definition.methods - optional
-            if definition.methods.issuperset(trigger.overrides) and defined.isdisjoint(
-                trigger.inherits
-            ):
+            if trigger.fits_class(definition.methods, optional):
                 open_ones = sorted(optional & {*trigger.overrides, *trigger.inherits})
                 doubt = f"the `if` around {open_ones[0]} goes that way" if open_ones else None
                 yield Hit(definition.site, doubt, conditions)

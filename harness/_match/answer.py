@@ -6,6 +6,7 @@ from typing import Any
 
 from harness._base.files import shown
 from harness._base.terminal import say
+from harness._base.versions import without_label
 from harness._base.words import Colour
 from harness._catalogue.discovery import bundled_catalogue, default_catalogue
 from harness._logs.report import Cause, Report
@@ -102,7 +103,9 @@ def _details(match: Match, torch: str | None) -> Iterator[str]:
         is_refused = "refused" in match.known.outcomes_on(torch)
         other = "it is refused there" if is_refused else "not known"
         state = {True: "it reproduces there", False: "it passes there", None: other}
-        yield f"torch {torch}: {state[match.reproduces_on_torch]}"
+        others = {str(r.release) for r in match.known.answering(torch)} - {without_label(torch)}
+        source = f", going by {', '.join(sorted(others))}" if others else ""
+        yield f"torch {torch}: {state[match.reproduces_on_torch]}{source}"
     yield from _remedies(match)
     yield _more(match)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from harness._catalogue.patterns import Pattern, parse_pattern
-from harness._catalogue.triggers import Trigger
+from harness._catalogue.triggers import Trigger, Variable
 from harness._logs.report import Report
 
 _EACH_END = 100_000  # Characters. A job says what it is at the start, and fails at the end.
@@ -62,18 +62,24 @@ class Context:
         written = [
             *(_word(method) for method in trigger.overrides),
             *([rf"except\b.{{0,80}}{trigger.catches}"] if trigger.catches else []),
-            *([_word(trigger.variable.partition("=")[0])] if trigger.variable else []),
             *([trigger.text] if trigger.text else []),
         ]
         other_backend = {"gloo": "nccl", "nccl": "gloo"}.get(trigger.backend or "")
         return (
             all(map(self._shows_use, trigger.patterns))
             and (not trigger.subclasses or self._shows_base(trigger.subclasses))
+            and (not trigger.variable or self._shows_variable(Variable.of(trigger.variable)))
             and all(re.search(each, self._all, re.MULTILINE) for each in written)
             and not (
                 other_backend and self.has(other_backend) and not self.has(trigger.backend or "")
             )
         )
+
+    def _shows_variable(self, variable: Variable) -> bool:
+        """Tell whether a variable is set as wanted or, if no value is given, at least named."""
+        mentions = list(variable.mention.finditer(self._all))
+        values = [each["value"].rstrip(".") for each in mentions if each["value"]]
+        return any(map(variable.accepts, values)) if values else bool(mentions)
 
     def _shows_base(self, written: str) -> bool:
         return any(map(self._shows_name, parse_pattern(written).names))

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import InvalidVersion
 
-from harness._base.versions import release_of
+from harness._base.versions import answering_release, release_of
 from harness._rules.baseline import baseline_of
 from harness._rules.from_ledger import recalled
 from harness._rules.outcome import OBSERVED, Outcome
@@ -38,20 +38,20 @@ class RecordedReleases(NamedTuple):
         passed = {r.release for r in self.records if r.remedies.get(key) == "passes"}
         return [str(release) for release in sorted(passed)]
 
-    def outcomes_on(self, torch: str | None) -> set[Outcome]:
-        """Return what is recorded for a release. "2.4" means any 2.4.x."""
+    def answering(self, torch: str | None) -> list[Record]:
+        """Return the records that answer for a release. "2.4" means any 2.4.x."""
         try:
             wanted = release_of(torch or "")
         except InvalidVersion:
-            return set()
-        return {r.outcome for r in self.records if _is_meant(wanted, r.release)}
+            return []
+        if len(wanted.release) == 2 and not wanted.is_prerelease:
+            return [r for r in self.records if r.release.release[:2] == wanted.release]
+        nearest = answering_release(str(wanted), (str(r.release) for r in self.records))
+        return [r for r in self.records if str(r.release) == nearest]
+
+    def outcomes_on(self, torch: str | None) -> set[Outcome]:
+        return {record.outcome for record in self.answering(torch)}
 
     def reproduces_on(self, torch: str | None) -> bool | None:
         outcomes = self.outcomes_on(torch)
         return True if "reproduces" in outcomes else False if outcomes == {"passes"} else None
-
-
-def _is_meant(wanted: Version, recorded: Version) -> bool:
-    if len(wanted.release) == 2 and not wanted.is_prerelease:
-        return recorded.release[:2] == wanted.release
-    return recorded == wanted

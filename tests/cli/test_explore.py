@@ -69,7 +69,7 @@ CALLS = ["team." + name for name in {names!r}.split()]
 
 @st.composite
 def cases(draw, call):
-    size = draw(st.integers(1, 9)) if call in ("team.halved", "team.racing", "team.sometimes") else 3
+    size = draw(st.integers(1, 9)) if call[5:] in ("halved", "racing", "sometimes") else 3
     code = [
         f"inputs = torch.randn(2, {{size}}, dtype=torch.float64)",
         f"got, expected = {{call}}(inputs[dist.get_rank()].clone()), inputs.mean(0)",

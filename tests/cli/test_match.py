@@ -21,7 +21,12 @@ def answer(project, text, *arguments):
 
 @pytest.mark.parametrize(
     ("torch", "reproduces", "confidence"),
-    [("2.4", True, "high"), ("2.6.0+cpu", False, "medium"), ("2.5.1", None, "high")],
+    [
+        ("2.4", True, "high"),
+        ("2.4.0", True, "high"),
+        ("2.6.0+cpu", False, "medium"),
+        ("2.5.1", None, "high"),
+    ],
 )
 def test_the_answer_holds_releases_and_remedy(project, torch, reproduces, confidence):
     project.add("team/shards", RAISES + '\nremedy = {summary = "Pad them", args = ["--pad"]}')
@@ -41,6 +46,7 @@ def test_the_answer_holds_releases_and_remedy(project, torch, reproduces, confid
         "remedies": [{"summary": "Pad them", "passes_on": ["2.4.1"]}],
     }.items() <= match.items()
     assert "reproduces on: 2.4.1" in output
+    assert ("there, going by 2.4.1" in output) == torch.startswith("2.4")
     assert "remedy: Pad them" in output
 
 

@@ -73,6 +73,8 @@ def test_it_counts_for_little_on_a_release_that_passes(project):
         ({"uses": "torch.cat", "catches": "OSError"}, "torch.cat\nexcept OSError:", "torch.cat"),
         ({"subclasses": "a.Subset", "overrides": "take"}, "Subset.take", "Subset"),
         ({"variable": "NCCL_ALGO=Ring"}, "NCCL_ALGO set to Ring", "NCCL_DEBUG"),
+        ({"variable": "A_DEBUG=DETAIL"}, "I set A_DEBUG=detail.", "A_DEBUG=INFO; try A_DEBUG"),
+        ({"variable": "A_DEBUG=1"}, 'environ["A_DEBUG"] = "1"', "MY_A_DEBUG=1 A_DEBUG: 0"),
         ({"text": "^nohup"}, "a\nnohup b", "a nohup"),
     ],
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from harness._catalogue.patterns import Argument, Pattern, parse_pattern
-from harness._catalogue.triggers import Trigger
+from harness._catalogue.triggers import Trigger, Variable
 from harness._jobs.rules.runs import Process
 from harness._rules.finding import Site, Touch
 
@@ -23,7 +23,7 @@ def watched_for(triggers: Iterable[Trigger]) -> dict[str, list[str]]:
         "names": sorted({name for each in patterns for name in _watched_names(each)}),
         "bases": sorted({name for each in bases for name in each.names}),
         "variables": sorted(
-            {each.variable.partition("=")[0] for each in triggers if each.variable}
+            {Variable.of(each.variable).name for each in triggers if each.variable}
         ),
     }
 
@@ -81,23 +81,18 @@ class Seen:
     def _subclasses(self, trigger: Trigger) -> Iterator[_Hit]:
         bases = parse_pattern(str(trigger.subclasses)).names
         for found in (found for each in self._surroundings for found in each["classes"]):
-            methods = set(found["methods"])
-            is_alike = methods.issuperset(trigger.overrides) and methods.isdisjoint(
-                trigger.inherits
-            )
-            if found["base"] in bases and is_alike:
+            if found["base"] in bases and trigger.fits_class(set(found["methods"])):
                 yield Site(found["site"][0], 0, found["site"][1]), None
 
 
 def _fits(trigger: Trigger, surroundings: Mapping[str, Any]) -> bool:
-    name, has_value, value = (trigger.variable or "").partition("=")
-    found = surroundings["variables"].get(name)
-    has_variable = found is not None and (not has_value or found.lower() == value.lower())
+    variable = Variable.of(trigger.variable or "")
+    value = surroundings["variables"].get(variable.name)
     backend = surroundings["backend"] or ""
     if backend == "undefined":  # torch then chooses by the device.
         backend = "nccl" if surroundings["device"] == "cuda" else "gloo"
     return (
-        (has_variable or not name)
+        (not trigger.variable or (value is not None and variable.accepts(value)))
         and (trigger.backend or "") in backend
         and trigger.device in (None, surroundings["device"])
     )

@@ -166,7 +166,7 @@ def _what(cause: Cause, redactor: Redactor) -> str:
 
 
 def _frame(frame: Frame, redactor: Redactor) -> str:
-    file = library_path(frame.file) or PureWindowsPath(frame.file).name  # It knows both slashes.
+    file = library_path(frame.file) or PureWindowsPath(frame.file).name  # Splits at \ and at /.
     return _quoted(f"{file}:{frame.line} in {frame.function or '?'}", redactor)[:_QUOTE_WIDTH]
 
 

@@ -22,7 +22,7 @@ _WORD = re.compile(r"[A-Za-z_]{4,}")
 class Overlap:
     """The names of the other repros. Each is in exactly one of the first six fields."""
 
-    overlapping: dict[str, str] = field(default_factory=dict)  # With how it failed.
+    overlapping: dict[str, str] = field(default_factory=dict)  # With how each repro failed.
     distinct: list[str] = field(default_factory=list)
     ruled_out: list[str] = field(default_factory=list)
     not_failing: list[str] = field(default_factory=list)

@@ -57,7 +57,7 @@ def _commands_to_import(arguments: list[str]) -> Sequence[str]:
     if not arguments or arguments[0] in _HELP_OPTIONS:
         return []
     if arguments[0] not in _COMMANDS:
-        return _USABLE  # So that the error can suggest one.
+        return _USABLE  # So that the error can suggest a command.
     if arguments[0] not in _USABLE:
         raise UsageError(ONLY_ON_LINUX)
     return arguments[:1]

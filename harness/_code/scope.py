@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_MAX_BINDINGS = 6  # Of one variable. With more, it is not known.
+_MAX_BINDINGS = 6  # A variable with more bindings than this counts as unknown.
 
 
 @dataclass(frozen=True, slots=True)

@@ -260,7 +260,7 @@ def _died(deaths: list[Event], ranks: RanksInLog) -> tuple[Cause, list[Event]]:
     same = [death for death in deaths if death.signal == first.signal]
     if by_srun := [d for d in same if d.signal == "SIGKILL" and "srun:" in d.line]:
         line = min(by_srun, key=lambda death: death.stopped_by != "memory").line
-        same = [death for death in by_srun if death.line == line]  # It kills the rest.
+        same = [death for death in by_srun if death.line == line]  # srun kills the rest.
     if first.stopped_by:
         failed = ranks.of(same) if first.stopped_by == "memory" else None
         cause = Cause(signal=first.signal, ranks=failed)

@@ -92,7 +92,7 @@ def effects_between(
     effects = [from_each(old) for old in olds]
     for (writer, reader), outcome in (handoffs or {}).items():
         if outcome in FAILURES and effect_of(olds[writer], SideOutcome(outcome)) == "breaks":
-            effects[writer] = [*effects[writer]]  # Alike rows are one list.
+            effects[writer] = [*effects[writer]]  # Copied, since equal rows share one list.
             effects[writer][reader] = "breaks"
     return effects
 

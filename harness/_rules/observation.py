@@ -78,7 +78,7 @@ class Rank:
     thread_stack: Stack = ()  # Of a thread that the rank waits for after its last line.
     output: str = ""
     stderr: str = ""
-    last_line: str = ""  # Of its output, when the script ended.
+    last_line: str = ""  # The last line of output when the script ended.
     collectives: tuple[Collective, ...] | None = None  # None without Flight Recorder.
     is_cleaned_up: bool = False  # The script's threads and exit handlers have ended.
     peak_memory: int | None = None  # Bytes beyond what the rank held after importing torch.

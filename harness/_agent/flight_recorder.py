@@ -14,7 +14,7 @@ _DUMPERS = {"gloo": "_dump_fr_trace_json", "nccl": "_dump_nccl_trace_json"}
 
 
 def turn_on() -> bool:
-    """Prepare it once torch is imported, and tell whether this release has one."""
+    """Prepare Flight Recorder once torch is imported, and tell whether this release has it."""
     dumpers = _dumpers()
     if list(dumpers) == ["nccl"]:
         # Later releases read TORCH_FR_BUFFER_SIZE, and warn of this name.

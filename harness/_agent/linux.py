@@ -30,7 +30,7 @@ class Thread(NamedTuple):
     name: str
     state: str
     cpu_seconds: float
-    turns: int  # How often it has been given a core.
+    turns: int  # How often the thread has been given a core.
 
 
 def adopt_orphans() -> None:
@@ -103,7 +103,7 @@ def threads(pid: int) -> dict[int, Thread]:
     found = {}
     with contextlib.suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):
-            with contextlib.suppress(OSError, ValueError, IndexError):  # It has just ended.
+            with contextlib.suppress(OSError, ValueError, IndexError):  # The thread has ended.
                 with open(f"/proc/{pid}/task/{thread}/stat", errors="replace") as file:
                     name, _, rest = file.read().partition("(")[2].rpartition(")")
                 with open(f"/proc/{pid}/task/{thread}/schedstat") as file:

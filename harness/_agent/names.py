@@ -17,7 +17,7 @@ from .channel import Channel
 def main(descriptor: int) -> None:
     channel = Channel(descriptor)
     if request := channel.receive():
-        gc.disable()  # torch imports faster without it.
+        gc.disable()  # torch imports faster without garbage collection.
         warnings.simplefilter("ignore")
         importlib.import_module("torch")
         channel.send("described", names={name: _describe(name) for name in request["names"]})
@@ -32,12 +32,12 @@ def _describe(name: str) -> dict[str, Any]:
     for count in range(2, len(words) + 1):
         path = ".".join(words[:count])
         if count < len(words) and isinstance(getattr(type(found), words[count - 1], 0), property):
-            return {}  # What it gives depends on the moment, as Inductor's `V.graph` does.
+            return {}  # A property's value depends on the moment, as Inductor's `V.graph` does.
         try:
             found = _step(found, path, words[count] if count < len(words) else None)
         except ModuleNotFoundError as error:
             is_torchs = f"{path}.".startswith(f"{error.name}.")
-            # Otherwise it needs a package that is not installed here, which says nothing of it.
+            # Otherwise some other package is missing here, which says nothing of the name.
             return {"exists": False, "missing": path} if is_torchs else {}
         except AttributeError:
             return {"exists": False, "missing": path}
@@ -61,7 +61,7 @@ def _step(owner: Any, path: str, next_word: str | None) -> Any:
 def _signature(function: Any) -> dict[str, Any]:
     try:
         parameters = list(inspect.signature(function).parameters.values())
-    except Exception:  # It is not a function, or is written in C++.
+    except Exception:  # Not a function, or one that is written in C++.
         return {}
     kinds = {each.kind for each in parameters}
     found: dict[str, Any] = {}

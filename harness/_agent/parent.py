@@ -24,9 +24,9 @@ def main(descriptor: int) -> None:
     given = dict(os.environ)
     importlib.import_module("torch")
     set_by_torch = dict(os.environ.items() - given.items())
-    # DDP and the optimizers import this lazily, at the same cost as torch itself.
+    # DDP and the optimizers import dynamo lazily, at the same cost as torch itself.
     importlib.import_module("torch._dynamo")
-    # These unregister torch's operators one by one, which would cost more than the repro.
+    # The finalizers unregister torch's operators one by one, which would cost more than the repro.
     for finalizer in weakref.finalize._registry:  # type: ignore[attr-defined]
         finalizer.atexit = False
     gc.freeze()  # Or each child's collections would copy the whole heap.

@@ -16,7 +16,7 @@ _MAX_FRAMES = 100
 
 
 class Reader:
-    """Create it before the script runs, and call `read` from a thread of ours."""
+    """Reads the position. Create one before the script runs, and call `read` from our thread."""
 
     def __init__(self) -> None:
         # A thread that is inside torch when Python shuts down aborts the process. So an exit
@@ -55,7 +55,7 @@ def _stacks() -> dict[int | None, list[tuple[str, int, str]]]:
 
 
 def _counters() -> list[int]:
-    """Return each group's count of collectives. Unlike Flight Recorder, old releases have it."""
+    """Return each group's count of collectives. This works without Flight Recorder."""
     c10d: Any = sys.modules.get("torch.distributed.distributed_c10d")
     counters = []
     for group in list(getattr(getattr(c10d, "_world", None), "pg_map", ())):

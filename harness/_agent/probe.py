@@ -18,7 +18,7 @@ def main(descriptor: int) -> None:
     channel = Channel(descriptor)
     if sys.flags.optimize:
         sys.exit("it runs with -O or PYTHONOPTIMIZE, which strips asserts")
-    gc.disable()  # torch imports faster without it.
+    gc.disable()  # torch imports faster without garbage collection.
     channel.send(
         "described",
         **_torch_build(),

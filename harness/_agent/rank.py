@@ -32,12 +32,12 @@ def main(descriptor: int) -> NoReturn:
     """Run in a new interpreter, which then shuts down in the ordinary way."""
     channel = Channel(descriptor)
     request = channel.receive()
-    sys.exit(1 if request is None else _Rank(channel, request).run())
+    sys.exit(1 if request is None else _RankScript(channel, request).run())
 
 
 def run_warm(channel: Channel, request: dict[str, Any]) -> NoReturn:
     """Run in a fork. Of Python's shutdown, do only the part that runs the script's code."""
-    rank = _Rank(channel, request)
+    rank = _RankScript(channel, request)
     status = rank.run()
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
@@ -59,7 +59,7 @@ def _spec_to_run(name: str) -> importlib.machinery.ModuleSpec:
     return spec if spec.submodule_search_locations is None else _spec_to_run(f"{name}.__main__")
 
 
-class _Rank:
+class _RankScript:
     def __init__(self, channel: Channel, request: dict[str, Any]) -> None:
         self._channel = channel
         self._request = request

@@ -14,11 +14,11 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 class ScriptEnd(NamedTuple):
     is_early: bool = False
     skip_reason: str | None = None
-    note: str | None = None  # Where we cannot tell.
+    note: str | None = None  # Set if we cannot tell whether the script did its work.
 
 
 class EndWatcher:
-    """Create it before the script runs, so that it sees the results of unittest."""
+    """Judges how a script ends. Create one before the script runs, to see unittest's results."""
 
     def __init__(self, script: str) -> None:
         self.script = script
@@ -72,7 +72,7 @@ class EndWatcher:
 
 
 def _statements_around(file: str, line: int) -> list[ast.AST]:
-    """Return the function or module that holds a line, then each statement in it that does."""
+    """Return the function or module that holds a line, then each statement around the line."""
     try:
         with open(file, "rb") as source:
             path: list[ast.AST] = [ast.parse(source.read())]
@@ -92,7 +92,7 @@ def _is_last(path: list[ast.AST]) -> bool:
     """Tell whether nothing would have run after the innermost statement."""
     for outer, inner in zip(path, path[1:]):
         ends = [block[-1] for name in ("body", "orelse") if (block := getattr(outer, name, None))]
-        ends = ends[-1:] if isinstance(outer, ast.Try) else ends  # Its `else` follows its body.
+        ends = ends[-1:] if isinstance(outer, ast.Try) else ends  # `else` follows the body.
         ends += [*getattr(outer, "handlers", ()), *getattr(outer, "finalbody", ())[-1:]]
         if inner not in ends or isinstance(outer, (ast.For, ast.While)):
             return isinstance(path[-1], ast.Return)
@@ -100,7 +100,7 @@ def _is_last(path: list[ast.AST]) -> bool:
 
 
 def _is_conditional_bare_exit(path: list[ast.AST]) -> bool:
-    """Tell whether it is like `except ImportError: sys.exit(0)`, which leaves in place of work."""
+    """Tell whether an exit is like `except ImportError: sys.exit(0)`, which skips the work."""
     calls = [node for node in ast.walk(path[-1]) if isinstance(node, ast.Call)]
     is_bare = all(isinstance(argument, ast.Constant) for call in calls for argument in call.args)
     return is_bare and any(

@@ -108,7 +108,7 @@ def serve_early(our_port: int) -> None:
 def _serve(store_class: Any, port: int, backend: dict[str, bool]) -> Any:
     options = {"is_master": True, "wait_for_workers": False, "multi_tenant": True, **backend}
     with bound_socket(port) as listener, contextlib.suppress(TypeError, RuntimeError):
-        # torch listens on it. If we did, and torch refused it, closing would reset an early peer.
+        # Only torch may listen: if we did and torch refused the socket, closing would reset peers.
         with _stderr_silenced():  # A refusal is logged, and would pass for the script's error.
             server = store_class(LOOPBACK, port, master_listen_fd=listener.fileno(), **options)
         listener.detach()

@@ -71,7 +71,7 @@ def _installed(target: Target, upgrade: Upgrade) -> Installed:
     if not (found.python and found.torch):
         with contextlib.suppress(BrokenEnvironment):  # The review then says that it is absent.
             upgrade.interpreter(target)
-    if target.interpreter:  # It may have been built with the team's packages.
+    if target.interpreter:  # Preferred, since this one may hold the team's packages.
         return Installed(target.name, target.interpreter.torch, target.interpreter.executable)
     return found
 

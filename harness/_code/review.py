@@ -25,7 +25,7 @@ class Installed(NamedTuple):
 
     name: str
     torch: str | None
-    python: str | None  # None if it is not built.
+    python: str | None  # None if the environment is not built.
 
 
 def installed(environment: Environment, torch: str | None) -> Installed:
@@ -38,7 +38,7 @@ def installed(environment: Environment, torch: str | None) -> Installed:
 
 def _same_release(environment: Environment) -> str | None:
     """Return an interpreter that has this release, though built with other packages or Python."""
-    if environment.pinned is None or environment.index:  # Then it may be another torch.
+    if environment.pinned is None or environment.index:  # The release does not fix the build.
         return None
     metadata = f"lib/*/site-packages/torch-{environment.pinned}.dist-info"
     folders = (each for each in built_environments() if name_of(each) == environment.name)

@@ -63,7 +63,7 @@ class Environment(UserWritten):
 
     @property
     def moves(self) -> bool:
-        """Tell whether it may hold another build each time that it is used."""
+        """Tell whether the environment may hold another build each time that it is used."""
         return self.pinned is None
 
 

@@ -39,7 +39,7 @@ class Target:
     extra_packages: Sequence[str] = ()
     conflict: str | None = None
     more_dependencies: Collection[str] = ()  # Installed if they can be, as a repro's are.
-    interpreter: Interpreter | None = None  # Once it is prepared.
+    interpreter: Interpreter | None = None  # Set by `prepare`.
 
     @property
     def name(self) -> str:
@@ -47,24 +47,24 @@ class Target:
 
     @property
     def release(self) -> Version | None:
-        """Return its torch release, if that is known without building anything."""
+        """Return the environment's torch release, if known without building anything."""
         if isinstance(found := self.interpreter or self._probed, Interpreter):
             return release_of(found.torch)
         return self.environment.pinned and release_of(str(self.environment.pinned))
 
     @property
     def torch(self) -> str | None:
-        """Return its torch as exactly as that is known without building anything."""
+        """Return the environment's torch, as exactly as is known without building anything."""
         return self.interpreter.torch if self.interpreter else str(self.release or "") or None
 
     @property
     def typed(self) -> str:
-        """Return how a command line names it as one side of an upgrade."""
+        """Return how a command line names the environment as one side of an upgrade."""
         return shown(Path(str(self.environment.interpreter))) if self._probed else self.name
 
     @property
     def is_installed(self) -> bool:
-        """Tell whether its torch is already on this machine."""
+        """Tell whether the environment's torch is already on this machine."""
         return bool(self.environment.interpreter) or Builder(self.environment).is_built
 
     def prepare(
@@ -159,7 +159,7 @@ def choose_targets(options: Options, matrix: Environments) -> list[Target]:
             chosen.append(listed)
         else:
             unnamed.append(executable)
-    # One interpreter that is compared with no other may well take its torch from there.
+    # A lone interpreter, compared with no other, is allowed to take its torch from PYTHONPATH.
     if len(chosen) + len(unnamed) > 1 or any(not e.interpreter or matrix.current for e in chosen):
         refuse_torch_on_pythonpath()
     targets = [Target(environment) for environment in dict.fromkeys(chosen)]

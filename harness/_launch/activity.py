@@ -64,7 +64,7 @@ class Activity:
             samples.append(_Sample(now, total, runnable[rank]))
 
     def is_idle(self, rank: int) -> bool:
-        """Tell whether it needs no core at this moment, which need not mean that it is blocked."""
+        """Tell whether a rank needs no core at this moment. An idle rank need not be blocked."""
         samples = self._samples.get(rank, deque())
         return (
             len(samples) > 1

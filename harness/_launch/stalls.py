@@ -8,11 +8,11 @@ import ast
 import functools
 import linecache
 import time
-import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from harness._agent import linux
+from harness._base.syntax import nodes_in, parse_or_none
 from harness._rules.observation import Position, Stack
 from harness._rules.polling import is_polling
 
@@ -32,7 +32,9 @@ class _Look:
     cpu_seconds: float
     threads: Mapping[int, linux.Thread]
     position: Position | None
-    places: set[Stack] = field(default_factory=set)  # Where it has been since it last worked.
+    places: set[Stack] = field(
+        default_factory=set
+    )  # The stacks seen since the process last worked.
     is_stuck: bool = False
 
 
@@ -76,7 +78,7 @@ class Stalls:
             now.places.add(position.stacks.get(pid, ()) if position else ())
 
     def is_stuck(self, pid: int) -> bool:
-        """Tell whether a process was stuck when last seen. One that is too new to tell is not."""
+        """Tell whether a process was stuck when last seen. A new process is not yet stuck."""
         return pid in self._looks and self._looks[pid].is_stuck
 
 
@@ -97,7 +99,7 @@ def _is_stuck(pid: int, before: _Look, now: _Look, *, is_sleeping: bool) -> bool
 
 
 def _has_worked(before: _Look, now: _Look, polling: Collection[int]) -> bool:
-    """Tell whether it used the CPU other than to wait, or was kept from using it."""
+    """Tell whether a process used the CPU other than to wait, or was starved of CPU."""
     seconds, used = now.time - before.time, now.cpu_seconds - before.cpu_seconds
     in_python = now.position.stacks if now.position else {}
     ours = now.position.our_thread if now.position else None
@@ -137,9 +139,5 @@ def _polls_at(file: str, line: int, has_pending_collective: bool) -> bool:
 def _loops_in(file: str) -> ast.Module:
     """Return a file's `while` loops, or none if it cannot be read."""
     source = "".join(linecache.getlines(file))
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source if "while" in source else "")
-    except (SyntaxError, ValueError, RecursionError):  # It may be for a newer Python than ours.
-        return ast.Module([], [])
-    return ast.Module([node for node in ast.walk(tree) if isinstance(node, ast.While)], [])
+    tree = parse_or_none(source) if "while" in source else None  # None for newer syntax than ours.
+    return ast.Module([*nodes_in(tree, ast.While)] if tree else [], [])

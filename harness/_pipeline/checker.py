@@ -103,7 +103,7 @@ class Checker:
                 summary = f"{subject} was not checked on {target.name}"
                 return upgrade.checked(subject).with_finding("missing", summary, details=[why])
             if not new and any(result.environment == target.name for result in results):
-                return None  # Its repros say why it is broken.
+                return None  # The environment is broken, and its repros' results say why.
             if old and new and not policy.is_upgrade(target.name, new, old):
                 return None
         if plan.options.nightly and (untold := self._found_before_an_interruption(subject, target)):

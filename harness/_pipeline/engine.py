@@ -71,7 +71,7 @@ class Engine:
             here = [each for each in checked if each.environment == target.name]
             findings = self._gate(here).findings
             if any(finding.standing in STATUSES for finding in findings):
-                # The team's code decides whether they count, and reading it can wait until now.
+                # The team's code decides whether these findings count, so only now is it read.
                 is_selected = (CODE, target) in self._subjects
                 code = self.checked(CODE, target) if is_selected else checker.touches(target, own)
                 answer = self._gate([*here, *filter(None, [code])])

@@ -32,9 +32,9 @@ from harness._store.records import RecordStore
 from harness._store.run_folder import STATE_FOLDER, RunFolder
 
 _TASKS = STATE_FOLDER / "tasks"
-_MAX_ROUNDS = 4  # Confirming one side of a flip can make the other need it again.
+_MAX_ROUNDS = 4  # Confirming one side of a flip can put the other side in doubt again.
 
-Perform = Callable[[Sequence[Task], Path], None]  # It leaves parts in the folder.
+Perform = Callable[[Sequence[Task], Path], None]  # Runs tasks, and leaves parts in the folder.
 
 
 class Merger:
@@ -52,7 +52,7 @@ class Merger:
             self._store.check_writable(repros)
         self.folder = create_folder()
         self.folder.begin()
-        self._shards: dict[str, int] = {}  # How many each environment was split into.
+        self._shards: dict[str, int] = {}  # How many shards each environment has.
         self.why_lost: dict[tuple[str, Shard], str] = {}  # By environment and shard.
 
     def add(self, parts: Iterable[Part]) -> bool:
@@ -84,7 +84,7 @@ class Merger:
 
     def gather(self, tasks: Sequence[Task], perform: Perform) -> bool:
         """Have tasks performed, add their parts, and tell whether those brought anything."""
-        # Where other machines see it, but not among the runs: nothing in it is final.
+        # A folder that other machines can see. It is kept out of the runs, since nothing is final.
         _TASKS.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=_TASKS, ignore_cleanup_errors=True) as name:
             folder = Path(name).absolute()

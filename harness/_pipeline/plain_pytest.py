@@ -17,7 +17,7 @@ from harness._report.progress import Progress
 from harness._runner.run import Setup
 
 _PLUGIN_NAME = "repro-engine"
-_REPROS = pytest.StashKey[list[Repro]]()  # Those that pytest has met so far.
+_REPROS = pytest.StashKey[list[Repro]]()  # The repros that pytest has met so far.
 
 
 def collector_for(path: Path, parent: pytest.Collector) -> pytest.File:

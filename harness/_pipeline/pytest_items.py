@@ -20,7 +20,7 @@ from harness._rules.finding import Checked, Finding
 from harness._rules.result import Result
 
 
-class _Item(Work):
+class _GatedItem(Work):
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
 
@@ -30,7 +30,7 @@ class _Item(Work):
             pytest.fail(printable("\n    ".join(lines)), pytrace=False)
 
 
-class ReproItem(_Item):
+class ReproItem(_GatedItem):
     what: Repro
 
     @cached_property
@@ -55,7 +55,7 @@ class ReproItem(_Item):
             pytest.xfail(printable(f"{result.verdict}: {result.reason}"))
 
 
-class CheckItem(_Item):
+class CheckItem(_GatedItem):
     what: str
 
     @property

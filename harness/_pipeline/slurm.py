@@ -36,7 +36,7 @@ _HOPELESS = re.compile(
     r"Partition(TimeLimit|Config)|BadConstraints|DependencyNeverSatisfied|Invalid(Account|QOS)"
     r"|\w+Max\w+PerJob\w*|launch failed requeued held"
 )
-# Those of a job that we are inside, and those that would rename the array or hide it from us.
+# Variables of a Slurm job that we run inside, and variables that would rename or hide the array.
 _MISLEADS_SLURM = re.compile(
     r"SLURM_(?!CONF|JWT).*|S(QUEUE|CANCEL)_.*"
     r"|SBATCH_(JOB_NAME|ARRAY_INX|WAIT|OUTPUT|ERROR|CLUSTERS)"
@@ -69,7 +69,7 @@ def run_array(
     tasks: Sequence[Task], folder: Path, settings: SlurmSettings, logs: Path
 ) -> list[str]:
     """Run tasks, and return how each ended, in words. None is left in the queue."""
-    name = f"repro-{secrets.token_hex(6)}"  # It finds the array even if Ctrl-C loses its id.
+    name = f"repro-{secrets.token_hex(6)}"  # Finds the array even if Ctrl-C loses its id.
     try:
         jobs = _submit(tasks, folder, settings, logs, name)
         say(f"Submitted {counted(len(jobs), 'task')} as job {jobs[0].split('_')[0]}")
@@ -87,7 +87,7 @@ def _submit(
 ) -> list[str]:
     import submitit
 
-    executor = submitit.AutoExecutor(logs, cluster="slurm")  # Or it might run them here.
+    executor = submitit.AutoExecutor(logs, cluster="slurm")  # Never falls back to this host.
     flags = {key: value.lower() == "true" or value for key, value in settings.options.items()}
     executor.update_parameters(
         name=name,
@@ -103,7 +103,7 @@ def _submit(
     try:
         with mock.patch.dict(os.environ, _env_for_slurm(), clear=True):
             jobs = executor.map_array(_perform, tasks, [folder] * len(tasks))
-    except submitit.core.utils.FailedJobError:  # It has printed what sbatch said.
+    except submitit.core.utils.FailedJobError:  # submitit has printed what sbatch said.
         raise UsageError("Slurm refused the job; check 'slurm' in matrix.yaml") from None
     finally:  # submitit leaves a link to its script, which would not survive being copied.
         for link in logs.glob(".submission_file_*"):
@@ -113,7 +113,7 @@ def _submit(
 
 def _perform(task: Task, folder: Path) -> None:
     """Perform a task on the node."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # submitit would ignore it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # submitit would ignore SIGTERM.
     try:
         task.perform(folder, FullProgress())
     except KeyboardInterrupt:

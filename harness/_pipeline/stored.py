@@ -13,7 +13,7 @@ from harness._store.run_folder import RunFolder
 
 
 def answer_of(folder: RunFolder, saved: Sequence[Result], current: str | None) -> Answer:
-    """Return a run's answer. That of a killed run, or of format 1, is made from what it left."""
+    """Return a run's answer. For a killed run or one of format 1, make it from the files."""
     ended = folder.results()
     if ended and (answer := folder.answer()):
         return answer

@@ -26,7 +26,7 @@ class Task:
     matrix: Matrix
     jobs: int | None
     repros: Sequence[Repro]  # Of the whole run.
-    # Its own repros, each with what has been measured of it so far in any environment.
+    # The task's own repros, each with what has been measured of it so far in any environment.
     known: Mapping[str, Sequence[Measurement]]
 
     @property

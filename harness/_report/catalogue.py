@@ -72,7 +72,7 @@ def command_by_hand(repro: Repro, remedy: Remedy | None = None) -> str:
 
 
 def spawns_its_own_ranks(repro: Repro) -> bool:
-    """Tell whether it must run as `python file.py`. Such a script can hang under torchrun."""
+    """Tell whether a repro must run as `python file.py`, since it can hang under torchrun."""
     names = set(map(last_word, ast.walk(repro.tree)))
     # A script that joins a group itself needs torchrun's variables, whatever else it starts.
     runs_a_command = "subprocess" in names and "init_process_group" not in names
@@ -80,7 +80,7 @@ def spawns_its_own_ranks(repro: Repro) -> bool:
 
 
 def what_it_needs(header: Header) -> list[str]:
-    """List all that a repro needs beyond a plain torch. A skip in the ledger lacked one of them."""
+    """List all that a repro needs beyond a plain torch. Lacking any of these gives a skip."""
     needs = header.needs
     needed = [
         counted(needs.gpus, "GPU") if needs.gpus else None,

@@ -23,8 +23,8 @@ _UNKNOWN_PLATFORM = "unknown platform"
 class Row:
     name: str
     title: str
-    repro: Repro | None  # None if its file is gone.
-    cells: tuple[Cell | None, ...]  # None where it was never run.
+    repro: Repro | None  # None if the repro's file is gone.
+    cells: tuple[Cell | None, ...]  # None where the repro was never run.
     strips: tuple[str, ...]
     handoffs: Mapping[Pair, Outcome]
 
@@ -35,7 +35,7 @@ class Column:
     torch: str | None
     states: Counter[State]
     measured: int
-    handoff: tuple[str, ...] | None  # The writer and the reader, if it is not one environment.
+    handoff: tuple[str, ...] | None  # The writer and the reader, for a column of handoffs.
 
     @property
     def reproducing(self) -> int:
@@ -53,7 +53,7 @@ class Grid:
     rows: tuple[Row, ...]
 
     def is_charted(self, column: Column) -> bool:
-        """Tell whether its count is worth showing. One recorded for a few repros says little."""
+        """Tell whether a column's count is worth showing. A count of few repros says little."""
         fullest = max(each.answered for each in self.columns)
         return not column.handoff and bool(column.measured or 10 * column.answered >= fullest)
 

@@ -41,7 +41,7 @@ def records_called(answer: Answer) -> str:
 
 
 def with_remark(checked: Checked) -> str:
-    """Return a check's own summary, and why its findings do not count if they do not."""
+    """Return a check's own summary, with a remark if its findings are accepted or told."""
     standings = {finding.standing for finding in checked.findings}
     if standings == {"accepted"}:
         return f"{checked.summary} (accepted)"

@@ -11,7 +11,7 @@ from harness._report.overview import Overview
 from harness._report.strips import flips
 from harness._rules.cells import Cell
 
-# GitHub drops a summary of more than 1 MiB. With the answer's, these shares add up to less.
+# GitHub drops a summary of more than 1 MiB. These shares and the answer's add up to less.
 _ROOM_FOR_SMALL_SECTIONS = 30_000
 _ROOM_FOR_GRIDS = 420_000
 
@@ -47,10 +47,10 @@ def _counts(overview: Overview) -> Iterator[str]:
             ["environment", "torch", "reproduce", "of them regressed", "fixed", "answers", "source"]
         )
         for column in filter(grid.is_charted, grid.columns):
-            current = " (current)" * (column.name == overview.matrix.current)
+            current = " (current)" if column.name == overview.matrix.current else ""
             recorded = column.states.total() - column.measured
-            sources = [f"{column.measured} this run"] * bool(column.measured)
-            sources += [f"{recorded} ledger"] * bool(recorded)
+            sources = [f"{column.measured} this run"] if column.measured else []
+            sources += [f"{recorded} ledger"] if recorded else []
             figures = [column.reproducing, column.states["regressed"], column.states["fixed"]]
             answers = f"{column.answered} of {len(grid.rows)}"
             names = [_text(column.name) + current, _text(column.torch or "unknown")]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness._base.terminal import coloured, printable
-from harness._base.words import Colour
+from harness._base.words import Colour, shortened
 from harness._report.markup import markdown_code, markdown_text
 from harness._rules.finding import Section
 
@@ -68,5 +68,4 @@ def _text(words: str) -> str:
 
 
 def _cut(text: str) -> str:
-    line = printable(" ".join(text.split()))
-    return line if len(line) <= _MAX_LINE else f"{line[:_MAX_LINE]}..."
+    return shortened(printable(" ".join(text.split())), _MAX_LINE)

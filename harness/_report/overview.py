@@ -36,7 +36,7 @@ class Overview:
     grids: Sequence[Grid]
     past: Sequence[PastRun]
     matrix: Environments
-    options: Sequence[str]  # That a rerun needs too.
+    options: Sequence[str]  # The command-line options that a rerun needs too.
     caveats: Sequence[str]
     verbose: bool = False
 
@@ -116,7 +116,7 @@ def _option_for(
 ) -> tuple[str, str]:
     """Return the option that chooses the same environment again.
 
-    The name is not enough: an interpreter takes its release's, and so does a build with `--with`.
+    The name is not enough: interpreters, and builds with `--with`, are named after their release.
     """
     if torch is None:
         return "--env", name

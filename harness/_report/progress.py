@@ -32,7 +32,7 @@ class Progress:
 
     @contextlib.contextmanager
     def steps_of(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Follow one run of a job. What is yielded takes the number of steps so far."""
+        """Follow one run of a job. Yields a function to call with the number of steps so far."""
         yield lambda steps: None
 
 
@@ -117,10 +117,8 @@ class ProgressBar(Progress):
                 task, running = self._bar.tasks[0], [repro for repro, _ in self._running]
             minutes, seconds = divmod(round(time.monotonic() - began), 60)
             done = f"{task.completed:.0f} of {task.total:.0f} done" if task.total else "working"
-            self.announce(
-                f"[{minutes}:{seconds:02}] {done}{'; running ' * bool(running)}"
-                + first_few(running, 2)
-            )
+            line = f"[{minutes}:{seconds:02}] {done}"
+            self.announce(f"{line}; running {first_few(running, 2)}" if running else line)
             wait = _SECONDS_BETWEEN_LINES
 
     def _show_running(self) -> None:
@@ -136,7 +134,7 @@ class FullProgress(ProgressBar):
         self._verbose = verbose
 
     def _tell(self, result: Result) -> None:
-        if result.never_started:  # The summary says it once.
+        if result.never_started:  # The summary gives the shared error once.
             return
         has_details = self._verbose or (result.change == "new" and result.outcome in FAILURES)
         if not has_details and not result.news:  # The summary has the details of news.

@@ -18,7 +18,7 @@ class Strips:
         self._platforms = platforms
 
     def of(self, environment: str) -> list[str]:
-        """Return each repro's strip, which is empty if it ran on none of the nights."""
+        """Return each repro's strip, which is empty for a repro that ran on no night."""
         nights = [self._night(run, environment) for run in self._past]
         strips = ["".join(letters) for letters in zip(*nights, strict=True)]
         return [
@@ -44,5 +44,5 @@ def flips(strip: str) -> int:
 
 
 def is_unsteady(strip: str) -> bool:
-    """Tell whether it was flaky or flipped twice. One flip is a regression or a fix."""
+    """Tell whether a repro was flaky or flipped twice. One flip is a regression or a fix."""
     return flips(strip) > 1 or strip != strip.lower()

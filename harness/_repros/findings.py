@@ -26,7 +26,7 @@ def findings_of(result: Result, mode: Mode, before: Result | None = None) -> Ite
     news = _NEWS[result.news] if result.news else None
     effect = _effect_of_upgrade(result)
     is_held = result.is_held_to_current is not False or mode == "upgrade"
-    # Then the record that it was compared with says what `current` says, so one finding will do.
+    # If the result's reference says what `current` says, one finding covers both comparisons.
     is_one = news == effect and (is_held or (mode == "nightly" and news == "breaks"))
     if news and not is_one:
         yield _about_records(result, news, mode)
@@ -49,7 +49,7 @@ def _effect_of_upgrade(result: Result) -> FindingEffect | None:
         return "not compared" if result.outcome in FAILURES else None
     if result.effect == "passes" or result.effect == "missing":
         return None
-    is_across = result.handoff and result.effect != "breaks"  # The reader's own result says it.
+    is_across = result.handoff and result.effect != "breaks"  # Told by the reader's own result.
     return result.effect if is_listed(result.effect, result.kind) and not is_across else None
 
 

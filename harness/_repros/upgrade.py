@@ -106,7 +106,7 @@ class UpgradeResults:
 
     @property
     def untested(self) -> list[str]:
-        """Name the areas in which no repro ran on both sides, and NCCL if none of its did."""
+        """Name the areas in which no repro ran on both sides, and NCCL if no NCCL repro did."""
         areas = {name.rpartition("/")[0] for name in self.tags}
         not_run = areas - {name.rpartition("/")[0] for name in self.compared} - {""}
         nccl = [] if "nccl" in self._tagged(self.compared) else ["NCCL"]

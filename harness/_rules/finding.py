@@ -16,7 +16,7 @@ FindingEffect = Literal[
     "fixes",
     "refused",
     "remains",
-    "not compared",  # It fails on the new side, and the old side cannot run it.
+    "not compared",  # A repro fails on the new side, and cannot run on the old side.
     "rollback risk",
     "flaky",
     "missing",  # There is no answer.
@@ -27,8 +27,8 @@ Standing = Literal[
     "doubt",  # Exit status 3.
     "accepted",
     "told",  # On an earlier night.
-    "recorded",  # The ledger has it, so it is no news.
-    "no sign",  # The team's code does not show it.
+    "recorded",  # Already in the ledger, and so no news.
+    "no sign",  # The team's code shows no sign of the repro.
     "repeat",  # Another finding says the same.
     "noted",
 ]
@@ -51,7 +51,7 @@ class Touch(NamedTuple):
     """The signs of one repro in the code."""
 
     certainty: Certainty
-    sites: Sequence[Site]  # The certain ones first.
+    sites: Sequence[Site]  # The certain sites first.
     doubt: str | None = None  # What it would take for a `maybe` to be true.
 
 
@@ -61,7 +61,7 @@ class Item(NamedTuple):
     text: str
     details: Sequence[str] = ()
     cell: tuple[str, str] | None = None  # The repro and the environment of its result.
-    rerun: str | None = None  # The command that shows it again.
+    rerun: str | None = None  # The command that shows the failure again.
 
 
 class LossPoint(Frozen):
@@ -98,7 +98,7 @@ class Finding(Frozen):
     """One thing that a check found."""
 
     check: str
-    name: str  # What an `accept` entry calls it. Empty if it is about a whole run.
+    name: str  # The name for an `accept` entry. Empty for a finding about a whole run.
     environment: str
     effect: FindingEffect
     against: Literal["current", "records"] = "current"
@@ -107,10 +107,10 @@ class Finding(Frozen):
     brief: tuple[str, ...] | None = None  # Replaces the details in a long list.
     cause: str = ""  # A night does not tell a name with the same cause again.
     sites: tuple[Site, ...] = ()
-    doubt: str | None = None  # What it would take to be true. None if it is certain.
+    doubt: str | None = None  # The condition on which the finding is true. None if certain.
     is_in_ledger: bool | None = None  # None if no ledger holds findings of its kind.
     cell: tuple[str, str] | None = None  # The repro and the environment of its result.
-    repros: tuple[str, ...] = ()  # Those that show the same failure.
+    repros: tuple[str, ...] = ()  # The repros that show the same failure.
     evidence: JsonValue = None  # What its check needs on the next night.
     accepted: str | None = None  # The reason of the `accept` entry.
     standing: Standing = "noted"  # Set by the gate.
@@ -120,21 +120,21 @@ class Checked(Frozen):
     """All that one check has to say about one subject in one environment."""
 
     check: str
-    subject: str = ""  # The name of its pytest item. The repros are reported together, with none.
+    subject: str = ""  # The pytest item's name. Empty for the repros, which are reported together.
     old: Side | None = None  # Set if `new` is an upgrade from `current`.
-    new: Side | None = None  # None if it is about a whole run.
+    new: Side | None = None  # None for what is said about a whole run.
     findings: tuple[Finding, ...] = ()
     covered: str = ""  # For the headline, such as "12 Python files".
-    summary: str = ""  # If set, it and `details` are shown in place of the findings.
+    summary: str = ""  # If set, `summary` and `details` are shown in place of the findings.
     details: tuple[Item, ...] = ()
     lead: tuple[str, ...] = ()  # Lines to go below the headline.
     coverage: tuple[Item, ...] = ()
     background: tuple[Section, ...] = ()
     touches: dict[str, Touch] | None = None  # Of the team's code. Other repros have no sign.
     losses: tuple[LossPoint, ...] = ()
-    step: int | None = None  # At which the runs first differ.
+    step: int | None = None  # The step at which the runs first differ.
     rerun: str | None = None
-    data: dict[str, Any] | None = None  # Its fields in `--json`.
+    data: dict[str, Any] | None = None  # The check's fields in `--json`.
 
     @property
     def environment(self) -> str:

@@ -47,16 +47,16 @@ class Result(Frozen):
     diagnosis: Diagnosis | None
     notes: tuple[str, ...]
     file: str | None = None  # As the user would type it where the run was made.
-    accepted: str | None = None  # The reason of the `accept` entry that kept it from being worse.
+    accepted: str | None = None  # The reason of the `accept` entry that covers the failure.
     fixed_in: str | None = None  # The first later release that is known to pass.
     warnings: tuple[str, ...] = ()
     peak_memory: int | None = None
     effect: Effect | None = None  # Of the upgrade from `current` to this environment.
-    passed_on: str | None = None  # If `current` skips it: the last release between that passes.
+    passed_on: str | None = None  # If `current` skips the repro: the last pass between the two.
     # Whether `change` is against `current` or the environment's own record. None in an old file.
     is_held_to_current: bool | None = None
-    handoff: Pair | None = None  # If it is across two environments.
-    kind: str | None = None  # As in its header, and so is `reach`.
+    handoff: Pair | None = None  # Set for a result across two environments.
+    kind: str | None = None  # `kind` and `reach` are from the repro's header.
     reach: str | None = None
 
     @model_validator(mode="after")
@@ -70,12 +70,12 @@ class Result(Frozen):
 
     @property
     def reader(self) -> str:
-        """Return the environment that it is about: for a handoff, the one that reads."""
+        """Return the result's environment or, for a handoff, the environment that reads."""
         return self.handoff.reader if self.handoff else self.environment
 
     @property
     def never_started(self) -> bool:
-        """Tell whether it is an error with no ranks, which a whole environment can share."""
+        """Tell whether the result is an error with no ranks, as when its environment is broken."""
         return self.outcome == "error" and not self.ranks
 
     @property
@@ -85,7 +85,7 @@ class Result(Frozen):
 
     @property
     def news(self) -> NewsKind | None:
-        """Return why it needs attention, if it does."""
+        """Return why the result needs attention, or None."""
         if self.change == "worse" or self.change == "better" or self.change == "missing":
             return self.change
         if self.verdict == "flaky":
@@ -120,5 +120,5 @@ def by_environment(results: Iterable[Result]) -> dict[str, list[Result]]:
 
 
 def place_by_reach(reach: str | None) -> int:
-    """Return where a repro comes in a list. One that states no reach is a team's own, so first."""
+    """Return where a repro comes in a list. A team's own repros state no reach, and lead."""
     return (None, *REACHES).index(reach)

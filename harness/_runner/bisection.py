@@ -28,7 +28,7 @@ from harness._runner.executor import Executor
 from harness._runner.measure import measure, new_measurement
 from harness._store.run_folder import RunFolder
 
-_MAX_BROKEN = 3  # A release may not install. Several in one search mean the disk or the network.
+_MAX_BROKEN = 3  # One release may fail to install. Several mean a bad disk or network.
 
 
 class Bisection:
@@ -104,7 +104,7 @@ class Bisection:
         self._free_all_but_neighbours()
 
     def _free_all_but_neighbours(self) -> None:
-        """Keep only the two around the next release, which may yet have a flip to confirm."""
+        """Keep only the next release's two neighbours, which may yet have a flip to confirm."""
         upcoming, tried = self._next() or 0, sorted(self.results)
         kept = [i for i in tried if i <= upcoming][-1:] + [i for i in tried if i > upcoming][:1]
         for index in set(tried).difference(kept):

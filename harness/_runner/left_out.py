@@ -16,7 +16,7 @@ _Platforms = dict[str, str]  # By repro: the platform of the record that stands 
 
 
 class LeftOut:
-    """Decides for one environment after another, and builds none that has nothing to run."""
+    """Decides what to leave out, without building an environment that has nothing to run."""
 
     def __init__(
         self, prepare: Callable[[Target], Interpreter | BrokenEnvironment], progress: Progress
@@ -77,7 +77,7 @@ def _recorded_at_a_glance(target: Target, states: Sequence[ReproState]) -> _Plat
 
 
 def _may_run_now(state: ReproState, target: Target) -> bool:
-    """Tell whether only the environment can say if a repro's record stands: a skip, or a GPU's."""
+    """Tell whether a record needs the environment to confirm it, as skips and GPU records do."""
     header = state.repro.header
     record = state.records.on(cpu_platform()).get(target.name)
     is_doubtful = header.needs.gpus or (record and record.outcome == "skipped")

@@ -52,7 +52,7 @@ class Setup:
 
 
 class Run:
-    """Works in the background from `start`, and must be given `finish`."""
+    """Runs repros in the background after `start`. The caller must call `finish`."""
 
     def __init__(self, work: Mapping[Target, Sequence[Repro]], setup: Setup) -> None:
         self._work, self._setup = work, setup
@@ -158,7 +158,7 @@ class Run:
             for measurement in self._setup.known.get(name, ()):
                 if measurement.environment in self._awaited[name]:
                     self._resumable[name, measurement.environment] = measurement
-                else:  # With no interpreter it is only compared with. Another task confirms it.
+                else:  # Another task confirms this measurement, so here it gets no interpreter.
                     elsewhere = measurement.model_copy(update={"python": None})
                     self._states[name] = self._states[name].plus(elsewhere)
 
@@ -172,8 +172,8 @@ class Run:
                     self._run_unrecorded(target, targets[:index])
                 else:
                     self._run_environment(target)
-                # The one before had to stay until now, and `current` must stay to the end, to
-                # confirm their side of a flip.
+                # Confirming a flip needs both sides. So the previous environment had to stay
+                # until now, and `current` must stay to the end.
                 for done in targets[:index]:
                     if done.name != self._setup.policy.current:
                         done.free()
@@ -246,7 +246,7 @@ class Run:
         if _never_ran_here(state, target, measurement):
             measurement = measurement.model_copy(update={"never_ran_here": True})
         if resumed := _resumed(self._resumable.get((name, target.name)), measurement):
-            measurement, progress = resumed, Progress()  # It has been shown before.
+            measurement, progress = resumed, Progress()  # Shown before, so shown no more.
         progress.started(name, target.name)
         state = measure(state, measurement, self._executor, self.folder)
         state = measure_handoffs(state, self._executor, self.folder)
@@ -264,7 +264,7 @@ class Run:
 def _never_ran_here(state: ReproState, target: Target, new: Measurement) -> bool:
     """Tell whether a team's interpreter skips a repro that only our build of its release has run.
 
-    An interpreter with no name of its own takes its release's, and so meets the bundled records.
+    An unnamed interpreter is named after its release, and so is compared with the bundled records.
     """
     if new.outcome != "skipped" or not (new.build and new.python) or state.policy.mode != "run":
         return False
@@ -274,7 +274,7 @@ def _never_ran_here(state: ReproState, target: Target, new: Measurement) -> bool
 
 
 def _resumed(earlier: Measurement | None, new: Measurement) -> Measurement | None:
-    """Return an earlier measurement if it is of the same build, and both can give an answer."""
+    """Return an earlier measurement of the same build, unless it or the new one is cut short."""
     if earlier is None or earlier.trial.total.is_cut_short or new.trial.total.is_cut_short:
         return None
     return earlier.model_copy(update={"python": new.python}) if earlier.is_alike(new) else None

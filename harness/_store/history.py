@@ -21,7 +21,7 @@ class PastEnvironment(Frozen):
     name: str
     platform: str | None
     torch: str | None
-    # For each of the run's repros, the letter of its outcome: a capital if it was flaky.
+    # For each of the run's repros, the letter of its outcome: a capital for a flaky one.
     outcomes: Annotated[str, Field(pattern="^[rfpdseRFPD-]*$")]
 
 

@@ -20,7 +20,7 @@ _UNFINISHED = NIGHTLY_FOLDER / "unfinished.json"
 class Night(Frozen):
     run: str
     cells: tuple[tuple[str, ...], tuple[str, ...]]  # The environments and the repros.
-    news: tuple[Result, ...] = ()  # From before an interruption: a new build would replace it.
+    news: tuple[Result, ...] = ()  # From before an interruption, kept since a new build hides it.
 
     @classmethod
     def begin(cls, plan: PartPlan) -> "Night":

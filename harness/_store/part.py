@@ -27,14 +27,14 @@ _ENDS_A_JOB = {"SIGHUP", "SIGINT", "SIGKILL", "SIGTERM"}
 
 
 class PartPlan(Frozen):
-    """What the whole run covers. Every part holds it, so the merge can tell that one is lost."""
+    """What the whole run covers. Every part holds a copy, so the merge notices a lost part."""
 
     format: Literal[1] = 1
     code: str
     paths: tuple[Path, ...]
     ledger: Path | None
     matrix: Path | None
-    repros: dict[str, str]  # A digest of each, whichever shard it is in.
+    repros: dict[str, str]  # A digest of each repro, in every shard.
     environments: tuple[Environment, ...]
     current: str | None
     candidates: tuple[str, ...]
@@ -162,9 +162,9 @@ def _measurements(folder: RunFolder) -> tuple[tuple[str, Measurement], ...]:
 
 
 def _was_cut_off(measurement: Measurement, part_is_whole: bool) -> bool:
-    """Tell whether a scheduler ended it. Ranks get its signal too, and may die before the run."""
+    """Tell whether a scheduler's signal spoilt a measurement. Ranks can get the signal first."""
     everything = (measurement.trial, *measurement.remedies.values())
-    # If this was its last repro, a cancelled part can end whole before its own signal comes.
+    # A part that is cancelled during its last repro can end whole before its own signal comes.
     if any(attempts.keeper_was_killed for attempts in everything):
         return True
     signals = {r.signal for a in everything for seen in a.evidence.values() for r in seen.ranks}
@@ -174,7 +174,7 @@ def _was_cut_off(measurement: Measurement, part_is_whole: bool) -> bool:
 
 
 def _digest(repro: Repro) -> str:
-    """Return a digest of the script and its whole header, of which a fingerprint has a part."""
+    """Return a digest of the script and its whole header. A fingerprint omits some keys."""
     header = repro.header.model_dump_json()
     return hashlib.sha256(f"{repro.fingerprint}{header}".encode()).hexdigest()[:16]
 

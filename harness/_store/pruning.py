@@ -15,7 +15,7 @@ _UNUSED_SECONDS = 24 * 3600
 
 
 def beyond_the_limit(runs: Sequence[str]) -> set[str]:
-    """Return the runs that are too old. Nights count apart, or a busy day would push them out."""
+    """Return the runs that are too old. Nights have their own limit, so other runs spare them."""
     dated = by_start_time(runs)
     nights = [run for run in dated if is_night(run)]
     others = [run for run in dated if not is_night(run)]
@@ -32,7 +32,7 @@ def is_unused(folder: Path) -> bool:
 
 
 def remove(folder: Path, trash: Path) -> None:
-    """Move a folder away and then delete it, so that half of it is never taken for a run."""
+    """Move a folder away before deleting it, so that a half-deleted run is never read."""
     trash.mkdir(exist_ok=True)
     folder.rename(trash / folder.name)
     for moved in trash.iterdir():  # Also what an interrupted removal left.

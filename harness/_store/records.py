@@ -20,7 +20,7 @@ _HANDOFFS = "handoffs"  # A ledger within each ledger, whose environments are pa
 
 
 class RecordStore:
-    """Reads each ledger once, so later writes do not change what it has returned."""
+    """Reads each ledger once, so later writes do not change the records already returned."""
 
     def __init__(self, ledger: Path | None = None, *, nightly: bool = False) -> None:
         self._ledger = ledger
@@ -28,8 +28,8 @@ class RecordStore:
         self._read = cache(lambda folder: Ledger(folder).read())
 
     def records_for(self, repro: Repro) -> Records:
-        """Return a repro's records. Last night's wins, unless only the catalogue's is valid."""
-        folders = [self._folder_of(repro), *[_NIGHTS] * self._nightly]
+        """Return a repro's records. A night's record wins, unless only the catalogue's is valid."""
+        folders = [self._folder_of(repro), _NIGHTS] if self._nightly else [self._folder_of(repro)]
         found, recorded = self._gather(repro, folders)
         by_age = {
             platform: dict(sorted(records.items(), key=lambda entry: entry[1].release))
@@ -59,7 +59,7 @@ class RecordStore:
         return dict(found), recorded
 
     def releases_of(self, repro: Repro, platform: str) -> dict[str, str]:
-        """Return the torch of each environment in a repro's ledger, whichever repros it has."""
+        """Return the torch of each environment that has any record in a repro's ledger."""
         environments = self._read(self._folder_of(repro)).get(platform, {})
         return {
             name: next(iter(records.values())).build.torch

@@ -37,7 +37,7 @@ HISTORY = History(STATE_FOLDER / "history")
 class _Saved(Frozen):
     format: int = FORMAT
     result: Result
-    measurement: Measurement  # Private: it lets a later step of the run carry on.
+    measurement: Measurement  # No public format. A later step of the run carries on from it.
 
 
 class RunFolder:
@@ -70,7 +70,7 @@ class RunFolder:
         """Return the newest folder that holds results. Some commands leave only logs."""
         changed = {}
         for path in runs.glob("*/"):
-            with contextlib.suppress(FileNotFoundError):  # Another run has just pruned it.
+            with contextlib.suppress(FileNotFoundError):  # Just pruned by another run.
                 changed[path] = path.stat().st_mtime
         folders = map(cls, sorted(changed, key=changed.__getitem__, reverse=True))
         return next((folder for folder in folders if folder._has_results()), None)
@@ -82,7 +82,7 @@ class RunFolder:
 
     @property
     def history(self) -> History:
-        """Return the history beside its `runs` folder, which may be a copy, else the one here."""
+        """Return the history beside this run's `runs` folder, or else the one in ./.repro."""
         if self.path.parent.name != _RUNS.name:
             return HISTORY
         return History(self.path.parent.with_name(HISTORY.folder.name))
@@ -153,7 +153,7 @@ class RunFolder:
             self._add_to_history()
             if not answer.interrupted:  # After Ctrl-C there is no time.
                 self._prune_old_runs()
-        except (OSError, UsageError) as error:  # That must not cost the run its answers.
+        except (OSError, UsageError) as error:  # Not worth losing the run's answers for.
             say(f"warning: the history is not up to date: {error}", err=True)
 
     def saved(self) -> list[tuple[Result, Measurement]]:
@@ -177,7 +177,7 @@ class RunFolder:
                 yield os.path.join(folder, _RESULT)
 
     def _hold(self) -> None:
-        """Keep it from being pruned while this object lives."""
+        """Keep the folder from being pruned while this object lives."""
         held = contextlib.ExitStack()
         weakref.finalize(self, held.close)
         with contextlib.suppress(OSError):  # Where there are no locks, nothing is pruned.
@@ -196,7 +196,7 @@ class RunFolder:
         unwanted = beyond_the_limit([path.name for path in others])
         resumable = RunFolder.latest(runs)
         for path in others:
-            # One that is in use, is damaged or has just gone is left alone.
+            # A folder that is in use, is damaged or has just gone is left alone.
             with (
                 contextlib.suppress(OSError, UsageError),
                 locked(path, wait=False),

@@ -15,7 +15,7 @@ concurrency: nightly
 env:
   GROUP: nightly # Of matrix.yaml.
   STATE: |
-    .repro/nightly/ledger
+    .repro/nightly
     .repro/history
 
 jobs:

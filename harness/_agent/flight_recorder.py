@@ -17,7 +17,7 @@ _HOOKED_NCCL = ("nccl2", "nccl-lazy")
 
 
 def turn_on() -> bool:
-    """Prepare it once torch is imported, and tell whether this release has one."""
+    """Prepare Flight Recorder once torch is imported, and tell whether this release has it."""
     dumpers = _dumpers()
     if list(dumpers) == ["nccl"]:
         # Later releases read TORCH_FR_BUFFER_SIZE, and warn of this name.

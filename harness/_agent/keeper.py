@@ -17,6 +17,7 @@ from typing import NoReturn
 
 from . import linux
 from .channel import Channel
+from .protection import protect_or_exit
 
 
 def main(descriptor: int) -> NoReturn:
@@ -28,6 +29,9 @@ def main(descriptor: int) -> NoReturn:
     fork_below_keeper(channel, child_descriptors=command["descriptors"])
     try:
         os.chdir(command["cwd"])
+        if protection := command["protection"]:
+            protect_or_exit(protection)
+            command["env"].update(protection["variables"])
         os.execve(command["argv"][0], command["argv"], command["env"])
     except OSError as error:
         print(f"{command['argv'][0]}: {error.strerror}", file=sys.stderr, flush=True)

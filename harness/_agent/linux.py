@@ -53,6 +53,15 @@ def memory_bytes() -> tuple[int, int]:
     return now, peak
 
 
+def machine_name() -> str:
+    """Return a name that is the same exactly where process ids are.
+
+    A container can have the name of its host, and ids of its own.
+    """
+    with open("/proc/sys/kernel/random/boot_id") as file:
+        return f"{os.uname().nodename}.{file.read(8)}.{os.stat('/proc/self/ns/pid').st_ino}"
+
+
 def process_ids() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}
 

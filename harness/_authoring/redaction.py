@@ -9,37 +9,25 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from harness._base.secrets import IS_SET_TO, REDACTED, TOKEN_SHAPES
+
 Private = Literal["token", "user name", "host", "address"]
 
 # No stand-in holds a quote, a brace or a backslash, so a redacted string literal stays valid.
 _STAND_INS: dict[Private, str] = {
-    "token": "REDACTED",
+    "token": REDACTED,
     "user name": "user",
     "host": "localhost",
     "address": "127.0.0.1",
 }
-_SECRET = r"""[^\s"'\\{}&,;()<>]"""
 _NAME = r"[A-Za-z0-9][\w.-]{0,80}(?<![.-])"
-_IS = r"""["'\]]{0,2}(?: {0,40}[=:] {0,40}["']?|, ?["'])"""
 _LABEL = r"(?!\d+\.)[a-z0-9][a-z0-9-]{0,62}"
 _PATTERNS: dict[Private, tuple[str, ...]] = {
-    "token": (
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----([^-\"'{}]{1,8000})",
-        r"\b((?:hf|gh[pousr]|github_pat|glpat|sk|xox[a-z]|wandb|pypi)[_-](?=[\w-]{0,40}[A-Z\d])[\w-]{16,})",
-        r"\b((?:AKIA|ASIA)[A-Z\d]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,200}\.[\w.-]{8,}|[\da-f]{32,})\b",
-        rf"(?i)\b(?:bearer|authorization: \w+) ({_SECRET}{{8,}})",
-        rf"://({_SECRET}{{1,200}}?)@",
-        rf"(?i)(?:secret|passw(?:or)?d|(?:api|access)[_-]?key|credentials?)(?:{_IS}| (?=\S*\d))"
-        rf"({_SECRET}{{4,}})",
-        # Tokenizers and dictionaries have tokens and keys too, so these must look random.
-        rf"(?i)(?:token|key|auth|sig|signature)(?:{_IS}| )"
-        r"(?=[\w+/%=-]{0,80}\d)([\w+/%=-]{16,})(?!\.\w)",
-        rf"_TOKEN{_IS}(?!\[)({_SECRET}{{8,}})",
-    ),
+    "token": TOKEN_SHAPES,
     "user name": (
         rf"(?:/(?:homes?\d?|[Uu]sers?|scratch\d?|u)/|\\Users\\{{1,2}})({_NAME})",
         rf"(?:torchinductor_|pytest-of-|~(?=\w+/))({_NAME})",
-        rf"(?i)\b(?:user(?:_?name)?|logname){_IS}({_NAME})",
+        rf"(?i)\b(?:user(?:_?name)?|logname){IS_SET_TO}({_NAME})",
         rf"(?<![\w.+-])({_NAME})@(?={_NAME}(?::|\.[a-z]{{2}}| [^\s\]]{{1,80}}\]))",
         rf"\b(?:ssh|scp) ({_NAME})@",
     ),
@@ -47,7 +35,7 @@ _PATTERNS: dict[Private, tuple[str, ...]] = {
         rf"://(?:[^\s/@]{{1,200}}@)?({_NAME})",
         rf"(?<=\w)@({_NAME})(?=:| [^\s\]]{{1,80}}\])",
         rf"\b(?:ssh|scp) (?:{_NAME})@({_NAME})",
-        rf"(?i)(?:master[_-]?addr(?:ess)?|rdzv[_-]endpoint|host(?:_?name)?|nodelist){_IS}({_NAME})",
+        rf"(?i)(?:master[_-]?addr(?:ess)?|rdzv[_-]endpoint|host(?:_?name)?|nodelist){IS_SET_TO}({_NAME})",
         rf"(?i)--(?:master[_-]addr|rdzv[_-]endpoint|host|nodelist) ({_NAME})",
         rf"""TCPStore\( ?["']({_NAME})""",
         rf"(?<![\w./-])(?=[a-z]+[\d-])({_LABEL})(?:\]?:|, )\d{{4,5}}\b",

@@ -41,6 +41,7 @@ from harness._jobs.options import (
     JobTimeout,
     MaxMemoryGrowth,
     MaxSlowdown,
+    MayWrite,
     ResumeCommand,
     Steps,
     chosen_jobs,
@@ -72,6 +73,7 @@ def command(
     job_resume: ResumeCommand = None,
     steps: Steps = None,
     job_timeout: JobTimeout = None,
+    may_write: MayWrite = None,
     max_slowdown: MaxSlowdown = None,
     max_memory_growth: MaxMemoryGrowth = None,
     keyword: Keyword = None,
@@ -108,7 +110,7 @@ def command(
         refuse_torch_on_pythonpath()
     loaded = find_matrix(matrix)
     limits = {"max_slowdown": max_slowdown, "max_memory_growth": max_memory_growth}
-    settings = {"steps": steps, "timeout": job_timeout, **limits}
+    settings = {"steps": steps, "timeout": job_timeout, "may_write": may_write or None, **limits}
     own_jobs = chosen_jobs(job or (), job_resume or (), settings, loaded.jobs)
     code = code_paths or loaded.code
     checks: list[Check] = [*([CodeCheck(code)] if code else []), JobsCheck(own_jobs)]

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness._agent.job.stopping import is_log
 from harness._base.files import shown
+from harness._base.secrets import without_secrets
 from harness._base.words import counted
 from harness._jobs.failure import explain
 from harness._jobs.known import JobCatalogue
@@ -38,7 +38,7 @@ def check_job(
         training = check.training()
         costs = check.costs() if training.outcome in ("agrees", "diverges") else {}
         resumed = check.resuming() if job.resume else {}
-    return JobResult(
+    result = JobResult(
         name=job.name,
         command=job.run,
         current=old.name,
@@ -52,6 +52,7 @@ def check_job(
         notes=tuple(check.notes()),
         logs=shown(folder),
     )
+    return without_secrets(result, job.run, job.resume or "")
 
 
 class _Check:
@@ -164,15 +165,13 @@ class _Check:
             return dict.fromkeys(("forward", "back"), ("unanswered", None))
         if not reference.has_saved:
             return {"forward": self._not_saved(reference), "back": ("unanswered", None)}
-        before = _listing(reference.out)
+        reference = self._runner.checkpoint(reference)
         control = self._runner.resume(self._old, reference)
         if finding := self._resume_problem(control, reference):
             reason = f"{self._old.name} does not resume its own checkpoint: {finding.reason}"
             own = ResumeProblem(reason=reason, details=finding.details)
             return {"forward": ("unanswered", own), "back": ("unanswered", None)}
-        # A resumed job that saves into the same folder has moved the checkpoint on.
-        is_comparable = before == _listing(reference.out)
-        forward = self._resume(self._new, reference, control if is_comparable else None)
+        forward = self._resume(self._new, reference, control)
         is_saved = last[0].has_saved and not self._is_worse(last[0])
         back = self._resume(self._old, last[0], None) if is_saved else self._not_saved(last[0])
         return {"forward": forward, "back": back}
@@ -229,8 +228,3 @@ class _Check:
                     f"it was stopped after {counted(new.run.steps, 'step')}, so what it does only "
                     "later, such as a final save or evaluation, was not run"
                 )
-
-
-def _listing(folder: Path) -> set[tuple[Path, int]]:
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {(path, path.stat().st_mtime_ns) for path in files if not is_log(str(path))}

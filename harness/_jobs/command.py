@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -13,18 +14,35 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness._agent import linux
-from harness._agent.job.exchange import ALIVE, EVENTS, SEND_STACKS, SETTINGS
+from harness._agent.job.exchange import (
+    AGREED,
+    CLAIMS,
+    END,
+    EVENTS,
+    GO_ON,
+    REQUEST,
+    SEND_POSITIONS,
+    SEND_STACKS,
+    SETTINGS,
+)
+from harness._base.secrets import Secrets
 from harness._jobs.command_setup import prepare
 from harness._jobs.events import EventReader
 from harness._jobs.rules.runs import End, JobRun, Process
 from harness._launch.activity import Activity
 from harness._launch.capture import Capture
 from harness._launch.kept import Keeper
+from harness._launch.workspace import Workspace
 
 _TICK_SECONDS = 0.25
 _REPLY_SECONDS = 3
-# After its ranks are stopped, a parent may wait for their results, or a script go on to evaluate.
-_BLOCKED_AFTER_A_STOP, _BUSY_AFTER_A_STOP = 4, 120
+_BLOCKED_AFTER_A_STOP, _BUSY_AFTER_A_STOP = 20, 600  # For a stopped rank's last save.
+_QUIET_SECONDS = 2  # Ranks that step more often than this are not asked where they stand.
+_PACED_FROM_STEP = 3  # The steps before it may compile.
+_COMPILES = re.compile(
+    r"/torch/_dynamo/convert_frame|/triton/compiler/|/torch/utils/cpp_extension"
+    r"|/torch/_inductor/(?!.* (__call__|run|_run_from_cache)$)"  # Those run what was compiled.
+)
 _WHOLE_COMMAND = -1
 
 
@@ -36,8 +54,9 @@ class Command:
     settings: Mapping[str, object]  # For the agent.
     timeout: float
     blocked_limit: float  # Seconds in which every process only waits that are a hang.
-    silence_limit: float  # Seconds without a step that are a hang, even if ranks spin.
+    silence_limit: float  # Seconds between two steps that are a hang, even if ranks spin.
     only_watches: bool = False  # For `diagnose`: nothing is seeded.
+    workspace: Workspace | None = None  # Without one, the command may write anywhere.
 
 
 def run_command(command: Command, folder: Path, on_step: Callable[[int], None]) -> JobRun:
@@ -45,8 +64,12 @@ def run_command(command: Command, folder: Path, on_step: Callable[[int], None]) 
     with contextlib.ExitStack() as owned:
         owned.callback(shutil.rmtree, folder, ignore_errors=True)
         (folder / EVENTS).mkdir(parents=True)
-        (folder / SETTINGS).write_text(json.dumps(command.settings))
-        (folder / ALIVE).touch()
+        (folder / CLAIMS).mkdir()
+        (folder / AGREED).touch()
+        (folder / REQUEST).write_text(GO_ON)
+        protection = command.workspace.protection if command.workspace else None
+        ours = {"protection": protection, "machine": linux.machine_name()}
+        (folder / SETTINGS).write_text(json.dumps({**command.settings, **ours}))
         # With pipefail, `| tee log` does not hide a crash.
         bash = shutil.which("bash")
         shell = [bash, "-o", "pipefail"] if bash else ["/bin/sh"]
@@ -60,11 +83,13 @@ def run_command(command: Command, folder: Path, on_step: Callable[[int], None]) 
                 cwd=command.directory,
                 stdout=writer,
                 stderr=writer,
+                protection=protection,
             )
         finally:
             os.close(writer)
-        owned.callback(keeper.close)
         watch = _Watch(command, folder, keeper, reader, activity)
+        owned.callback(watch.end_other_hosts)
+        owned.callback(keeper.close)
         owned.callback(watch.ask_to_end)
         return watch.until_it_ends(on_step)
 
@@ -76,36 +101,38 @@ class _Watch:
         self._command, self._folder, self._keeper = command, folder, keeper
         self._sources: list[int | socket.socket] = [output, keeper.channel.socket]
         self._output = Capture()
-        self._events = EventReader(folder / EVENTS)
+        self._secrets = Secrets(os.environ, command.text)
+        self._events = EventReader(folder / EVENTS, self._cleaned)
+        self._machine = linux.machine_name()
         self._activity = activity
         self._pids: dict[str, int] = {}  # Of the shell and of the keeper.
         self._status: int | None = None
 
     def until_it_ends(self, on_step: Callable[[int], None]) -> JobRun:
-        began = progressed = computed = time.monotonic()
+        began = progressed = paced = computed = time.monotonic()
         longest_silence = longest_block = 0.0
         end: End | None = None
-        counted: list[tuple[int, bool]] = []
+        counted: list[tuple[int, bool, bool]] = []
         while end is None:
+            self._ask(SEND_POSITIONS if time.monotonic() - progressed > _QUIET_SECONDS else GO_ON)
             self._wait(_TICK_SECONDS)
             now = time.monotonic()
-            longest_silence = max(longest_silence, now - progressed)
-            (self._folder / ALIVE).touch()
+            longest_silence = max(longest_silence, now - paced)
             is_over = self._status is not None and not self._local_ranks()
             self._events.read()
-            counts = [(each.steps, each.has_ended) for each in self._events.processes]
+            counts = [(p.steps, p.was_stopped, p.has_ended) for p in self._events.processes]
             if counts != counted:
-                progressed, counted = now, counts
-                on_step(max(counts)[0])
+                progressed = paced = computed = now
+                on_step(max(counted := counts)[0])
+            paced = paced if self._is_between_steps() else now
             computed = computed if self._is_blocked() else now
             if is_over and not self._local_ranks():
                 end = "exited"
             elif self._are_all_stopped():
-                is_late = now - progressed > _BUSY_AFTER_A_STOP
-                end = "lingered" if is_late or now - computed > _BLOCKED_AFTER_A_STOP else None
+                end = self._end_after_a_stop(now - computed, now - progressed)
             elif self._events.processes and (
                 now - computed > self._command.blocked_limit
-                or now - progressed > self._command.silence_limit
+                or now - paced > self._command.silence_limit
             ):
                 end = "hung"
             elif now - began > self._command.timeout or self._keeper.channel.ended:
@@ -115,7 +142,8 @@ class _Watch:
         if end in ("hung", "timed out"):
             self._take_stacks()
         self._wait(0)
-        facts = self._output.text(), self._events.processes, time.time()
+        output = self._secrets.hidden_in(self._cleaned(self._output.text()))
+        facts = output, self._events.processes, time.time()
         return JobRun(end, self._status, *facts, longest_silence, longest_block)
 
     def ask_to_end(self) -> None:
@@ -127,6 +155,36 @@ class _Watch:
             while self._has_a_group() and time.monotonic() < deadline:
                 self._wait(0.05)
 
+    def end_other_hosts(self) -> None:
+        """Have the ranks that the keeper cannot reach kill themselves, before the next run."""
+        if any(each.host != self._machine for each in self._events.processes):
+            self._ask(END)
+            time.sleep(1)
+
+    def _cleaned(self, text: str) -> str:
+        workspace = self._command.workspace
+        return self._secrets.values_hidden_in(
+            workspace.as_the_team_knows(text) if workspace else text
+        )
+
+    def _ask(self, request: str) -> None:
+        with contextlib.suppress(OSError), open(self._folder / REQUEST, "r+") as file:
+            file.write(f"{request} {time.monotonic()}".ljust(50))  # In place, so it is never empty.
+            os.utime(self._folder / EVENTS)  # NFS then lists the folder anew.
+
+    def _is_between_steps(self) -> bool:
+        """Tell whether another step is to be expected soon. A cold compiler can take any time."""
+        running = [each for each in self._events.processes if not each.has_ended]
+        stacks = (each.position.stacks.get(each.pid, ()) for each in running if each.position)
+        is_compiling = any(_COMPILES.search(f"{f.file} {f.function}") for s in stacks for f in s)
+        return not is_compiling and any(each.steps >= _PACED_FROM_STEP for each in running)
+
+    def _end_after_a_stop(self, blocked_seconds: float, seconds: float) -> End | None:
+        if all(each.is_held for each in self._events.processes if each.was_stopped):
+            return "stopped"
+        is_late = seconds > _BUSY_AFTER_A_STOP or blocked_seconds > _BLOCKED_AFTER_A_STOP
+        return "lingered" if is_late else None
+
     def _has_a_group(self) -> bool:
         with contextlib.suppress(OSError):
             os.killpg(self._pids["pid"], 0)
@@ -134,12 +192,13 @@ class _Watch:
         return False
 
     def _are_all_stopped(self) -> bool:
-        trainers = [each for each in self._events.processes if each.steps]
-        is_done = all(each.was_stopped or each.has_ended for each in trainers)
-        return is_done and any(each.was_stopped for each in trainers)
+        processes = self._events.processes
+        programs = {name for each in processes for name in each.lengths}
+        going_on = (each for each in processes if not (each.was_stopped or each.has_ended))
+        return bool(programs) and not any(programs & each.programs for each in going_on)
 
     def _local_ranks(self) -> list[Process]:
-        ours = (each for each in self._events.processes if each.host == os.uname().nodename)
+        ours = (each for each in self._events.processes if each.host == self._machine)
         # A forked worker or a daemon that the job leaves behind is not waited for.
         trainers = (each for each in ours if self._status is None or each.steps)
         return [each for each in trainers if not linux.is_dying(each.pid)]
@@ -147,7 +206,7 @@ class _Watch:
     def _is_blocked(self) -> bool:
         """Tell whether nothing computes. Of ranks on other hosts that cannot be told."""
         processes = self._events.processes
-        if not processes or any(each.host != os.uname().nodename for each in processes):
+        if not processes or any(each.host != self._machine for each in processes):
             return False
         roots = {each.pid: each.pid for each in self._local_ranks()}
         roots[_WHOLE_COMMAND] = self._pids["keeper"]
@@ -157,7 +216,7 @@ class _Watch:
         return all(map(self._activity.is_blocked, roots))
 
     def _take_stacks(self) -> None:
-        (self._folder / SEND_STACKS).touch()
+        self._ask(SEND_STACKS)
         deadline = time.monotonic() + _REPLY_SECONDS
         while time.monotonic() < deadline and not all(
             each.stack or each.has_ended for each in self._events.processes

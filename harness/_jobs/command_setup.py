@@ -5,7 +5,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-from harness._agent.job.exchange import FOLDER_VARIABLE
 from harness._launch.kept import AGENT
 from harness._launch.surroundings import search_path
 
@@ -35,11 +34,9 @@ def prepare(folder: Path, python: str, *, seeds_hashes: bool = True) -> dict[str
     env = {k: v for k, v in os.environ.items() if k not in ("PYTHONHOME", "VIRTUAL_ENV")}
     return {
         **({"PYTHONHASHSEED": "0"} if seeds_hashes else {}),
-        "TORCH_FR_BUFFER_SIZE": "2000",
         **env,
         "PATH": os.pathsep.join([str(programs), search_path(python)]),
         "PYTHONPATH": os.pathsep.join(filter(None, [str(site), env.get("PYTHONPATH")])),
         "PYTHONFAULTHANDLER": "1",
         "PYTHONUNBUFFERED": "1",
-        FOLDER_VARIABLE: str(folder),
     }

@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,8 +13,8 @@ from harness._rules.observation import Collective
 
 
 class EventReader:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, cleaned: Callable[[str], str] = str) -> None:
+        self._folder, self._cleaned = folder, cleaned
         self._offsets: dict[str, int] = {}
         self._processes: dict[str, Process] = {}
 
@@ -33,7 +33,7 @@ class EventReader:
                     self._offsets[name] += len(line)
                     host, _, pid = name.rpartition("-")
                     process = self._processes.setdefault(name, Process(host, int(pid)))
-                    _take(process, json.loads(line))
+                    _take(process, json.loads(self._cleaned(line.decode())))
                     is_new = True
         return is_new
 
@@ -60,6 +60,7 @@ def _take(process: Process, event: dict[str, Any]) -> None:
             process.names[event["optimizer"]] = event["names"]
         case "step":
             process.steps += 1
+            process.position = None
             process.step_seconds += [event["seconds"]] if event["seconds"] else []
             if event["is_compared"]:  # Only some runs go on until they save.
                 process.host_memory = event["host_memory"]
@@ -70,7 +71,12 @@ def _take(process: Process, event: dict[str, Any]) -> None:
                 steps = process.sketches.setdefault((event["optimizer"], kind, part), {})
                 steps[event["step"]] = sketch
         case "stopped":
-            process.was_stopped = True
+            process.was_stopped, process.lengths = True, event["lengths"]
+            process.stopped_after = event["count"], event["unit"]
+        case "held":
+            process.is_held = True
+        case "program":
+            process.programs.add(event["name"])
         case "ended":
             process.has_ended, process.ended_at = True, event["time"]
             process.host_memory = process.host_memory or event["host_memory"]

@@ -1,10 +1,12 @@
 """A team's jobs as a check: from a job's result to findings, and back to its JSON."""
 
+import os
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from harness._base.errors import BrokenEnvironment, UsageError
+from harness._base.secrets import Secrets
 from harness._environments.targets import Target
 from harness._jobs.check import check_job
 from harness._jobs.known import JobCatalogue
@@ -38,7 +40,7 @@ class JobsCheck:
         except BrokenEnvironment as error:
             result = JobResult(
                 name=job.name,
-                command=job.run,
+                command=Secrets(os.environ, job.run).hidden_in(job.run),
                 current=upgrade.old.name,
                 environment=upgrade.new.name,
                 outcome="unanswered",

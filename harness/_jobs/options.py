@@ -9,7 +9,7 @@ from typer import Option
 
 from harness._base.errors import UsageError
 from harness._base.schema import first_problem
-from harness._jobs.settings import DEFAULT_STEPS, TrainingJob
+from harness._jobs.settings import TrainingJob
 
 # Lists, so that a second command is refused and not dropped.
 JobCommand = Annotated[
@@ -21,10 +21,14 @@ ResumeCommand = Annotated[
     Option("--job-resume", metavar="COMMAND", help="Resume it from {saved}, the other's {out}."),
 ]
 Steps = Annotated[
-    int | None, Option(metavar="N", help=f"Steps of the job to compare. Default: {DEFAULT_STEPS}.")
+    int | None,
+    Option(metavar="N", help="Steps of the job to compare. Default: a minute's, at least 20."),
 ]
 JobTimeout = Annotated[
     float | None, Option(metavar="SECONDS", help="For each run of the job. Default: an hour.")
+]
+MayWrite = Annotated[
+    list[str] | None, Option(metavar="PATH", help="Let the job change this file or folder.")
 ]
 MaxSlowdown = Annotated[
     str | None, Option(metavar="N%", help="Exit 1 if the job's steps slow down by more.")

@@ -1,24 +1,25 @@
 """The runs of one check of a job: their commands, their folders and their logs."""
 
-import math
+import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from harness._agent.job.stopping import holds_a_checkpoint
+from harness._agent.job import stopping
+from harness._agent.protection import CANNOT_PROTECT
+from harness._base.errors import UsageError
 from harness._base.placeholders import filled_in, paths_below_saved
 from harness._jobs.command import Command, run_command
+from harness._jobs.rules.length import lengths_of, limits_of_a_hang
 from harness._jobs.rules.runs import JobRun
 from harness._jobs.rules.trust import Installation, why_untrusted
 from harness._jobs.settings import TrainingJob
+from harness._launch.private_copy import files_below, version_of
+from harness._launch.workspace import open_workspace
 from harness._report.progress import Progress
 
 _RESUMED_STEPS = 5
-# The first run sets the pace. Later ones may be this much slower before they count as hung.
-_FIRST_BLOCKED_LIMIT = 120
-_LEAST_BLOCKED_LIMIT, _TIMES_LONGEST_BLOCK = 20, 30
-_LEAST_SILENCE_LIMIT, _TIMES_LONGEST_SILENCE = 90, 30
 
 
 class Ran(NamedTuple):
@@ -28,9 +29,13 @@ class Ran(NamedTuple):
     out: Path
     untrusted: str | None
     has_saved: bool  # In `out`, and all that the resume command names.
+    written: Mapping[str, Path]  # From a name such as {out}/last.pt or ckpt/best.pt to the file.
+    refused: list[str]  # The paths that its output says it was not let to write.
 
 
 class JobRunner:
+    """Makes the runs. What they wrote stays until `close`."""
+
     def __init__(
         self,
         job: TrainingJob,
@@ -42,8 +47,9 @@ class JobRunner:
         self._job, self._sides, self._folder = job, sides, folder
         self._watched, self._progress = watched, progress
         self._runs: list[JobRun] = []
+        self._refused_without_harm: set[str] = set()
         shutil.rmtree(folder, ignore_errors=True)
-        self._work = folder / "work"
+        self._work = folder.resolve() / "work"
         self._work.mkdir(parents=True)
         self._since = self._work.stat().st_mtime  # By the file system's clock.
 
@@ -53,70 +59,115 @@ class JobRunner:
     def train(
         self, side: Installation, purpose: str, *, nudge: float = 0, keep: bool = False
     ) -> Ran:
-        """Run the job. With `keep` it goes on until it has saved, and its output stays."""
+        """Run the job, as far as its first run went. With `keep` it goes on until it has saved."""
         awaited = paths_below_saved(self._job.resume) if keep and self._job.resume else None
-        ran = self._run(self._job.run, side, purpose, self._job.steps, nudge, awaited)
-        if awaited is None:
-            shutil.rmtree(ran.out, ignore_errors=True)
-        return ran
+        return self._run(self._job.run, side, purpose, self._job.steps, nudge, awaited)
 
-    def resume(self, side: Installation, writer: Ran) -> Ran:
+    def checkpoint(self, ran: Ran) -> Ran:
+        """Return a run whose checkpoint has steps after it, which one at the job's end has not."""
+        if ran.run.was_stopped or not ran.run.steps or not ran.has_saved:
+            return ran
+        awaited = paths_below_saved(str(self._job.resume))
+        return self._run(self._job.run, ran.side, "up to its first save", 1, awaited=awaited)
+
+    def resume(self, side: Installation, writer: Ran, *, nudge: float = 0) -> Ran:
+        """Run the resume command, and then put `writer.out` back as it was."""
         purpose = f"resuming what {writer.side.name} saved"
-        steps = min(self._job.steps, _RESUMED_STEPS)
-        ran = self._run(str(self._job.resume), side, purpose, steps, saved=writer.out)
-        shutil.rmtree(ran.out, ignore_errors=True)
-        return ran
+        steps = min(self._job.steps or _RESUMED_STEPS, _RESUMED_STEPS)
+        # The run gets the original, since a checkpoint may hold its own full path.
+        spare = _copied(writer.out, writer.out.with_name("spare"))
+        before = {path: version_of(path) for path in files_below(writer.out)}
+        ran = self._run(str(self._job.resume), side, purpose, steps, nudge, saved=writer.out)
+        written = dict(ran.written)
+        for path in files_below(writer.out):
+            if before.get(path) != version_of(path):
+                name = path.relative_to(writer.out)
+                written[f"{{saved}}/{name}"] = kept = ran.out.with_name("saved") / name
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(path, kept)
+        shutil.rmtree(writer.out, ignore_errors=True)
+        spare.rename(writer.out)
+        return ran._replace(written=written)
 
     def _run(
         self,
         text: str,
         side: Installation,
         purpose: str,
-        steps: int,
+        steps: int | None,
         nudge: float = 0,
         awaited: list[str] | None = None,
         saved: Path | None = None,
     ) -> Ran:
-        number = len(self._runs) + 1
-        out, log = self._work / f"out-{number}", self._folder / f"{number}-{side.name}.log"
-        out.mkdir()
+        job, number = self._job, len(self._runs) + 1
+        folder, log = self._work / str(number), self._folder / f"{number}-{side.name}.log"
+        (out := folder / "out").mkdir(parents=True)
+        first = self._runs[0] if self._runs else None
+        lengths = lengths_of(first) if first else None
         settings = {
-            "steps": steps,
+            "steps": steps or stopping.UNLIMITED,
+            "lengths": lengths,
+            "least": steps or stopping.LEAST_STEPS,
+            "least_seconds": stopping.LEAST_SECONDS,
             "nudge": nudge,
             "out": str(out),
             "awaited": awaited,
             "since": self._since,
             "watched": self._watched if side is self._sides[1] else None,
         }
-        command = Command(
-            filled_in(text, {"out": out, "saved": saved or out}),
-            side.python,
-            self._job.directory.absolute(),
-            settings,
-            self._job.timeout,
-            *self._limits_of_a_hang(),
-        )
-        label = f"job {self._job.name}, run {number} on {side.name}: {purpose}"
-        with self._progress.steps_of(label, steps) as on_step:
-            run = run_command(command, self._work / f"run-{number}", on_step)
+        label = f"job {job.name}, run {number} on {side.name}: {purpose}"
+        listed = [*job.may_write, saved] if saved else job.may_write
+        with (
+            open_workspace(job.directory, folder, listed, ours=self._folder) as workspace,
+            self._progress.steps_of(label, steps or (first.steps if first else 0)) as on_step,
+        ):
+            command = Command(
+                filled_in(workspace.in_the_copy(text), {"out": out, "saved": saved or out}),
+                side.python,
+                workspace.directory,
+                settings,
+                job.timeout,
+                *limits_of_a_hang(first, job.timeout),
+                workspace=workspace,
+            )
+            run = run_command(command, folder / "run", on_step)
+            refused = workspace.refused(run.output)
+            written = {f"{{out}}/{path.relative_to(out)}": path for path in files_below(out)}
+            written |= workspace.written()
         log.write_text(run.output + _stacks(run), encoding="utf-8", errors="replace")
         # What a resumed run reads is meant to be another's.
         earlier = [] if saved else self._runs
         other = self._sides[side is self._sides[0]]
-        untrusted = why_untrusted(run, side, other, earlier)
-        self._runs.append(run)
-        began = min((each.first_step_at or 0 for each in run.trainers), default=0)
-        has_saved = awaited is not None and holds_a_checkpoint(str(out), awaited, began - 1)
-        return Ran(side, run, log, out, untrusted, has_saved)
-
-    def _limits_of_a_hang(self) -> tuple[float, float]:
-        if not self._runs:
-            return _FIRST_BLOCKED_LIMIT, math.inf
-        first = self._runs[0]
-        return (
-            max(_LEAST_BLOCKED_LIMIT, _TIMES_LONGEST_BLOCK * first.longest_block),
-            max(_LEAST_SILENCE_LIMIT, _TIMES_LONGEST_SILENCE * first.longest_silence),
+        untrusted = self._why_we_ended_it(run, side, refused) or why_untrusted(
+            run, side, other, earlier
         )
+        self._runs.append(run)
+        began = min((each.first_step_at or 0 for each in run.trainers), default=0) - 1
+        has_saved = awaited is not None and stopping.holds_a_checkpoint(str(out), awaited, began)
+        return Ran(side, run, log, out, untrusted, has_saved, written, refused)
+
+    def _why_we_ended_it(self, run: JobRun, side: Installation, refused: list[str]) -> str | None:
+        """Return the reason if it was the protection of files that ended a run."""
+        if found := re.search(f"{CANNOT_PROTECT}.*", run.output):
+            return (
+                f"it was not run: {found[0]}. That takes Linux 6.2 with Landlock, or user "
+                "namespaces; --may-write / runs it unprotected"
+            )
+        if not run.has_failed:
+            self._refused_without_harm.update(refused)
+        elif paths := [each for each in refused if each not in self._refused_without_harm]:
+            return (
+                f"on {side.name} it was stopped before it wrote {paths[-1]}; have it write to "
+                "{out}, or allow that path with --may-write (may_write in matrix.yaml)"
+            )
+        return None
+
+
+def _copied(folder: Path, copy: Path) -> Path:
+    try:
+        return Path(shutil.copytree(folder, copy, symlinks=True))
+    except OSError as error:
+        raise UsageError(f"{folder}: the checkpoint cannot be copied: {error}") from None
 
 
 def _stacks(run: JobRun) -> str:

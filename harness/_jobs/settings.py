@@ -1,5 +1,6 @@
 """A team's own training job, from `jobs:` in matrix.yaml or from `--job`."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Self
@@ -9,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from harness._base.placeholders import placeholders_in
 from harness._base.schema import FileName, UserWritten, mistake
 
-DEFAULT_STEPS, MAX_STEPS = 20, 500
+MAX_STEPS = 500
 _MAX_COMMAND = 100_000  # Linux takes 128 KiB in one argument.
 
 
@@ -26,6 +27,13 @@ def _percentage(text: object) -> object:
     return float(found[1]) / 100
 
 
+def _path(text: object) -> object:
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise ValueError("must be the path of a file or a folder")
+    return os.path.expanduser(text)
+
+
+WritablePath = Annotated[Path, BeforeValidator(_path)]
 _Command = Annotated[str, AfterValidator(_command)]
 _Growth = Annotated[float, BeforeValidator(_percentage)]
 
@@ -34,11 +42,12 @@ class TrainingJob(UserWritten):
     name: FileName
     run: _Command
     resume: _Command | None = None
-    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = DEFAULT_STEPS
+    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] | None = None
     timeout: Annotated[float, Field(gt=0, le=7 * 86_400)] = 3600  # Seconds, for each run.
     max_slowdown: _Growth | None = None
     max_memory_growth: _Growth | None = None
     directory: Path = Path()
+    may_write: tuple[WritablePath, ...] = ()  # From `directory`.
 
     @model_validator(mode="after")
     def _folders_fit(self) -> Self:

@@ -46,6 +46,7 @@ class Keeper:
         stdout: int,
         stderr: int,
         descriptors: Sequence[int] = (),
+        protection: Mapping[str, Any] | None = None,
     ) -> "Keeper":
         """Start a command below a new keeper. The caller still owns the descriptors."""
         channel, theirs = channel_pair()
@@ -63,7 +64,8 @@ class Keeper:
             raise
         finally:
             os.close(theirs)
-        channel.send("run", argv=argv, env=dict(env), cwd=str(cwd), descriptors=descriptors)
+        command = {"argv": argv, "env": dict(env), "cwd": str(cwd), "protection": protection}
+        channel.send("run", **command, descriptors=descriptors)
         return cls(channel, process)
 
     def start_killing(self) -> None:

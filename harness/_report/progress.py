@@ -90,11 +90,12 @@ class ProgressBar(Progress):
     @contextlib.contextmanager
     def steps_of(self, label: str, total: int) -> Iterator[Callable[[int], None]]:
         def show(steps: int) -> None:
-            waiting = "going on until it saves" if steps > total else ""
-            self._bar.update(self._task, completed=min(steps, total), description=waiting)
+            waiting = "going on until it saves" if steps > total > 0 else ""
+            self._bar.update(self._task, completed=min(steps, total or steps), description=waiting)
 
         self.announce(label)
-        self._bar.reset(self._task, total=total, description="")
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task("", total=total or None)
         self._start()
         try:
             yield show

@@ -116,7 +116,7 @@ if is_new:
     while not os.path.exists("never"): pass
 """
     (sides.folder / "train.py").write_text(ON_NEW + code)
-    ran, job = checked(sides, "--job=python train.py")
+    ran, job = checked(sides, "--job=python train.py", "--may-write=.")
     assert (ran.status, job["outcome"]) == (1, "fails"), ran.output
     assert "hung: rank 0 " in job["reason"]
     assert "train.py:8" in job["reason"]
@@ -128,7 +128,7 @@ if is_new:
 def test_an_interrupted_check_leaves_no_process_and_no_output(sides):
     sides.catalogue.rename(sides.folder / "unused")
     command = "--job=touch {out}/big; sleep 600 & echo $! > pid; wait"
-    with sides.start("upgrade", "old", "new", command) as process:
+    with sides.start("upgrade", "old", "new", command, "--may-write=.") as process:
         pid = sides.folder / "pid"
         child = psutil.Process(int(eventually(lambda: pid.exists() and pid.read_text())))
         process.send_signal(signal.SIGINT)
@@ -148,7 +148,7 @@ def test_an_interrupted_check_leaves_no_process_and_no_output(sides):
     ],
 )
 def test_what_cannot_be_judged_is_no_answer(sides, command, reason):
-    ran, job = checked(sides, f"--job={command}", "--steps=9")
+    ran, job = checked(sides, f"--job={command}", "--steps=9", "--may-write=.")
     assert (ran.status, job["outcome"]) == (3, "unanswered"), ran.output
     assert reason in job["reason"]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 import atexit
 import contextlib
+import itertools
 import os
 import re
 import signal
@@ -15,8 +16,9 @@ import traceback
 from typing import Any, Callable
 
 from .. import exceptions, flight_recorder, linux, position
-from . import seeds
-from .exchange import ALIVE, FOLDER_VARIABLE, SEND_STACKS, Exchange
+from ..protection import protect_or_exit
+from . import holding, seeds, writes
+from .exchange import SEND_POSITIONS, SEND_STACKS, Exchange
 from .imports import when_imported
 
 _LAUNCHER = re.compile(
@@ -24,20 +26,26 @@ _LAUNCHER = re.compile(
     r"|torch\.distributed\.(run|launch)|accelerate\.commands\.\w+|deepspeed\.launcher\.\w+"
 )
 _LOOK_EVERY_SECONDS = 0.5
-_ORPHANED_AFTER_SECONDS = 180  # NFS may show a file's old time for a minute.
+_LOOKS_BETWEEN_REMOTE_POSITIONS = 20
 _MAX_READS = 200
 
 
-def start() -> None:
-    folder = os.environ.get(FOLDER_VARIABLE)
-    if folder and os.path.isdir(folder) and not _is_launcher():
-        exchange = Exchange(folder)
-        if exchange.settings.get("diagnose"):
-            when_imported("torch", lambda torch: _only_watch(torch, exchange))
-            return
-        seeds.seed_python()
-        reads = _Reads(exchange)
-        when_imported("torch", lambda torch: _watch(torch, exchange, reads))
+def start(folder: str) -> None:
+    """Follow this process. Launchers drop variables, so the run's folder is where we were found."""
+    exchange = Exchange(folder)
+    os.environ.setdefault("TORCH_FR_BUFFER_SIZE", "2000")
+    if protection := exchange.settings["protection"]:
+        protect_or_exit(protection)
+        writes.copy_on_write(protection["copy"], protection["writable"])
+    if _is_launcher():
+        return
+    if exchange.settings.get("diagnose"):
+        when_imported("torch", lambda torch: _only_watch(torch, exchange))
+        return
+    holding.prepare()
+    seeds.seed_python()
+    reads = _Reads(exchange)
+    when_imported("torch", lambda torch: _watch(torch, exchange, reads))
 
 
 def _is_launcher() -> bool:
@@ -63,10 +71,22 @@ def _watch(torch: Any, exchange: Exchange, reads: _Reads) -> None:
     randomness.align(exchange)
     watcher = calls.CallWatcher(exchange)
     steps.Steps(exchange, watcher, on_first_step=reads.stop).install()
-    reader = position.Reader()
-    _start_helper_thread(exchange, lambda: exchange.send("position", **reader.read()))
+    _start_helper_thread(exchange, _position_sender(exchange))
     atexit.register(_report_end, exchange, watcher)
     watcher.resume()
+
+
+def _position_sender(exchange: Exchange) -> Callable[[], None]:
+    """Return what tells, on request, where this process stands. Other hosts do so seldom."""
+    reader, looks = position.Reader(), itertools.count()
+    is_local = exchange.machine == exchange.settings["machine"]
+
+    def send() -> None:
+        is_due = is_local or not next(looks) % _LOOKS_BETWEEN_REMOTE_POSITIONS
+        if is_due and exchange.request() == SEND_POSITIONS:
+            exchange.send("position", **reader.read())
+
+    return send
 
 
 def _report_end(exchange: Exchange, watcher: Any) -> None:
@@ -81,17 +101,9 @@ def _start_helper_thread(exchange: Exchange, on_look: Callable[[], None]) -> Non
     """Start a thread that tells where a hung process stands, and ends an orphaned one."""
 
     def look() -> None:
-        last_touch, seen_at, has_answered = 0.0, time.monotonic(), False
-        while time.monotonic() < seen_at + _ORPHANED_AFTER_SECONDS:
-            try:
-                touch = os.stat(exchange.path(ALIVE)).st_mtime
-            except OSError:
-                if not os.path.isdir(exchange.path("")):
-                    break
-            else:
-                if touch != last_touch:
-                    last_touch, seen_at = touch, time.monotonic()
-            if not has_answered and os.path.exists(exchange.path(SEND_STACKS)):
+        has_answered = False
+        while (request := exchange.request()) is not None:
+            if request == SEND_STACKS and not has_answered:
                 has_answered = True
                 flight_recorder.send(exchange.send)
                 frame = sys._current_frames().get(threading.main_thread().ident or 0)

@@ -21,6 +21,13 @@ def rank_before_any_group() -> int:
     return int(place[-1]) - 1 if place else 0
 
 
+def current_rank() -> int:
+    distributed = sys.modules["torch"].distributed
+    if distributed.is_available() and distributed.is_initialized():
+        return int(distributed.get_rank())
+    return rank_before_any_group()
+
+
 def seed_python() -> None:
     random.seed(_seed())
     when_imported("numpy.random", _seed_numpy)

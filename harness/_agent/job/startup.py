@@ -8,7 +8,7 @@ import sys
 
 def _start() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
-    importlib.import_module("_repro_agent.job.process").start()
+    importlib.import_module("_repro_agent.job.process").start(os.path.dirname(here))
     sys.path[:] = [entry for entry in sys.path if entry != here]
     # This file hides the environment's own, if it has one.
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize")

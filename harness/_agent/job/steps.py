@@ -196,16 +196,13 @@ class Steps:
         now = time.perf_counter()
         seconds = now - self._step_began - self._own_seconds
         is_timed = self._step > WARM_UP_STEPS and self._step < self._exchange.settings["steps"]
-        if self._stop.is_due(self._step + 1):
-            self._exchange.send("stopped")
-            # Not os._exit: the job's `finally`, exit handlers and background saves must run.
-            raise SystemExit(0)
+        self._stop.before_step(self._step + 1)
         self._step += 1
         self._stepped.clear()
         with self._own_work():
             if self._step == 1:
                 self._on_first_step()
-                self._exchange.send("rank", rank=_rank(), born=self._exchange.born)
+                self._exchange.send("rank", rank=seeds.current_rank(), born=self._exchange.born)
                 self._calls.report_surroundings()
             self._exchange.send(
                 "step",
@@ -350,10 +347,3 @@ def _listed(sketches: dict[str, Any]) -> dict[str, list[float]]:
 
 def _uses_gpu() -> bool:
     return bool(torch.cuda.is_initialized())
-
-
-def _rank() -> int:
-    distributed = torch.distributed
-    if distributed.is_available() and distributed.is_initialized():
-        return int(distributed.get_rank())
-    return seeds.rank_before_any_group()

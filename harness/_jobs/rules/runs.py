@@ -23,7 +23,8 @@ End = Literal[
     "exited",
     "hung",
     "timed out",
-    "lingered",  # Its ranks were stopped, and something else of it went on or waited.
+    "stopped",  # By us, and its ranks then ran their `finally` and exit handlers.
+    "lingered",  # We stopped it, but a rank did not get through those.
 ]
 
 
@@ -67,7 +68,12 @@ class Process:
     reads: list[Read] = field(default_factory=list)
     calls: list[Mapping[str, Any]] = field(default_factory=list)
     surroundings: Mapping[str, Any] | None = None
+    # Such as "step of program 0": the same in every rank of a program, and in every run.
+    programs: set[str] = field(default_factory=set)
     was_stopped: bool = False
+    stopped_after: tuple[int, str] | None = None  # Such as (340, "step") or (25, "model call").
+    lengths: Mapping[str, int] = field(default_factory=dict)  # Where later runs are to stop.
+    is_held: bool = False  # It was stopped, has done all that it does at exit, and waits.
     has_ended: bool = False  # Python ran its exit handlers.
     raised: Raised | None = None
     stack: Stack = ()  # Where it hung.
@@ -114,16 +120,21 @@ class JobRun:
 
     @property
     def has_failed(self) -> bool:
-        """Tell whether it crashed or hung. What follows a stop of ours does not count."""
-        unstopped = [each for each in self.trainers if not each.was_stopped]
-        if self.was_stopped and not any(not each.has_ended for each in unstopped):
+        """Tell whether it crashed or hung. What a stop of ours does to its peers does not count."""
+        if self.end in ("stopped", "lingered"):
+            return bool(self.errors)
+        if self.was_stopped and any(each.raised for each in self.processes):
             return bool(self.errors)
         return bool(self.errors or self.status or self.end in ("hung", "timed out"))
 
     @property
     def cut_short(self) -> int:
-        """Count the ranks that neither were stopped nor ran Python's exit handlers."""
-        return sum(not (each.has_ended or each.was_stopped) for each in self.trainers)
+        """Count the ranks that did not get to Python's exit, and were not ended by us."""
+        is_gone = self.end == "exited" and not any(each.raised for each in self.processes)
+        return sum(
+            not (each.has_ended or each.is_held or (each.was_stopped and not is_gone))
+            for each in self.trainers
+        )
 
     def by_place(self) -> dict[tuple[int, int], Process]:
         """Return the processes that took a step, by program and rank."""

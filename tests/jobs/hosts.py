@@ -1,7 +1,7 @@
 """Two hosts in network namespaces of their own, and what ssh would do between them.
 
-`serve SOCKET [NAME]` is a host's daemon. `run SOCKET COMMAND` has it run a command in this folder
-with, as DeepSpeed's launcher does, no variables but Python's.
+`start OUTSIDE` makes both, and leaves a daemon on each. `run SOCKET COMMAND` has a daemon run a
+command in this folder with, as DeepSpeed's launcher does, no variables but Python's.
 """
 
 import json
@@ -10,25 +10,49 @@ import socket
 import subprocess
 import sys
 
+LINKS = {"a": "repro-a", "b": "repro-b"}
+ADDRESSES = {"a": "10.213.77.1", "b": "10.213.77.2"}
 # Host a has this machine's name and its own process ids, like a container.
-SETUP = """
-unshare --net --uts sh -ec '
-    touch unshared
-    until ip link show eth0 >/dev/null 2>&1; do sleep 0.05; done
-    ip address add 192.0.2.2/24 dev eth0; ip link set eth0 up; ip link set lo up
-    exec "$0" "$1" serve b.socket host-b' "$0" "$1" &
-until [ -e unshared ]; do sleep 0.05; done
-ip link add eth0 type veth peer name eth0 netns $!
-ip address add 192.0.2.1/24 dev eth0; ip link set eth0 up; ip link set lo up
-exec "$0" "$1" serve a.socket
-"""
 UNSHARE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 
 
-def serve(path, name=None):
-    if name:
-        socket.sethostname(name)
-    with socket.create_server(path, family=socket.AF_UNIX) as server:
+def network():
+    return os.readlink("/proc/self/ns/net")
+
+
+def ip(*arguments):
+    return subprocess.run(["ip", *arguments], check=True, stdout=subprocess.PIPE).stdout
+
+
+def require_fresh_network(outside):
+    """Exit unless this network namespace is another than `outside`, and has no address yet."""
+    if network() == outside or ip("-oneline", "address", "show"):
+        sys.exit("refusing to configure a network that the test did not make")
+
+
+def start(outside):
+    require_fresh_network(outside)
+    second = ["unshare", "--net", "--uts", sys.executable, __file__, "join", network()]
+    host_b = subprocess.Popen(second, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert host_b.stdout.readline(), "host b has no network of its own"
+    ip("link", "add", LINKS["a"], "type", "veth", "peer", LINKS["b"], "netns", str(host_b.pid))
+    host_b.stdin.close()
+    serve("a")
+
+
+def join(outside):
+    require_fresh_network(outside)
+    socket.sethostname("host-b")
+    print("ready for its link", flush=True)
+    sys.stdin.read()
+    serve("b")
+
+
+def serve(host):
+    ip("address", "add", f"{ADDRESSES[host]}/24", "dev", LINKS[host])
+    for link in (LINKS[host], "lo"):
+        ip("link", "set", link, "up")
+    with socket.create_server(f"{host}.socket", family=socket.AF_UNIX) as server:
         while True:
             with server.accept()[0] as client:
                 request = json.loads(client.makefile().readline())
@@ -48,4 +72,4 @@ def run(path, command):
 
 
 if __name__ == "__main__":
-    {"serve": serve, "run": run}[sys.argv[1]](*sys.argv[2:])
+    {"start": start, "join": join, "run": run}[sys.argv[1]](*sys.argv[2:])

@@ -176,11 +176,11 @@ def two_hosts(tmp_path_factory):
     env = {**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"}
     if not all(shutil.which(each, path=env["PATH"]) for each in ("ip", "unshare")):
         pytest.skip("needs iproute2 and util-linux")
-    probe = [*hosts.UNSHARE, "ip", "link", "add", "type", "veth"]
+    probe = [*hosts.UNSHARE, "ip", "link", "add", "repro-a", "type", "veth", "peer", "repro-b"]
     if refusal := subprocess.run(probe, env=env, capture_output=True, text=True).stderr:
         pytest.skip(f"network namespaces cannot be made here: {refusal.strip()}")
     sockets = tmp_path_factory.mktemp("hosts")
-    setup = [*hosts.UNSHARE, "sh", "-ec", hosts.SETUP, sys.executable, hosts.__file__]
+    setup = [*hosts.UNSHARE, sys.executable, hosts.__file__, "start", hosts.network()]
     with subprocess.Popen(setup, cwd=sockets, env=env) as daemons:
         try:
             eventually(lambda: len(list(sockets.glob("*.socket"))) == 2)
@@ -193,7 +193,8 @@ def test_ranks_on_other_hosts_are_seen_protected_and_stopped_together(
     runner_of, side, two_hosts, folder, tmp_path
 ):
     code = f"""
-dist.init_process_group("gloo", "tcp://192.0.2.1:29500", world_size=2, rank=int(sys.argv[1]))
+store = "tcp://{hosts.ADDRESSES["a"]}:29500"
+dist.init_process_group("gloo", store, world_size=2, rank=int(sys.argv[1]))
 os.system("echo theirs > {tmp_path}/best.pt")
 for count in itertools.count():
     step()
@@ -205,7 +206,8 @@ for count in itertools.count():
     for path in (tmp_path / "best.pt", folder / "rank-1.pt"):
         path.write_text("mine")
     a, b = (
-        f"python {hosts.__file__} run {two_hosts}/{host}.socket 'GLOO_SOCKET_IFNAME=eth0 "
+        f"python {hosts.__file__} run {two_hosts}/{host}.socket "
+        f"'GLOO_SOCKET_IFNAME={hosts.LINKS[host]} "
         f"{side.python} train.py {rank} {{out}} && : > {tmp_path}/published'"
         for rank, host in enumerate("ab")
     )

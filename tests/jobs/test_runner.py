@@ -60,6 +60,8 @@ def test_later_runs_go_as_far_as_the_first_and_see_none_of_its_files(runner_of, 
     code = """
 assert not os.path.exists("new.pt") and os.path.getsize("large.pt") > 1000_000
 metrics = open("metrics.csv", "a")
+if sys.argv[1] == "short":  # However busy the machine is.
+    time.time = lambda now=time.time(): now
 for _ in itertools.count() if sys.argv[1] == "endless" else range(150):
     step()
     if sys.argv[1] == "endless":

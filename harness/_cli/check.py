@@ -1,7 +1,6 @@
 """`repro check`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -20,16 +19,7 @@ from harness._base.versions import without_label
 from harness._base.words import Colour, counted
 from harness._catalogue.discovery import INSTALLED_CATALOGUE, find_repro, find_repros
 from harness._catalogue.repro import LEDGER_FOLDER, Repro, ReproFile
-from harness._cli._options import (
-    Env,
-    LedgerFolder,
-    MatrixFile,
-    Paths,
-    Python,
-    ReproName,
-    Torch,
-    one_environment,
-)
+from harness._cli._options import ONE_ENVIRONMENT, Paths, ReproName, with_options
 from harness._pipeline.matrix import find_matrix
 from harness._rules.attempts import Attempt
 from harness._rules.records import Record
@@ -40,23 +30,19 @@ _SECONDS_TO_COMPARE = 30
 _COLOURS: dict[str, Colour] = {"ok": "green", "note": None, "problem": "red"}
 
 
+@with_options("ledger matrix", **ONE_ENVIRONMENT)
 def command(
+    options: Options,
     name: ReproName,
     paths: Paths = None,
     run_all: Annotated[
         bool, Option("--all", help="Compare with every other repro, however long that takes.")
     ] = False,
-    python: Python = None,
-    torch: Torch = None,
-    env: Env = None,
-    ledger: LedgerFolder = None,
-    matrix: MatrixFile = None,
 ) -> int:
     """Check that a repro reproduces every time, its remedies pass and its symptom is narrow.
 
     Exit status: 0 it is good, 1 it has a problem, 2 bad usage, 3 it cannot run here.
     """
-    options = replace(one_environment(python, torch, env, matrix), ledger=ledger)
     repro = find_repro(name, paths or ()).read()
     others = _others(repro.file, paths or (), named_as_file=Path(name).is_file())
     again = ["check", name, *map(str, paths or ()), *(["--all"] if run_all else [])]
@@ -64,7 +50,7 @@ def command(
     with runner_for(options, find_matrix(options.matrix), header) as runner:
         say(f"Checking {repro.name} on {runner}.")
         platform = runner.interpreter.platform_for(header)
-        records = RecordStore(ledger).records_for(repro).valid_on(platform)
+        records = RecordStore(options.ledger).records_for(repro).valid_on(platform)
         unmet = runner.unmet_requirement(header)
         runs = [] if unmet else checks.repeat(runner, repro)
         outcome = tally(attempt for run in runs for attempt in run).outcome

@@ -1,6 +1,7 @@
 """`repro merge`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from harness._base.errors import UsageError
 from harness._base.files import check_writable
 from harness._base.options import Options
 from harness._base.terminal import say
-from harness._cli._options import Jobs, JsonFile, RecordFlag, Strict, several
+from harness._cli._options import several, with_options
 from harness._environments.matrix import Environment
 from harness._environments.targets import Target, choose_targets, oldest_first
 from harness._pipeline.conclusion import conclude, remember
@@ -24,42 +25,36 @@ from harness._store.night import new_night_folder
 from harness._store.part import Part, read_parts
 from harness._store.run_folder import RunFolder
 
+_AS_IN_THE_PARTS = "Default: as in the parts."
 
+
+@with_options(
+    "jobs record strict json",
+    environments=Annotated[
+        list[str] | None, several("NAME", "Expect this entry of matrix.yaml.", "--env")
+    ],
+    groups=Annotated[list[str] | None, several("NAME", "Expect this group.", "--group")],
+    ledger=Annotated[Path | None, Option(metavar="DIR", file_okay=False, help=_AS_IN_THE_PARTS)],
+    matrix=Annotated[Path | None, Option(metavar="FILE", help=_AS_IN_THE_PARTS)],
+)
 def command(
+    options: Options,
     parts: Annotated[
         list[Path],
         Argument(metavar="PART", help="The shards' --json files, or folders that hold their runs."),
     ],
-    env: Annotated[list[str] | None, several("NAME", "Expect this entry of matrix.yaml.")] = None,
-    group: Annotated[list[str] | None, several("NAME", "Expect this group.")] = None,
-    jobs: Jobs = None,
-    record: RecordFlag = False,
-    strict: Strict = False,
-    json: JsonFile = None,
-    ledger: Annotated[
-        Path | None, Option(metavar="DIR", file_okay=False, help="Default: as in the parts.")
-    ] = None,
-    matrix: Annotated[Path | None, Option(metavar="FILE", help="Default: as in the parts.")] = None,
 ) -> int:
     """Join the parts that --shard made into one run, and confirm the flips between them.
 
     Exit status: 0 fine, 1 something is worse, 2 bad usage, 3 an answer is missing.
     """
-    check_writable(json)
+    check_writable(options.json)
     found = _read(parts)
     first = found[0].plan
     _refuse_parts_of_other_runs(found)
-    options = Options(
-        environments=env or (),
-        groups=group or (),
-        matrix=matrix or first.matrix,
-        ledger=ledger or first.ledger,
-        json=json,
-        jobs=jobs,
-        record=record,
-        strict=strict,
-        fresh=first.fresh,
-        nightly=first.nightly,
+    matrix, ledger = options.matrix or first.matrix, options.ledger or first.ledger
+    options = replace(
+        options, matrix=matrix, ledger=ledger, fresh=first.fresh, nightly=first.nightly
     )
     loaded = find_matrix(options.matrix)
     environments = _expected(found, options, loaded)
@@ -82,7 +77,7 @@ def command(
     finished = merger.finish(work)
     answer = conclude(plan, finished)
     print_answer(answer, finished.results.results, finished.folder)
-    if record:
+    if options.record:
         remember(plan, finished, answer)
     return finished.status(answer)
 

@@ -14,16 +14,9 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+from harness._authoring import drafting
 from harness._authoring.adapting import MOVED, adapt, uses_a_gpu, with_arguments
 from harness._authoring.draft import TEMPLATE, Body
-from harness._authoring.drafting import (
-    MAX_SCRIPT_CHARACTERS,
-    draft_from_report,
-    draft_from_run,
-    ranks_for,
-    redactor_for,
-    threads_for,
-)
 from harness._authoring.generic_failures import generic_match
 from harness._authoring.placement import CATALOGUE, path_for, write_new
 from harness._authoring.redaction import Redactor
@@ -38,7 +31,7 @@ from harness._base.terminal import say
 from harness._base.words import counted
 from harness._catalogue.discovery import find_repros
 from harness._catalogue.header import MAX_RANKS, Header, Needs
-from harness._cli._options import Env, MatrixFile, Python, Torch, one_environment, several
+from harness._cli._options import ONE_ENVIRONMENT, several, with_options
 from harness._launch.job import Job, job_for
 from harness._logs.reader import read_report
 from harness._logs.report import Report
@@ -53,7 +46,9 @@ def _takes_arguments(context: Context, script: Path | None) -> Path | None:
     return script
 
 
+@with_options("matrix", **ONE_ENVIRONMENT)
 def command(
+    options: Options,
     context: Context,
     name: Annotated[str, Argument(metavar="AREA/NAME", help="Becomes repros/AREA/NAME.py.")],
     reports: Annotated[
@@ -82,10 +77,6 @@ def command(
             "--gpu/--cpu", help="Keep cuda and nccl, or move to cpu and gloo.", show_default=False
         ),
     ] = None,
-    python: Python = None,
-    torch: Torch = None,
-    env: Env = None,
-    matrix: MatrixFile = None,
 ) -> int:
     """Write a new repro: from a report, from a script that fails, or else a working template.
 
@@ -98,7 +89,7 @@ def command(
     if (ranks or gpu is not None) and not (reports or from_script):
         given = "--ranks" if ranks else "--gpu" if gpu else "--cpu"
         raise UsageError(f"{given} goes with --from or --from-script")
-    options, path = one_environment(python, torch, env, matrix), path_for(name)
+    path = path_for(name)
     if from_script:
         return _from_script(
             path, from_script, context.args, options, ranks=ranks, timeout=timeout, gpu=gpu
@@ -112,14 +103,14 @@ def _from_report(
     path: Path, sources: Sequence[Path], options: Options, *, ranks: int | None, gpu: bool | None
 ) -> int:
     as_given = read_report(sources)
-    redactor = redactor_for(as_given)
+    redactor = drafting.redactor_for(as_given)
     report, changes, needs_gpus = adapt(as_given, gpu=gpu)
     if not (report.cause or report.script or report.fragments):
         raise UsageError(
             f"--from {', '.join(map(str, sources))}: holds neither a failure nor a script; "
             "leave --from out to start from a template"
         )
-    draft = draft_from_report(report, redactor)
+    draft = drafting.draft_from_report(report, redactor)
     draft = replace(draft, ranks=ranks or draft.ranks)
     if needs_gpus:
         spawned = (report.world_size or 2) if starts_ranks(draft.body.tree) else 0
@@ -157,8 +148,8 @@ def _from_script(
         for module in body.modules
         if (script.parent / f"{module}.py").exists() or (script.parent / module).is_dir()
     ]
-    ranks = ranks or ranks_for(body, libraries_may_join=bool(helpers))
-    dependencies, env = tuple(body.dependencies), threads_for(body)
+    ranks = ranks or drafting.ranks_for(body, libraries_may_join=bool(helpers))
+    dependencies, env = tuple(body.dependencies), drafting.threads_for(body)
     header = Header(title=path.stem, ranks=ranks, dependencies=dependencies, env=env)
     header = header.model_copy(update={"timeout": timeout or header.timeout})
     remarks = [
@@ -187,7 +178,9 @@ def _from_script(
     cause, source = cause_of(attempt.observation), with_arguments(source, arguments)
     redactor = _own_redactor(Report(cause=cause, script=source))
     body = Body.of(source, redactor)
-    draft = draft_from_run(attempt.observation, runner.interpreter.torch, ranks, body, redactor)
+    draft = drafting.draft_from_run(
+        attempt.observation, runner.interpreter.torch, ranks, body, redactor
+    )
     text = str(replace(draft, gpus=gpus, timeout=timeout))
     return _write_and_advise(path, text, options, [*remarks, *_removals(redactor)])
 
@@ -218,8 +211,8 @@ def _explain_attempt(attempt: Attempt, arguments: Sequence[str]) -> int:
 def _read_script(script: Path) -> str:
     if not script.is_file():
         raise UsageError(f"--from-script {script}: no such file")
-    if script.stat().st_size > MAX_SCRIPT_CHARACTERS:
-        raise UsageError(f"{script}: is over {MAX_SCRIPT_CHARACTERS:,} bytes; cut it down")
+    if script.stat().st_size > drafting.MAX_SCRIPT_CHARACTERS:
+        raise UsageError(f"{script}: is over {drafting.MAX_SCRIPT_CHARACTERS:,} bytes; cut it down")
     try:
         source = importlib.util.decode_source(script.read_bytes())
         ast.parse(source, script.name)
@@ -229,7 +222,7 @@ def _read_script(script: Path) -> str:
 
 
 def _own_redactor(report: Report) -> Redactor:
-    return redactor_for(report, user=os.environ.get("USER", ""), host=socket.gethostname())
+    return drafting.redactor_for(report, user=os.environ.get("USER", ""), host=socket.gethostname())
 
 
 def _removals(redactor: Redactor) -> list[str]:

@@ -9,20 +9,7 @@ from typer import Option
 from harness._base.errors import FINE, UsageError
 from harness._base.options import Options
 from harness._base.terminal import say
-from harness._cli._options import (
-    EnvironmentNames,
-    Free,
-    Groups,
-    Jobs,
-    JsonFile,
-    Keyword,
-    LedgerFolder,
-    MatrixFile,
-    Paths,
-    ShardOption,
-    Slurm,
-    Strict,
-)
+from harness._cli._options import Keyword, Paths, with_options
 from harness._environments.matrix import DEFAULT_GROUP, NIGHTLY_GROUP, ResolvedAfresh
 from harness._environments.targets import Target, choose_targets
 from harness._pipeline.conclusion import conclude, remember
@@ -35,19 +22,11 @@ from harness._repros.check import check_earlier_news
 from harness._store.night import Night, one_night_at_a_time
 
 
+@with_options("environments groups jobs strict free shard slurm json ledger matrix")
 def command(
+    options: Options,
     paths: Paths = None,
-    env: EnvironmentNames = None,
-    group: Groups = None,
     keyword: Keyword = None,
-    jobs: Jobs = None,
-    strict: Strict = False,
-    free: Free = False,
-    shard: ShardOption = None,
-    slurm: Slurm = False,
-    json: JsonFile = None,
-    ledger: LedgerFolder = None,
-    matrix: MatrixFile = None,
     only_list: Annotated[
         bool, Option("--list", help="Only print the environments' names, as JSON.")
     ] = False,
@@ -56,34 +35,24 @@ def command(
 
     Exit status: 0 nothing is worse, 1 something is, 2 bad usage, 3 an answer is missing.
     """
-    options = Options(
-        environments=env or (),
-        groups=group or (),
-        matrix=matrix,
-        ledger=ledger,
-        json=json,
-        jobs=jobs,
-        strict=strict,
-        free=free,
-        shard=shard,
-        slurm=slurm,
-        nightly=True,
-    )
-    loaded = find_matrix(matrix)
+    options, loaded = replace(options, nightly=True), find_matrix(options.matrix)
     targets = _targets(options, loaded)
     if only_list:
         say(dumps([target.name for target in targets]))
         return FINE
     plan = Plan.of(paths or (), options, loaded, ProgressBar(), keyword, targets)
     planned = PlannedRun(plan)
-    if shard:
+    if options.shard:
         finished = planned.run_shard()
         answer = conclude(plan, finished)
         print_answer(answer, finished.results.results, finished.folder)
         return finished.status(answer)
     with one_night_at_a_time():
         night = Night.begin(planned.whole)
-        finished = planned.run_on_slurm(night.folder) if slurm else planned.run_here(night.folder())
+        if options.slurm:
+            finished = planned.run_on_slurm(night.folder)
+        else:
+            finished = planned.run_here(night.folder())
         answer = conclude(plan, finished, check_earlier_news(night.earlier_news(finished.results)))
         print_answer(answer, finished.results.results, finished.folder)
         remember(plan, finished, answer)

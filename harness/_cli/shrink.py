@@ -11,20 +11,12 @@ from harness._authoring.runner import ScriptRunner, runner_for, tally
 from harness._authoring.search import Case, CaseResult, CaseSearch, Space
 from harness._authoring.shrunk import describe_case, describe_misses, describe_surroundings
 from harness._base.errors import FINE, INTERRUPTED, NO_ANSWER, PROBLEM, Cancelled, UsageError
+from harness._base.options import Options
 from harness._base.terminal import say
 from harness._base.words import counted
 from harness._catalogue.discovery import find_repro
 from harness._catalogue.repro import Repro
-from harness._cli._options import (
-    Env,
-    Fresh,
-    MatrixFile,
-    Paths,
-    Python,
-    ReproName,
-    Torch,
-    one_environment,
-)
+from harness._cli._options import ONE_ENVIRONMENT, Paths, ReproName, with_options
 from harness._launch.job import job_for
 from harness._pipeline.matrix import find_matrix
 from harness._report.catalogue import command_by_hand
@@ -33,23 +25,19 @@ from harness._rules.outcome import OBSERVED
 _SHARE_FOR_SHRINKING = 0.6  # The rest of the budget confirms the case and maps what is around it.
 
 
+@with_options("fresh matrix", **ONE_ENVIRONMENT)
 def command(
+    options: Options,
     name: ReproName,
     paths: Paths = None,
     budget: Annotated[
         int, Option(metavar="SECONDS", min=1, max=86_400, help="How long it may search.")
     ] = 120,
-    fresh: Fresh = False,
-    python: Python = None,
-    torch: Torch = None,
-    env: Env = None,
-    matrix: MatrixFile = None,
 ) -> int:
     """Find the smallest parameters and fewest ranks that fail, and show which values pass.
 
     Exit status: 0 found and confirmed, 1 not, 2 bad usage, 3 no answer in the time given.
     """
-    options = one_environment(python, torch, env, matrix)
     repro = find_repro(name, paths or ()).read()
     if not repro.header.symptom:
         raise UsageError(
@@ -67,7 +55,7 @@ def command(
             say(f"{repro.name} cannot run on {runner}: it {unmet}.", "yellow")
             return NO_ANSWER
         say(f"Shrinking {repro.name} on {runner}, for at most {budget:g} s.")
-        shrinker = _Shrinker(repro, space, runner, fresh=fresh)
+        shrinker = _Shrinker(repro, space, runner, fresh=options.fresh)
         try:
             with runner.for_at_most(budget):
                 shrinker.work(time.monotonic() + budget * _SHARE_FOR_SHRINKING)

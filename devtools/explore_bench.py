@@ -17,8 +17,8 @@ from devtools.environments import built
 from devtools.timing import SCRIPTS, Figure
 from harness._authoring.shrinking import temporary_cache
 from harness._explore.family import Drawn, load_families
+from harness._explore.ranks import Sides
 from harness._explore.script import parts_of
-from harness._explore.sides import Sides
 from harness._launch.job import Job
 from harness._launch.scratch import scratch_folder
 from harness._runner.executor import Executor

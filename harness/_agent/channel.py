@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import socket
 import threading
@@ -20,11 +21,8 @@ class Channel:
     def send(self, event: str, **fields: Any) -> None:
         """Send a message. The peer's absence is not an error here: it shows when reading."""
         line = json.dumps({"event": event, **fields}).encode() + b"\n"
-        try:
-            with self._sending:
-                self.socket.sendall(line, socket.MSG_NOSIGNAL)
-        except OSError:
-            pass
+        with contextlib.suppress(OSError), self._sending:
+            self.socket.sendall(line, socket.MSG_NOSIGNAL)
 
     def read(self) -> list[dict[str, Any]]:
         """Read once, and return the messages which that completes."""

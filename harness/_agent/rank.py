@@ -74,9 +74,7 @@ class _RankScript:
 
     def report(self, event: str, **fields: Any) -> None:
         if self.is_this_process():
-            with contextlib.suppress(
-                OSError, MemoryError
-            ):  # The script may have run out of either.
+            with contextlib.suppress(OSError, MemoryError):  # The script may have used all up.
                 fields["resident"], fields["peak"] = linux.memory_bytes()
             self._channel.send(event, **fields)
 

@@ -20,6 +20,7 @@ from typing import Any, Iterator
 from . import linux
 
 LOOPBACK = "127.0.0.1"
+_THIS_HOST = (LOOPBACK, "localhost", "::1")
 # After this a peer goes on into torch, where a rank 0 that never comes shows as it really would.
 _WAIT_SECONDS = 0.5
 _servers: list[Any] = []
@@ -46,11 +47,7 @@ def keep_on_loopback(distributed: Any) -> None:
     @functools.wraps(construct)
     def construct_confined(store: Any, *args: Any, **kwargs: Any) -> None:
         asked = {**dict(zip(("host_name", "port", "world_size", "is_master"), args)), **kwargs}
-        is_local = asked.get("is_master") and asked.get("host_name") in (
-            LOOPBACK,
-            "localhost",
-            "::1",
-        )
+        is_local = asked.get("is_master") and asked.get("host_name") in _THIS_HOST
         with _confining(asked.get("port")) if is_local else contextlib.nullcontext():
             construct(store, *args, **kwargs)
 

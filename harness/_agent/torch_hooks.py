@@ -23,27 +23,24 @@ def install(port: int, report: Callable[..., None], before_destroy: Callable[[],
         finally:
             report("started")
 
+    def announcing(destroy: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(destroy)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            before_destroy()
+            return destroy(*args, **kwargs)
+
+        return wrapper
+
     def hook_into(torch: Any) -> None:
         report("torch", version=str(getattr(torch, "__version__", "")))
         distributed: Any = sys.modules.get("torch.distributed")
         if hasattr(distributed, "destroy_process_group"):
             store.keep_on_loopback(distributed)
             store.serve_early(port)
-            _call_first(distributed, "destroy_process_group", before_destroy)
+            distributed.destroy_process_group = announcing(distributed.destroy_process_group)
             if flight_recorder.turn_on():
                 report("recording")
 
     when_imported("torch", hook_into, within=outside_the_timeout)
     path = (_FOR_CHILDREN, os.environ.get("PYTHONPATH"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, path))
-
-
-def _call_first(module: Any, name: str, first: Callable[[], None]) -> None:
-    original = getattr(module, name)
-
-    @functools.wraps(original)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        first()
-        return original(*args, **kwargs)
-
-    setattr(module, name, wrapper)

@@ -6,11 +6,10 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from harness._authoring.draft import symptom_table
-from harness._authoring.generic_failures import generic_match
 from harness._authoring.overlap import Overlap
 from harness._authoring.redaction import Redactor
 from harness._authoring.runner import STALL_SECONDS, ScriptRunner, tally
-from harness._authoring.symptoms import is_placeholder, symptom_of_run
+from harness._authoring.symptoms import TOO_WIDE, generic_match, is_placeholder, symptom_of_run
 from harness._base.words import counted, first_few
 from harness._catalogue.header import Header, Remedy
 from harness._catalogue.repro import Repro
@@ -20,8 +19,7 @@ from harness._report.catalogue import describe_symptom
 from harness._report.triggers import describe_trigger
 from harness._rules.attempts import Attempt
 from harness._rules.outcome import has_failed_or_stalled
-from harness._rules.proof import attempts_to_catch
-from harness._rules.records import Build, BuildOutcome
+from harness._rules.proof import attempts_at_rate
 
 # A run is up to `attempts` attempts, as in `repro run`.
 _WARM_RUNS = 10
@@ -56,9 +54,7 @@ def repeat(runner: ScriptRunner, repro: Repro) -> list[list[Attempt]]:
     return runs + runner.map(lambda fresh: runner.reproduce(job, header, fresh=fresh), rest[::-1])
 
 
-def repeatability(
-    runs: Sequence[list[Attempt]], header: Header, build: Build, source: str
-) -> Remark:
+def repeatability(runs: Sequence[list[Attempt]], header: Header, source: str) -> Remark:
     attempts = [attempt for run in runs for attempt in run]
     total = tally(attempts)
     wanted = "reproduces" if header.symptom or total.reproduces else "passes"
@@ -86,10 +82,8 @@ def repeatability(
             details.append(f"It passed in {share}, so this may be chance.")
         details += _proposal(miss, header, source)
         return Remark("problem", f"{score}: it fails {how}", details, miss)
-    rate = BuildOutcome(
-        outcome="reproduces", build=build, hits=total.reproduces, attempts=total.attempts
-    )
-    enough = max(attempts_to_catch([rate]), 2 * header.attempts)
+    rate = total.reproduces / total.attempts
+    enough = max(attempts_at_rate(rate) if 0 < rate < 1 else 1, 2 * header.attempts)
     cure = [f"If it is a race, set attempts = {enough}, or make it certain with a gate or a loop."]
     if 0 in hits.values():
         cure.insert(0, "Warm and fresh ranks disagree. Fresh ones are real: set fresh = true.")
@@ -131,11 +125,7 @@ def about_remedy(runner: ScriptRunner, repro: Repro, remedy: Remedy) -> Remark:
 def against_generic_failures(repro: Repro) -> list[Remark]:
     cure = "Narrow it with words of the message, or with 'at' and the name of a function."
     matches = [
-        Remark(
-            "problem",
-            f"the symptom is too wide: it holds for {match}",
-            [describe_symptom(symptom), cure],
-        )
+        Remark("problem", f"{TOO_WIDE} {match}", [describe_symptom(symptom), cure])
         for symptom in repro.header.failures
         if (match := generic_match(symptom, repro.shown_path, repro.header.ranks))
     ]

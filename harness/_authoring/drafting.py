@@ -6,17 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
+from harness._authoring import review
 from harness._authoring.draft import Body, Draft, parsed
 from harness._authoring.patterns import main_line
 from harness._authoring.redaction import Redactor
-from harness._authoring.review import (
-    TODO,
-    forks_workers,
-    mesh_size,
-    needs_peers,
-    starts_ranks,
-    waits_for_children,
-)
 from harness._authoring.source_edits import function_at
 from harness._authoring.symptoms import cause_of, library_path, symptom_of, symptom_of_run
 from harness._authoring.triggers import triggers_for
@@ -36,7 +29,7 @@ _MAX_FRAMES = 8
 _MAX_QUOTED = 300
 _QUOTE_WIDTH = 92
 _MAX_VARIABLES = 50
-_EXPLAIN = f"{TODO}: explain the cause here, and give the title in your own words."
+_EXPLAIN = f"{review.TODO}: explain the cause here, and give the title in your own words."
 # Only torch's own switches: any other could load code, or describes the reporter's machine.
 _TORCH_VARIABLE = re.compile(r"((PY)?TORCH[A-Z\d]*|NCCL|GLOO|USE|CUDA(?=_LAUNCH))_[A-Z\d_]{1,60}")
 _OF_THE_MACHINE = re.compile(r"TORCHELASTIC|IFNAME|HCA|_DIR|_FILE|_PATH|_HOME|PLUGIN|ARCH|_ID$")
@@ -64,7 +57,7 @@ def draft_from_report(report: Report, redactor: Redactor) -> Draft:
         advice = "the code of the report, below, cannot run as it is; work it in above."
         body = Body.skeleton("\n".join(report.fragments), advice, redactor)
     rate = report.failure_rate
-    spawns, cause = bool(starts_ranks(body.tree)), _as_a_parent_sees(report.cause, body)
+    spawns, cause = bool(review.starts_ranks(body.tree)), _as_a_parent_sees(report.cause, body)
     reported = report.world_size or _fewest_ranks(report)
     env = {**threads_for(body), **_portable(report.env, redactor)}
     on_torch = f" on torch {without_label(report.torch)}" if report.torch else ""
@@ -103,16 +96,16 @@ def draft_from_run(
 
 def ranks_for(body: Body, world_size: int | None = None, *, libraries_may_join: bool) -> int:
     """Return how many ranks to start: 1 for a plain script, whose copies would race on files."""
-    has_peers = needs_peers(body.tree) or (libraries_may_join and body.modules)
-    if starts_ranks(body.tree) or not has_peers:
+    has_peers = review.needs_peers(body.tree) or (libraries_may_join and body.modules)
+    if review.starts_ranks(body.tree) or not has_peers:
         return 1
-    return min(max(world_size or 0, mesh_size(body.tree) or 0) or 2, _MAX_RANKS)
+    return min(max(world_size or 0, review.mesh_size(body.tree) or 0) or 2, _MAX_RANKS)
 
 
 def threads_for(body: Body) -> dict[str, str]:
     """Return the `env` that lets a script use several threads, if the script forks."""
     # A repro gets one thread by default, which hides the deadlocks of a fork after OpenMP starts.
-    return {"OMP_NUM_THREADS": "2"} if forks_workers(body.tree) else {}
+    return {"OMP_NUM_THREADS": "2"} if review.forks_workers(body.tree) else {}
 
 
 def _as_a_parent_sees(cause: Cause | None, body: Body) -> Cause | None:
@@ -120,7 +113,7 @@ def _as_a_parent_sees(cause: Cause | None, body: Body) -> Cause | None:
     if not (cause and cause.hang) or any(frame.function == "<module>" for frame in cause.stack):
         return cause
     tree = parsed(body.source) or body.tree  # The lines of `body.tree` count a docstring too.
-    waits = waits_for_children(tree)
+    waits = review.waits_for_children(tree)
     if len(waits) != 1:
         return cause
     line = waits[0].lineno
@@ -149,7 +142,7 @@ def _title(cause: Cause | None, redactor: Redactor) -> str:
     what = _what(cause, redactor) if cause and is_known else ""
     opening = re.split(r"(?<=[a-z]{3})\. |: \[|: tensor\(", what)[0]
     title = textwrap.shorten(opening, _MAX_TITLE, placeholder="...")
-    return title or f"{TODO}: say in one line what goes wrong"
+    return title or f"{review.TODO}: say in one line what goes wrong"
 
 
 def _excerpt(cause: Cause, redactor: Redactor) -> str:

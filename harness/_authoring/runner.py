@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from harness._base.errors import BrokenEnvironment, UsageError
 from harness._base.options import Options
-from harness._base.terminal import say
 from harness._catalogue.header import Header
 from harness._environments.interpreter import Interpreter, with_modules
 from harness._environments.matrix import Environments
@@ -84,7 +83,7 @@ def runner_for(
     if chosen > 1:
         raise UsageError("this runs in one environment; give one of --python, --torch and --env")
     (target,) = choose_targets(options, matrix)
-    found = target.prepare([header], threading.Event(), say, temporary=False)
+    found = target.prepare([header])
     if isinstance(found, BrokenEnvironment):
         raise found if chosen else UsageError(f"no environment was given, and {found}")
     return contextlib.closing(ScriptRunner(target.name, found))

@@ -11,7 +11,7 @@ from harness._code.uses import Listener, Use
 from harness._logs.report import Cause
 
 # This `when` makes a drafted trigger answer `maybe` and never `yes`: the call alone is no proof.
-_WHEN = "it does so as this repro does"
+WHEN = "it does so as this repro does"
 _MAX_TRIGGERS = 5
 # Calls that nearly every script makes in its set-up, and that are seldom at fault.
 _EVERYDAY = re.compile(
@@ -60,7 +60,7 @@ def triggers_for(source: str, cause: Cause | None) -> list[Trigger]:
     names = list(dict.fromkeys(at_fault or [name for _, name in sorted(telling)]))
     if len(names) > _MAX_TRIGGERS:
         return []
-    return [Trigger(uses=(f"{name}()",), when=_WHEN) for name in names]
+    return [Trigger(uses=(f"{name}()",), when=WHEN) for name in names]
 
 
 def _failing_lines(source: str, cause: Cause) -> set[int]:

@@ -6,15 +6,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, NamedTuple
 
-from packaging.requirements import InvalidRequirement, Requirement
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    ValidationError,
-    model_validator,
-)
+import pydantic
+from packaging.requirements import Requirement
+from pydantic import AfterValidator, BeforeValidator, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from harness._base.words import first_few
@@ -29,10 +23,10 @@ _PLAIN_WORDS = {
 }
 
 
-class Frozen(BaseModel):
+class Frozen(pydantic.BaseModel):
     """Data that we write. Unknown fields are ignored, so that later versions can add some."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = pydantic.ConfigDict(frozen=True, defer_build=True)
 
 
 class UserWritten(Frozen):
@@ -85,15 +79,6 @@ def one_of(word: Any, valid: Sequence[str]) -> str:
     raise ValueError(f"'{word}' is unknown; {suggest(str(word), valid)}")
 
 
-@functools.cache
-def _requirement(text: str) -> str:
-    try:
-        Requirement(text)
-    except InvalidRequirement:
-        raise ValueError(f"'{text}' is not a requirement such as 'numpy<2'") from None
-    return text
-
-
 def must(test: Callable[[str], object], problem: str) -> AfterValidator:
     """Return a validator for text that must pass a test. In `problem`, {} stands for the text."""
 
@@ -105,8 +90,22 @@ def must(test: Callable[[str], object], problem: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def parsed_by(parse: Callable[[str], object], what: str) -> AfterValidator:
+    """Return a validator for text that `parse` must take without a ValueError."""
+
+    @functools.cache  # Most headers have the same few values.
+    def check(text: str) -> str:
+        try:
+            parse(text)
+        except ValueError:
+            raise ValueError(f"'{text}' is not {what}") from None
+        return text
+
+    return AfterValidator(check)
+
+
 _FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}")
 _NO_FILE_NAME = "names a file, so use only letters, digits and . _ + -"
 FileName = Annotated[str, must(_FILE_NAME.fullmatch, _NO_FILE_NAME)]
-RequirementText = Annotated[str, AfterValidator(_requirement)]
+RequirementText = Annotated[str, parsed_by(Requirement, "a requirement such as 'numpy<2'")]
 OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

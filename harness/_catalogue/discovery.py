@@ -85,9 +85,7 @@ def find_repro(name: str, paths: Sequence[Path]) -> ReproFile:
         return find_repros([Path(name)])[0]
     files = {file.name: file for file in find_repros(paths)}
     wanted = name.removesuffix(".py")
-    matches = [key for key in files if key == wanted] or [
-        key for key in files if key.endswith(f"/{wanted}")
-    ]
+    matches = [wanted] if wanted in files else [key for key in files if key.endswith(f"/{wanted}")]
     if len(matches) != 1:
         raise UsageError(
             f"'{name}' is not the name of one repro; {suggest(wanted, matches or files)}"

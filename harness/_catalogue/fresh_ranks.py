@@ -26,7 +26,8 @@ def needs_fresh_ranks(header: Header, tree: ast.Module, helpers: Iterable[ast.Mo
         # A fork skips most of shutdown, and does not print what torch prints on import.
         or any(part.phase == "exit" or part.prints for part in header.symptom_parts)
         or not _imports_torch_first(tree)
-        or _names_a_torch_variable(tree)
+        # The script may set a variable that torch has read in the warm parent.
+        or any(_TORCH_VARIABLE.fullmatch(string_of(node)) for node in ast.walk(tree))
         # Forks of one parent share its hash seed, in every rank and in every attempt.
         or any(map(_may_depend_on_hash_order, (tree, *helpers)))
     )
@@ -56,11 +57,6 @@ def _only_defines(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Expr):
         return isinstance(statement.value, ast.Constant)
     return isinstance(statement, ast.FunctionDef | ast.ClassDef)
-
-
-def _names_a_torch_variable(tree: ast.Module) -> bool:
-    """Tell whether a script may set a variable that torch has read in the warm parent."""
-    return any(_TORCH_VARIABLE.fullmatch(string_of(node)) for node in ast.walk(tree))
 
 
 def _may_depend_on_hash_order(tree: ast.Module) -> bool:

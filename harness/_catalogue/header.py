@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 import rtoml
 from packaging.requirements import Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from pydantic import (
+    BeforeValidator,
     Field,
     StrictBool,
     StrictInt,
@@ -25,6 +26,7 @@ from harness._base.schema import (
     first_problem,
     mistake,
     one_of,
+    parsed_by,
     suggest,
 )
 from harness._base.versions import admits
@@ -42,6 +44,7 @@ _GOES_WITH = {
     "busy": ("hangs",),
 }
 _PEP_723_KEYS = ("dependencies", "requires-python")
+_Tables = BeforeValidator(lambda value: [value] if isinstance(value, dict) else value)  # Or one.
 
 
 class Symptom(UserWritten):
@@ -134,8 +137,9 @@ class ReproTable(UserWritten):
     """The `[tool.repro]` table."""
 
     title: Line
-    symptom: tuple[Symptom, ...] = ()
-    refusal: tuple[Symptom, ...] = ()  # The errors with which a later torch rejects the code.
+    symptom: Annotated[tuple[Symptom, ...], _Tables] = ()
+    # The errors with which a later torch rejects the code.
+    refusal: Annotated[tuple[Symptom, ...], _Tables] = ()
     source: str | None = None
     kind: Annotated[str, choice("bug", "change", "pitfall", "environment")] = "bug"
     reach: Annotated[str, choice(*REACHES)] | None = None
@@ -147,16 +151,11 @@ class ReproTable(UserWritten):
     fresh: StrictBool = False
     needs: Needs = Field(default_factory=Needs)
     tags: tuple[Line, ...] = ()
-    remedy: tuple[Remedy, ...] = ()
-    trigger: tuple[Trigger, ...] = ()
+    remedy: Annotated[tuple[Remedy, ...], _Tables] = ()
+    trigger: Annotated[tuple[Trigger, ...], _Tables] = ()
     handoff: Handoff | None = None
     reported_as: Annotated[tuple[Regex, ...], OneOrMore] = ()
     parameters: Parameters = Field(default_factory=dict)
-
-    @field_validator("symptom", "refusal", "remedy", "trigger", mode="before")
-    @classmethod
-    def _one_table_is_a_list_of_one(cls, value: Any) -> Any:
-        return [value] if isinstance(value, dict) else value
 
     @model_validator(mode="after")
     def _ranks_exist(self) -> Self:
@@ -183,7 +182,7 @@ class ReproTable(UserWritten):
 
 class Header(ReproTable):
     dependencies: tuple[RequirementText, ...] = ()
-    requires_python: str = ""
+    requires_python: Annotated[str, parsed_by(SpecifierSet, "a bound such as '>=3.9'")] = ""
 
     @property
     def symptom_parts(self) -> Iterator[Symptom]:
@@ -203,15 +202,6 @@ class Header(ReproTable):
     def is_canary(self) -> bool:
         """Tell whether the repro is meant to pass. Within one torch, a handoff repro is."""
         return bool(self.handoff or not self.symptom)
-
-    @field_validator("requires_python")
-    @classmethod
-    def _specifier(cls, text: str) -> str:
-        try:
-            SpecifierSet(text)
-        except InvalidSpecifier:
-            raise ValueError(f"'{text}' is not a bound such as '>=3.9'") from None
-        return text
 
 
 def parse_header(source: str) -> Header:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
 from harness._base.schema import UserWritten, mistake
+from harness._catalogue.fields import Word
 
 _MAX_PARAMETERS = 16
 _MAX_CHOICES = 64
@@ -17,8 +18,6 @@ _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 def _choice(value: Any) -> str:
     if type(value) not in (int, str):  # Only the script knows how it spells 1e-3 or true.
         raise ValueError("must be a whole number or text; put it in quotes, as the script takes it")
-    if "\0" in str(value):
-        raise ValueError("must not hold a NUL character")
     return str(value)
 
 
@@ -28,7 +27,7 @@ _Bound = Annotated[StrictInt, Field(ge=-_MAX_BOUND, le=_MAX_BOUND)]
 class Parameter(UserWritten):
     min: _Bound | None = None
     max: _Bound | None = None
-    choices: tuple[Annotated[str, BeforeValidator(_choice)], ...] = ()
+    choices: tuple[Annotated[Word, BeforeValidator(_choice)], ...] = ()
 
     @property
     def values(self) -> Sequence[int | str]:

@@ -13,10 +13,9 @@ from pathlib import Path
 from harness._base.errors import HeaderError
 from harness._base.files import shown
 from harness._base.syntax import NOT_PYTHON, parse
-from harness._catalogue.fingerprint import fingerprint
+from harness._catalogue.fingerprint import find_helpers, fingerprint
 from harness._catalogue.fresh_ranks import needs_fresh_ranks
 from harness._catalogue.header import Header, parse_header
-from harness._catalogue.helpers import find_helpers
 from harness._catalogue.sniff import MAX_FILE_BYTES
 
 LEDGER_FOLDER = "ledger"

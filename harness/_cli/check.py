@@ -98,7 +98,7 @@ def _remarks(
     run_all: bool,
 ) -> Iterator[Remark]:
     header = repro.header
-    yield checks.repeatability(runs, header, runner.interpreter.build_for(header), repro.source)
+    yield checks.repeatability(runs, header, repro.source)
     failure = next((run[-1] for run in runs if run[-1].outcome == "reproduces"), None)
     if failure:
         for remedy in header.remedy:

@@ -17,12 +17,11 @@ from typer import Argument, Context, Option
 from harness._authoring import drafting
 from harness._authoring.adapting import MOVED, adapt, uses_a_gpu, with_arguments
 from harness._authoring.draft import TEMPLATE, Body
-from harness._authoring.generic_failures import generic_match
 from harness._authoring.placement import CATALOGUE, path_for, write_new
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import review, starts_ranks
 from harness._authoring.runner import STALL_SECONDS, command_line, runner_for
-from harness._authoring.symptoms import cause_of, is_placeholder
+from harness._authoring.symptoms import TOO_WIDE, cause_of, generic_match, is_placeholder
 from harness._authoring.to_cpu import script_on_cpu
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM, UsageError
 from harness._base.options import Options
@@ -91,9 +90,7 @@ def command(
         raise UsageError(f"{given} goes with --from or --from-script")
     path = path_for(name)
     if from_script:
-        return _from_script(
-            path, from_script, context.args, options, ranks=ranks, timeout=timeout, gpu=gpu
-        )
+        return _from_script(path, from_script, context.args, options, ranks, timeout, gpu=gpu)
     if reports:
         return _from_report(path, reports, options, ranks=ranks, gpu=gpu)
     return _write_and_advise(path, TEMPLATE, options)
@@ -136,9 +133,9 @@ def _from_script(
     script: Path,
     arguments: Sequence[str],
     options: Options,
-    *,
     ranks: int | None,
     timeout: int | None,
+    *,
     gpu: bool | None,
 ) -> int:
     source = _read_script(script)
@@ -249,7 +246,7 @@ def _write_and_advise(path: Path, text: str, options: Options, remarks: Sequence
         say(f"    {line}")
     say("For a person:")
     if match := generic_match(symptom, str(path), repro.header.ranks):
-        say(f"    the symptom is too wide: it holds for {match}")
+        say(f"    {TOO_WIDE} {match}")
     for advice in review(repro):
         say(f"    {advice}")
     say(f"Next, check it:\n  {command_line(options, 'check', file.name)}")

@@ -14,9 +14,8 @@ from harness._code.search import Search
 from harness._code.touches import Unread, Vanished
 from harness._code.triggers import touch_of
 from harness._environments.builder import Builder, built_environments, name_of
-from harness._environments.interpreter import locate
+from harness._environments.interpreter import Described, describe_names, locate
 from harness._environments.matrix import Environment
-from harness._environments.names import Described, describe_names
 from harness._rules.finding import Site, Touch
 
 

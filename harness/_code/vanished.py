@@ -9,7 +9,7 @@ from harness._code.guards import Conditions, Torch, conditions_of, is_reached
 from harness._code.names import is_class, is_torch
 from harness._code.touches import Vanished
 from harness._code.uses import Handlers, Use
-from harness._environments.names import Described
+from harness._environments.interpreter import Described
 from harness._rules.finding import Site
 
 _IN_DOUBT = "the check or the `except` around it does not spare it"

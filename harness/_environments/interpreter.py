@@ -22,9 +22,8 @@ from harness._catalogue.header import Header
 from harness._launch.kept import AGENT, run_kept
 from harness._launch.parents import STARTUP_SECONDS
 from harness._launch.surroundings import search_path, shared_env
-from harness._rules.build_facts import BuildFacts
 from harness._rules.printed_warnings import warnings_in
-from harness._rules.records import Build
+from harness._rules.records import Build, BuildFacts
 
 
 class Interpreter(Frozen):
@@ -151,3 +150,23 @@ def ask(
             "environment with --python or --torch"
         )
     return {**done.reply, "warnings": warnings_in(done.output)}
+
+
+class Described(Frozen):
+    exists: bool | None = None  # None if the import failed for another reason.
+    missing: str | None = None  # The shortest start of the name that does not exist.
+    is_module: bool = False
+    # A callable's parameters. None if it takes any number, or if its signature is unknown.
+    keywords: tuple[str, ...] | None = None
+    positions: tuple[str, ...] | None = None
+
+    def takes(self, keyword: str) -> bool:
+        return self.keywords is None or keyword in self.keywords
+
+
+def describe_names(
+    python: str, names: Collection[str], cancelled: threading.Event
+) -> dict[str, Described]:
+    """Raises BrokenEnvironment if the interpreter cannot answer."""
+    reply = ask(python, "names", {"names": sorted(names)}, cancelled)
+    return {name: Described.model_validate(each) for name, each in reply["names"].items()}

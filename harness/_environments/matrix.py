@@ -1,9 +1,10 @@
 """matrix.yaml: the environments, which of them is current, and the failures that are accepted."""
 
+import re
 from typing import Annotated, Self
 
 from packaging.version import Version
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from harness._base.errors import UsageError
 from harness._base.options import Options
@@ -13,15 +14,52 @@ from harness._base.schema import (
     RequirementText,
     UserWritten,
     mistake,
+    must,
     suggest,
 )
+from harness._base.shard import MAX_SHARDS
 from harness._base.versions import LATEST, torch_version
-from harness._environments.slurm_settings import SlurmSettings
 from harness._rules.policy import Acceptance, Mode, Policy
 
+_DURATION = re.compile(r"(?:([0-9]{1,4})-)?([0-9]{1,6}(?::[0-9]{1,2}){0,2})")
+# The harness sets these itself, to find its tasks and wait for them.
+_OURS = ("array", "chdir", "clusters", "error", "job-name", "output", "wait")
 DEFAULT_GROUP = "default"
 NIGHTLY_GROUP = "nightly"
 _BUILD_KEYS = ("torch", "python", "packages", "index", "prerelease", "torch_backend")
+
+
+def _seconds(text: object) -> int:
+    """Read a duration as sbatch reads --time."""
+    found = _DURATION.fullmatch(str(text))
+    if not found:
+        raise ValueError(f"'{text}' is not a time; write minutes, H:MM:SS or D-H")
+    days, numbers = found[1], [int(number) for number in found[2].split(":")]
+    units = (3600, 60, 1) if days or len(numbers) == 3 else (60, 1)
+    return int(days or 0) * 86400 + sum(n * unit for n, unit in zip(numbers, units, strict=False))
+
+
+def _option(text: str) -> str:
+    name = text.lstrip("-").replace("_", "-")
+    if not re.fullmatch("[a-z][a-z-]+", name):
+        raise ValueError("is not the long name of an option of sbatch")
+    if name in _OURS:
+        raise ValueError("is set by the harness")
+    return name
+
+
+_Seconds = Annotated[int, BeforeValidator(_seconds), Field(gt=0)]
+_Line = Annotated[str, must(str.isprintable, "must be one line")]
+
+
+class SlurmSettings(UserWritten):
+    partition: _Line | None = None
+    gpus: Annotated[int, Field(ge=0)] = 0
+    cpus: Annotated[int, Field(ge=1)] = 2
+    time: _Seconds = 3600
+    wait: _Seconds = 12 * 3600
+    shards: Annotated[int, Field(ge=1, le=MAX_SHARDS)] = 1
+    options: dict[Annotated[str, AfterValidator(_option)], _Line] = Field(default_factory=dict)
 
 
 class Environment(UserWritten):

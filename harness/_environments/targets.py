@@ -14,6 +14,7 @@ from harness._base.errors import BrokenEnvironment, Conflict, UsageError
 from harness._base.files import shown
 from harness._base.options import Options
 from harness._base.schema import suggest
+from harness._base.terminal import say
 from harness._base.versions import release_of, torch_version, without_label
 from harness._catalogue.header import Header
 from harness._environments.builder import Builder, remove_environment
@@ -69,30 +70,18 @@ class Target:
 
     def prepare(
         self,
-        headers: Sequence[Header],
-        cancelled: threading.Event,
-        announce: Callable[[str], None],
+        headers: Sequence[Header] = (),
+        cancelled: threading.Event | None = None,
+        announce: Callable[[str], None] = say,
         *,
-        temporary: bool,
+        temporary: bool = False,
     ) -> Interpreter | BrokenEnvironment:
         """Build or probe the environment for these repros, and return it or why it is broken."""
-        try:
-            self.interpreter = self.interpreter or self._provide(
-                headers, cancelled, announce, temporary
-            )
-        except BrokenEnvironment as error:
-            return error
-        return self.interpreter
-
-    def _provide(
-        self,
-        headers: Sequence[Header],
-        cancelled: threading.Event,
-        announce: Callable[[str], None],
-        temporary: bool,
-    ) -> Interpreter:
+        if self.interpreter:
+            return self.interpreter
         if isinstance(self._probed, BrokenEnvironment):
-            raise self._probed
+            return self._probed
+        cancelled = cancelled or threading.Event()
         dependencies = self.dependencies_of(headers).union(self.more_dependencies)
 
         def build(extra: Sequence[str]) -> Interpreter:
@@ -105,17 +94,27 @@ class Target:
                 self._temporary = builder.folder
             return builder.provide(dependencies)
 
-        if self.environment.interpreter:
-            found = self._probed or probe(self.environment.interpreter, cancelled)
-        else:
+        def provide() -> Interpreter:
+            if python := self.environment.interpreter:
+                return (
+                    self._probed
+                    if isinstance(self._probed, Interpreter)
+                    else probe(python, cancelled)
+                )
             try:
-                found = build(self.extra_packages)
+                return build(self.extra_packages)
             except Conflict as conflict:
                 if not self.extra_packages:
                     raise
                 found, self.conflict = build(()), conflict.explanation
+                return found
+
         modules = {module for header in headers for module in header.needs.modules}
-        return with_modules(found, modules, cancelled)
+        try:
+            self.interpreter = with_modules(provide(), modules, cancelled)
+        except BrokenEnvironment as error:
+            return error
+        return self.interpreter
 
     def dependencies_of(self, headers: Sequence[Header]) -> set[str]:
         """Return what to install. A repro that this torch is too old for needs nothing."""

@@ -8,17 +8,10 @@ from typing import Any
 
 from harness._base.files import write_output
 from harness._base.words import counted
+from harness._explore import wording
 from harness._explore.family import Family
 from harness._explore.rules import Exploration, FoundFailure
 from harness._explore.search import Request, explore, new_seed
-from harness._explore.wording import (
-    as_json,
-    background_of,
-    coverage_of,
-    details_of,
-    gaps_in,
-    summary_with_calls,
-)
 from harness._report.progress import ProgressBar
 from harness._rules.finding import Checked, Finding
 from harness._runner.check import Upgrade
@@ -47,7 +40,7 @@ class ExploreCheck:
         if found.was_interrupted:
             raise KeyboardInterrupt
         below.mkdir(parents=True, exist_ok=True)
-        write_output(Path(below, "findings.json"), as_json(found))
+        write_output(Path(below, "findings.json"), wording.as_json(found))
         again = ["repro", "explore", upgrade.old.typed, upgrade.new.typed, f"--seed={found.seed}"]
         checked = upgrade.checked(subject, rerun=shlex.join([*again, f"--budget={self._budget}"]))
         return with_search(checked, found, is_brief=True)
@@ -60,11 +53,11 @@ def with_search(checked: Checked, found: Exploration, *, is_brief: bool = False)
     update: dict[str, Any] = {
         "findings": tuple(failure_as_finding(each, found.old, found.new) for each in worse),
         "covered": f"{counted(cases, 'drawn case')}",
-        "coverage": tuple(coverage_of(found)),
-        "background": tuple(s._replace(is_minor=is_brief) for s in background_of(found)),
+        "coverage": tuple(wording.coverage_of(found)),
+        "background": tuple(s._replace(is_minor=is_brief) for s in wording.background_of(found)),
     }
     checked = checked.model_copy(update=update)
-    for summary, details in gaps_in(found):
+    for summary, details in wording.gaps_in(found):
         checked = checked.with_finding("missing", summary, details=details)
     return checked
 
@@ -76,8 +69,8 @@ def failure_as_finding(failure: FoundFailure, old: str, new: str) -> Finding:
         name=trial.call,
         environment=new,
         effect="breaks",
-        summary=summary_with_calls(failure),
-        details=tuple(details_of(failure, old)),
+        summary=wording.summary_with_calls(failure),
+        details=tuple(wording.details_of(failure, old)),
         cause=" ".join((trial.family, trial.after.outcome, trial.after.error, *trial.case.traits)),
         evidence=failure.model_copy(update={"was_told": True}).model_dump(mode="json"),
     )

@@ -11,8 +11,8 @@ from harness._environments.interpreter import Interpreter
 from harness._explore.drafts import run_script, symptom_in
 from harness._explore.family import Drawn, Family
 from harness._explore.known import KnownRepros
+from harness._explore.ranks import Sides
 from harness._explore.rules import Case, FoundFailure, Trial
-from harness._explore.sides import Sides
 from harness._launch.scratch import scratch_folder
 from harness._rules.proof import attempts_at_rate
 from harness._rules.rates import Rate

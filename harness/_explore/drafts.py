@@ -12,6 +12,7 @@ from harness._authoring.patterns import escaped
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO
 from harness._authoring.symptoms import symptom_of_run
+from harness._authoring.triggers import WHEN
 from harness._base.syntax import parse
 from harness._catalogue.header import Symptom
 from harness._catalogue.repro import ReproFile
@@ -29,7 +30,6 @@ from harness._rules.outcome import has_failed_or_stalled, holding_symptom
 from harness._runner.executor import Executor
 
 _MAX_NAME = 60
-_WHEN = "it does so as this repro does"
 
 
 def run_across(
@@ -118,7 +118,7 @@ def _with_triggers(draft: Draft, finding: FoundFailure) -> str:
     uses = finding.trial.case.uses
     with scratch_folder() as folder:
         for patterns in ([(call, *uses) for call in finding.calls], [uses] if uses else []):
-            text = str(replace(draft, triggers=[Trigger(uses=p, when=_WHEN) for p in patterns]))
+            text = str(replace(draft, triggers=[Trigger(uses=p, when=WHEN) for p in patterns]))
             (path := folder / "draft.py").write_text(text, encoding="utf-8")
             if patterns and fires_on_its_own_script(ReproFile(path, folder).read()):
                 return text

@@ -1,22 +1,24 @@
-"""Ranks that stay up from one case to the next, and start again after a crash or a hang."""
+"""Running a case on both releases, on ranks that stay up until a crash or a hang."""
 
 import contextlib
 import json
 import os
 import re
 import selectors
+import shutil
 import socket
+import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from harness._authoring.patterns import main_line, message_pattern
 from harness._authoring.redaction import Redactor
 from harness._base.errors import BrokenEnvironment, Cancelled
-from harness._explore.rules import Ending, answer_of_ranks
-from harness._explore.script import Parts
+from harness._explore.rules import Case, Ending, answer_of_ranks
+from harness._explore.script import READ, WRITE, Parts, parts_of
 from harness._launch.job import Job
 from harness._launch.kept import AGENT, TICK_SECONDS
 from harness._launch.scratch import scratch_folder
@@ -64,14 +66,8 @@ class Ranks:
         listener.bind(f"/proc/self/fd/{descriptor}/socket")
         listener.listen(self.count)
         listener.settimeout(TICK_SECONDS)
-        job = Job(
-            _SCRIPT,
-            self.count,
-            _LIFETIME,
-            self._give_up_if_overdue,
-            directory=folder,
-            stop=stop,
-        )
+        is_decided = self._give_up_if_overdue
+        job = Job(_SCRIPT, self.count, _LIFETIME, is_decided, directory=folder, stop=stop)
         thread = owned.enter_context(ThreadPoolExecutor(1))
         owned.callback(stop.set)
         self._attempt = thread.submit(self._executor.attempt, self._python, job, fresh=self._fresh)
@@ -140,3 +136,62 @@ class Ranks:
         if reply["outcome"] == "raises":
             return raised(reply["type"], reply["message"])
         return Ending(outcome=reply["outcome"], reason=" ".join(reply.get("message", "").split()))
+
+
+class Sides:
+    """The ranks of FROM and TO. Warm ones are kept for every number of ranks that was needed."""
+
+    def __init__(self, executor: Executor, pythons: Sequence[str], *, fresh: bool) -> None:
+        self._executor = executor
+        self._pythons = pythons
+        self._fresh = fresh
+        self._ranks: dict[int, list[Ranks]] = {}
+        self._owned = contextlib.ExitStack()
+        self._folder = self._owned.enter_context(scratch_folder())
+        self._pool = ThreadPoolExecutor(len(pythons))
+
+    def start(self, count: int) -> None:
+        list(self._pool.map(Ranks.start, self._of(count)))
+
+    def run(self, call: str, case: Case) -> tuple[Ending, Ending]:
+        """Return how a case ends on FROM and on TO. Both read what a handoff writes on FROM."""
+        parts, both = parts_of(call, case), self._of(case.ranks)
+        args = [READ] if case.handoff else []
+        with self._folders() as folders:
+            if case.handoff:
+                written = both[0].run(parts, folders[0], [WRITE])
+                if written.outcome != "right":
+                    return written, written
+                shutil.copytree(*folders, dirs_exist_ok=True)
+            pairs = zip(both, folders, strict=True)
+            running = [self._pool.submit(ranks.run, parts, folder, args) for ranks, folder in pairs]
+            return running[0].result(), running[1].result()
+
+    def restart(self, count: int) -> None:
+        """End the ranks, so that the next case sees nothing that earlier ones left behind."""
+        list(self._pool.map(Ranks.close, self._ranks.pop(count, [])))
+
+    def close(self) -> None:
+        """End everything. If a case may be running, cancel the executor first."""
+        self._pool.shutdown()
+        for both in self._ranks.values():
+            for ranks in both:
+                ranks.close()
+        self._owned.close()
+
+    def _of(self, count: int) -> list[Ranks]:
+        if count not in self._ranks:
+            for other in list(self._ranks) if self._fresh else ():  # Each holds its own torch.
+                self.restart(other)
+            self._ranks[count] = [
+                Ranks(self._executor, python, count, fresh=self._fresh) for python in self._pythons
+            ]
+        return self._ranks[count]
+
+    @contextlib.contextmanager
+    def _folders(self) -> Iterator[tuple[Path, Path]]:
+        with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
+            old, new = Path(name, "old"), Path(name, "new")
+            old.mkdir()
+            new.mkdir()
+            yield old, new

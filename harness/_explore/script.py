@@ -5,13 +5,11 @@ import json
 import re
 from typing import NamedTuple
 
+from harness._authoring.draft import TEAR_DOWN
 from harness._explore.rules import Case
 from harness._explore.wording import subject_of
 
 _IMPORTS = "import sys\nimport time\nimport torch\nimport torch.distributed as dist\n"
-_END = """\
-time.sleep(0.15)  # torch's teardown races with the last collective
-dist.destroy_process_group()"""
 WRITE, READ = "--write", "--read"
 
 
@@ -50,7 +48,7 @@ def script_of(call: str, case: Case) -> str:
     alone = [n for n in imports if lines[n.lineno - 1] == ast.unparse(n)]
     rest = [line for number, line in enumerate(lines, 1) if all(n.lineno != number for n in alone)]
     start = "\n".join(['dist.init_process_group("gloo")', *filter(None, rest)])
-    body = f"{start}\n{code}\n{check}\n\n{_END}\n"
+    body = f"{start}\n{code}\n{check}\n{TEAR_DOWN}"
     words = set(re.findall(r"(?<![\w.])\w+", body))
     for node in alone:
         node.names = [

@@ -16,17 +16,10 @@ from harness._base.files import shown
 from harness._catalogue.repro import Repro
 from harness._environments.interpreter import Interpreter
 from harness._environments.targets import Target
+from harness._explore import rules
 from harness._explore.confirming import Confirmed, Confirmer, Suspect
 from harness._explore.drafts import write_draft
 from harness._explore.family import Family
-from harness._explore.rules import (
-    MAX_RANKS,
-    CaseOutcome,
-    Coverage,
-    Exploration,
-    FoundFailure,
-    Trial,
-)
 from harness._report.progress import Progress
 from harness._runner.executor import Executor
 
@@ -44,7 +37,7 @@ class Request:
     seed: int
     drafts: Path
     cases: int | None = None  # Of each family.
-    told: Sequence[FoundFailure] = field(default_factory=tuple)  # On earlier nights.
+    told: Sequence[rules.FoundFailure] = field(default_factory=tuple)  # On earlier nights.
 
 
 class _FamilyRun:
@@ -54,18 +47,18 @@ class _FamilyRun:
         self.is_over = False
         self.seconds = 0.0
         self.calls: set[str] = set()
-        self.outcomes: Counter[tuple[CaseOutcome, CaseOutcome]] = Counter()
+        self.outcomes: Counter[tuple[rules.CaseOutcome, rules.CaseOutcome]] = Counter()
         self.first_failure = ""
 
-    def count(self, trial: Trial) -> None:
+    def count(self, trial: rules.Trial) -> None:
         self.calls.add(trial.call)
         self.outcomes[trial.before.outcome, trial.after.outcome] += 1
         self.first_failure = self.first_failure or trial.before.reason
 
     @property
-    def coverage(self) -> Coverage:
+    def coverage(self) -> rules.Coverage:
         name, calls = self.family.name, len(self.family.calls)
-        return Coverage(name, calls, len(self.calls), self.outcomes, self.first_failure)
+        return rules.Coverage(name, calls, len(self.calls), self.outcomes, self.first_failure)
 
 
 def new_seed() -> int:
@@ -74,16 +67,20 @@ def new_seed() -> int:
 
 def explore(
     targets: Sequence[Target], request: Request, progress: Progress, *, temporary: bool = False
-) -> Exploration:
+) -> rules.Exploration:
     """Search from the first environment to the second. The budget starts when ranks are up."""
     names, sides = [target.name for target in targets], []
     for target in targets:
         target.more_dependencies = {*target.more_dependencies, "numpy"}  # For object collectives.
-        found = target.prepare((), threading.Event(), progress.announce, temporary=temporary)
+        found = target.prepare(announce=progress.announce, temporary=temporary)
         if isinstance(found, BrokenEnvironment):
-            return Exploration(names[0], names[1], request.seed, 0, [], [], [], [], str(found))
+            return rules.Exploration(
+                names[0], names[1], request.seed, 0, [], [], [], [], str(found)
+            )
         sides.append(found)
-    executor = Executor(4 * MAX_RANKS)  # Ranks that wait for their next case must not block others.
+    executor = Executor(
+        4 * rules.MAX_RANKS
+    )  # Ranks that wait for their next case must not block others.
     timer = threading.Timer(request.budget, executor.cancelled.set)
     search, trouble = _Search(Confirmer(executor, sides, request.repros), request), None
     label = f"Exploring {names[0]} to {names[1]} for {request.budget:g} s, with seed {request.seed}"
@@ -106,7 +103,7 @@ def explore(
         except KeyboardInterrupt:
             trouble, was_interrupted = "it was interrupted", True
         seconds = time.monotonic() - began
-    return Exploration(
+    return rules.Exploration(
         names[0],
         names[1],
         request.seed,
@@ -125,10 +122,10 @@ class _Search:
         self.confirmer = confirmer
         self.runs = {family.name: _FamilyRun(family, request) for family in request.families}
         self.waiting: list[Suspect] = []  # The suspects that are worse come first.
-        self.not_repeated: list[Trial] = []
+        self.not_repeated: list[rules.Trial] = []
         self._request = request
         self._findings = list(request.told)
-        self._confirmed: dict[Trial, Confirmed] = {}
+        self._confirmed: dict[rules.Trial, Confirmed] = {}
 
     def run(self, began: float, show: Callable[[int], None]) -> None:
         budget, on_wrong_on_both = self._request.budget, 0.0
@@ -152,7 +149,7 @@ class _Search:
             else:
                 return
 
-    def with_drafts(self, sides: Sequence[Interpreter]) -> list[FoundFailure]:
+    def with_drafts(self, sides: Sequence[Interpreter]) -> list[rules.FoundFailure]:
         findings = []
         for finding in self._findings:
             if not (finding.known_as or finding.was_told):
@@ -167,7 +164,7 @@ class _Search:
             run.is_over = True
             return
         before, after = self.confirmer.warm.run(drawn.call, drawn.case)
-        trial = Trial(
+        trial = rules.Trial(
             family=run.family.name, call=drawn.call, case=drawn.case, before=before, after=after
         )
         run.count(trial)
@@ -189,18 +186,14 @@ class _Search:
             self._confirmed[confirmed.finding.trial] = confirmed
         self.waiting = [each for each in self.waiting if not self._is_accounted_for(each.trial)]
 
-    def _is_accounted_for(self, trial: Trial) -> bool:
+    def _is_accounted_for(self, trial: rules.Trial) -> bool:
         """Tell whether a trial needs no look of its own. If a finding explains it, add it there."""
         for index, finding in enumerate(self._findings):
             if not finding.explains(trial):
                 continue
             # A repro of one call's failure must not hide that of another.
-            name = finding.known_as
-            if (
-                name
-                and trial.call not in finding.calls
-                and not self.confirmer.known.is_about(name, trial)
-            ):
+            name, known = finding.known_as, self.confirmer.known
+            if name and trial.call not in finding.calls and not known.is_about(name, trial):
                 continue
             self._findings[index] = finding.with_call(trial.call)
             return True

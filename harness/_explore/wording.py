@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness._base.words import counted, first_few
+from harness._base.words import counted, first_few, shortened
 from harness._explore.rules import Case, CaseOutcome, Exploration, FoundFailure, Trial
 from harness._rules.finding import Item, Section
 from harness._rules.result import FORMAT
@@ -41,8 +41,7 @@ def summary_with_calls(failure: FoundFailure) -> str:
 
 
 def details_of(failure: FoundFailure, old: str) -> list[str]:
-    reason = failure.trial.after.reason
-    cut = reason if len(reason) <= _MAX_REASON else f"{reason[:_MAX_REASON]}..."
+    cut = shortened(failure.trial.after.reason, _MAX_REASON)
     return [cut, f"on {old} it {VERBS[failure.trial.before.outcome]}; draft: {failure.draft}"]
 
 

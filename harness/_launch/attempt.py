@@ -11,13 +11,12 @@ from pathlib import Path
 from harness._agent.store import bound_socket
 from harness._base.errors import Cancelled
 from harness._launch import stacks
-from harness._launch.activity import Activity
+from harness._launch.activity import BLOCKED_SECONDS, Activity
 from harness._launch.job import Job
 from harness._launch.kept import TICK_SECONDS
 from harness._launch.parents import STARTUP_SECONDS, WarmParents
 from harness._launch.process import RankProcess
 from harness._launch.scratch import SegmentWatcher, is_full, scratch_folder
-from harness._launch.stalls import BLOCKED_SECONDS
 from harness._launch.surroundings import rank_envs
 from harness._rules.observation import Observation
 
@@ -47,15 +46,13 @@ def run_attempt(
         for name in ("work", "tmp"):
             (folder / name).mkdir()
         port = owned.enter_context(bound_socket(0)).getsockname()[1]
-        selector = owned.enter_context(selectors.DefaultSelector())
-        ranks = [RankProcess(rank, job, folder, selector) for rank in range(job.ranks)]
-        for step in (
-            RankProcess.close,
-            RankProcess.start_killing,
-        ):  # Run in reverse: all die at once.
+        watch = _AttemptWatch(job, folder, cancelled)
+        owned.enter_context(watch.selector)
+        ranks = watch.ranks
+        # The steps run in reverse, so all the ranks die at once.
+        for step in (RankProcess.close, RankProcess.start_killing):
             for rank in ranks:
                 owned.callback(step, rank)
-        watch = _Watch(job, folder, ranks, selector, cancelled)
         cwd = Path.cwd() if job.in_place else job.directory or folder / "work"
         for rank, env in zip(ranks, rank_envs(job, python, port, folder / "tmp"), strict=True):
             rank.start(python, parents, env, cwd)
@@ -68,18 +65,11 @@ def run_attempt(
         return watch.until_decided(on_busy)
 
 
-class _Watch:
-    def __init__(
-        self,
-        job: Job,
-        folder: Path,
-        ranks: list[RankProcess],
-        selector: selectors.BaseSelector,
-        cancelled: threading.Event,
-    ) -> None:
+class _AttemptWatch:
+    def __init__(self, job: Job, folder: Path, cancelled: threading.Event) -> None:
         self._job = job
-        self._ranks = ranks
-        self._selector = selector
+        self.selector = selectors.DefaultSelector()
+        self.ranks = [RankProcess(rank, job, folder, self.selector) for rank in range(job.ranks)]
         self._cancelled = cancelled
         self._folder = folder
         self._disk_was_full = False
@@ -95,18 +85,18 @@ class _Watch:
 
     @property
     def _remaining(self) -> list[RankProcess]:
-        return [rank for rank in self._ranks if not rank.is_over]
+        return [rank for rank in self.ranks if not rank.is_over]
 
     def await_forks(self) -> bool:
-        self._wait(lambda: all(r.pid or r.is_lost for r in self._ranks), STARTUP_SECONDS)
-        return all(rank.pid for rank in self._ranks)
+        self._wait(lambda: all(r.pid or r.is_lost for r in self.ranks), STARTUP_SECONDS)
+        return all(rank.pid for rank in self.ranks)
 
     def until_decided(self, on_busy: Callable[[bool], None]) -> Observation:
         next_look = 0.0
         while self._tick():
             if self._is_told_to_stop():
                 return self._observe()
-            if any(rank.is_lost for rank in self._ranks):
+            if any(rank.is_lost for rank in self.ranks):
                 lost = self.give_up("something killed the process that watches a rank")
                 return replace(lost, keeper_was_killed=True)
             if self._startup_left < 0:
@@ -133,11 +123,11 @@ class _Watch:
         """Wait a moment, sample the ranks and update the clocks. Tell whether any is left."""
         before = time.monotonic()
         # Sampling costs by the thread, so many ranks, and those that stay up, get less of it.
-        ticks = 6 if self._job.stop else 1 if len(self._ranks) < 8 else 2
+        ticks = 6 if self._job.stop else 1 if len(self.ranks) < 8 else 2
         self._wait(lambda: not self._remaining or self._is_told_to_stop(), TICK_SECONDS * ticks)
         self._disk_was_full |= is_full(self._folder)
         if self._segments:
-            self._segments.look({*self._activity.pids, *(rank.pid or 0 for rank in self._ranks)})
+            self._segments.look({*self._activity.pids, *(rank.pid or 0 for rank in self.ranks)})
         remaining = self._remaining
         if not remaining:
             return False
@@ -152,7 +142,7 @@ class _Watch:
             if all(rank.ending for rank in remaining):
                 self._teardown_left -= now - before
                 self._time_left = max(self._time_left, self._teardown_left)
-            if any(rank.has_failed for rank in self._ranks):
+            if any(rank.has_failed for rank in self.ranks):
                 self._grace_left -= now - before
         if self._job.judges_progress and now - self._asked_at > _ASK_EVERY_SECONDS:
             self._asked_at = now
@@ -167,12 +157,9 @@ class _Watch:
 
     def _at_deadline(self) -> Observation:
         settled = time.monotonic() + _SETTLE_SECONDS
-        while (
-            time.monotonic() < settled
-            and not all(self._activity.is_blocked(rank.rank) for rank in self._remaining)
-            and self._tick()
-        ):
-            pass
+        while time.monotonic() < settled:
+            if all(self._activity.is_blocked(r.rank) for r in self._remaining) or not self._tick():
+                break
         return self._conclude()
 
     def _conclude(self, *, have_stacks: bool = False) -> Observation:
@@ -183,18 +170,8 @@ class _Watch:
         self._take_collectives()
         if not have_stacks:
             self._take_stacks()
-        with_stacks = (
-            report
-            if report.end not in ("hung", "stopped")
-            else replace(
-                report,
-                stack=rank.blocked_stack,
-                thread_stack=rank.thread_stack,
-                collectives=rank.collectives,
-            )
-            for rank, report in zip(self._ranks, observed.ranks, strict=True)
-        )
-        return replace(observed, ranks=tuple(with_stacks))
+        pairs = zip(self.ranks, observed.ranks, strict=True)
+        return replace(observed, ranks=tuple(rank.with_stacks(report) for rank, report in pairs))
 
     def _take_stacks(self) -> None:
         asked = self._remaining
@@ -226,19 +203,17 @@ class _Watch:
     def _observe(self) -> Observation:
         reports = tuple(
             rank.report(blocked=self._activity.is_blocked(rank.rank), died_at=self._died_at(rank))
-            for rank in self._ranks
+            for rank in self.ranks
         )
         blocked = time.monotonic() - self._blocked_since if self._blocked_since else 0
-        trouble = next(
-            (
-                f"rank {rank.rank} ended before the script began: {report.last_line}"
-                for rank, report in zip(self._ranks, reports, strict=True)
-                if rank.is_over and not rank.has_started
-            ),
-            None,
+        troubles = (
+            f"rank {rank.rank} ended before the script began: {report.last_line}"
+            for rank, report in zip(self.ranks, reports, strict=True)
+            if rank.is_over and not rank.has_started
         )
+        trouble = next(troubles, None)
         full_disk = str(self._folder.parent) if self._disk_was_full else None
-        torch = next((rank.torch for rank in self._ranks if rank.torch), None)
+        torch = next((rank.torch for rank in self.ranks if rank.torch), None)
         return Observation(
             reports, self._time_left < 0, blocked, trouble, full_disk=full_disk, torch=torch
         )
@@ -248,7 +223,7 @@ class _Watch:
             return None
         seen_dead_by = [
             failure["time"] - 1e-6
-            for peer in self._ranks
+            for peer in self.ranks
             for failure in peer.failure_messages
             if rank.rank in failure["dead_peers"]
         ]
@@ -259,5 +234,5 @@ class _Watch:
         while not is_done() and (left := deadline - time.monotonic()) > 0:
             if self._cancelled.is_set():
                 raise Cancelled
-            for rank in {key.data for key, _ in self._selector.select(min(left, TICK_SECONDS))}:
+            for rank in {key.data for key, _ in self.selector.select(min(left, TICK_SECONDS))}:
                 rank.drain()

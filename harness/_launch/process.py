@@ -6,6 +6,7 @@ import selectors
 import signal
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,15 +17,7 @@ from harness._launch.capture import KEPT_BYTES, Capture
 from harness._launch.job import Job
 from harness._launch.kept import Keeper, agent_command, channel_pair
 from harness._launch.parents import WarmParents
-from harness._rules.observation import (
-    BackgroundError,
-    Collective,
-    Phase,
-    Position,
-    Raised,
-    Rank,
-    Stack,
-)
+from harness._rules import observation
 
 _BACKGROUND_ERRORS_KEPT = 16
 _CLOCK_TICK = 0.01  # The most by which a file's time can lag.
@@ -41,12 +34,12 @@ class RankProcess:
         self.reaped: dict[str, Any] | None = None  # The keeper's message on how the process ended.
         self.lingering = False
         self.has_flight_recorder = False
-        self.collectives: tuple[Collective, ...] | None = None
+        self.collectives: tuple[observation.Collective, ...] | None = None
         self.script = str(job.script)
         self.torch: str | None = None
-        self.position: Position | None = None
-        self.blocked_stack: Stack = ()
-        self.thread_stack: Stack = ()
+        self.position: observation.Position | None = None
+        self.blocked_stack: observation.Stack = ()
+        self.thread_stack: observation.Stack = ()
         self.failure_messages: list[dict[str, Any]] = []  # Each has a time, and the dead peers.
         self._job = job
         self._helper_thread: int | None = None
@@ -59,7 +52,7 @@ class RankProcess:
         self._output = Capture(job.sought_in_output)
         self._stderr = Capture(job.sought_in_output)
         self._last_line: str | None = None
-        self._background_errors: list[BackgroundError] = []
+        self._background_errors: list[observation.BackgroundError] = []
         self._owned = contextlib.ExitStack()
         self._keeper: Keeper | None = None
         self._readers: list[Callable[[], None]] = []
@@ -165,13 +158,13 @@ class RankProcess:
                 return min(reaped_at, dump.st_mtime + _CLOCK_TICK - time.time() + time.monotonic())
         return reaped_at
 
-    def report(self, *, blocked: bool, died_at: float | None) -> Rank:
+    def report(self, *, blocked: bool, died_at: float | None) -> observation.Rank:
         ending = self.ending or {"event": None}
-        phase: Phase = "exit" if ending["event"] == "finished" else "run"
+        phase: observation.Phase = "exit" if ending["event"] == "finished" else "run"
         crash = _read_dump(self._crash_file)
         peak = ending.get("peak")
         facts = partial(
-            Rank,
+            observation.Rank,
             self.rank,
             phase=phase,
             background_errors=tuple(self._background_errors),
@@ -202,6 +195,13 @@ class RankProcess:
         if code or phase == "run":
             return facts("exited", failed_at=died_at, status=code)
         return facts("finished")
+
+    def with_stacks(self, report: observation.Rank) -> observation.Rank:
+        """Add what was asked of a rank that still ran when its report was made."""
+        if report.end not in ("hung", "stopped"):
+            return report
+        stack, in_thread = self.blocked_stack, self.thread_stack
+        return replace(report, stack=stack, thread_stack=in_thread, collectives=self.collectives)
 
     def start_killing(self) -> None:
         if self._keeper:
@@ -245,11 +245,17 @@ class RankProcess:
         return not channel.ended
 
     def _add_background_error(self, message: dict[str, Any]) -> None:
-        phase: Phase = "exit" if self.ending and self.ending["event"] == "finished" else "run"
+        phase: observation.Phase = (
+            "exit" if self.ending and self.ending["event"] == "finished" else "run"
+        )
         source, kept = message["source"], self._background_errors
         # By source, or a flood of harmless errors in destructors could crowd out a thread's.
         if sum(error.source == source for error in kept) < _BACKGROUND_ERRORS_KEPT:
-            kept.append(BackgroundError(_chain(message["chain"]), phase, source, message["time"]))
+            kept.append(
+                observation.BackgroundError(
+                    _chain(message["chain"]), phase, source, message["time"]
+                )
+            )
             self.failure_messages.append(message)
 
     def _handle(self, message: dict[str, Any]) -> None:
@@ -272,7 +278,9 @@ class RankProcess:
             case "recording":
                 self.has_flight_recorder = True
             case "collectives":
-                self.collectives = tuple(Collective(**entry) for entry in message["collectives"])
+                self.collectives = tuple(
+                    observation.Collective(**entry) for entry in message["collectives"]
+                )
             case "background_error":
                 self._add_background_error(message)
             case "finished" | "raised" | "exited":
@@ -287,7 +295,7 @@ class RankProcess:
                 self.reaped = message
 
 
-def _chain(links: list[dict[str, Any]]) -> tuple[Raised, ...]:
+def _chain(links: list[dict[str, Any]]) -> tuple[observation.Raised, ...]:
     return tuple(map(stacks.raised_from, links))
 
 

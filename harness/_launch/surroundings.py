@@ -19,12 +19,9 @@ _CHANGES_THE_ANSWER = re.compile(
     r"|PYTHON(WARNINGS|HASHSEED|DEVMODE|SAFEPATH|BREAKPOINT|IOENCODING|MALLOC|FAULTHANDLER)"
     r"|(SLURMD?|SUBMITIT|PMIX?)_.*"  # Libraries take their rank from these.
 )
-_DESCRIBES_THE_MACHINE = {
-    "TORCH_CUDA_ARCH_LIST",
-    "TORCH_DEVICE_BACKEND_AUTOLOAD",
-    "TORCH_EXTENSIONS_DIR",
-    "TORCH_HOME",
-}
+_DESCRIBES_THE_MACHINE = re.compile(
+    r"TORCH_(CUDA_ARCH_LIST|DEVICE_BACKEND_AUTOLOAD|EXTENSIONS_DIR|HOME)"
+)
 _DEFAULTS = {
     "GLOO_SOCKET_IFNAME": "lo",
     "NCCL_SOCKET_IFNAME": "lo",
@@ -37,14 +34,12 @@ _OUR_IMPORT_ROOT = Path(__file__).resolve().parents[2]
 
 def shared_env(*, gpus: bool, in_place: bool = False) -> dict[str, str]:
     """Return the variables under which a rank or a warm parent imports torch."""
-    env = {
-        name: value for name, value in os.environ.items() if not _NEVER_INHERITED.fullmatch(name)
-    }
+    env = {name: os.environ[name] for name in os.environ if not _NEVER_INHERITED.fullmatch(name)}
     if in_place:
         env = {**_DEFAULTS, **env}
     else:
         for name in list(filter(_CHANGES_THE_ANSWER.fullmatch, env)):
-            if name not in _DESCRIBES_THE_MACHINE:
+            if not _DESCRIBES_THE_MACHINE.fullmatch(name):
                 del env[name]
         env.update(_DEFAULTS)
         if "PYTHONPATH" in env:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from harness._logs.failure_rates import SOMETIMES, failure_rate_in
+from harness._logs.failure_rates import NUMBER_WORDS, SOMETIMES, failure_rate_in
 
 _MAX_VARIABLES = 200
 _VERSION = (
@@ -36,7 +36,7 @@ _NOT_THIS_RUN = re.compile(
     r"|Warning|you have|compiled w|built (?:for|with|against)",
     re.IGNORECASE,
 )
-_NUMBER_WORDS = {"two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8}
+_NUMBER_WORDS = {word: number for word, number in NUMBER_WORDS.items() if 2 <= number <= 8}
 _COUNT = rf"(?<![\w.-])(\d{{1,5}}|{'|'.join(_NUMBER_WORDS)})"
 _DEVICES = re.compile(
     rf"{_COUNT}(?: ?[x*\u00d7] ?|[ -])(?:NVIDIA )?"

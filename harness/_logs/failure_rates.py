@@ -5,12 +5,9 @@ import re
 SOMETIMES = 0.15  # Assumed where a report gives no figure.
 _WORDS = {"once": 1, "twice": 2, "other": 2, "second": 2, "third": 3, "fourth": 4}
 _WORDS |= {"fifth": 5, "tenth": 10, "twenty": 20, "fifty": 50, "hundred": 100, "half": 50}
-_WORDS |= {
-    word: number
-    for number, word in enumerate(
-        ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 1
-    )
-}
+_ONE_TO_TEN = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+NUMBER_WORDS = {word: number for number, word in enumerate(_ONE_TO_TEN, 1)}
+_WORDS |= NUMBER_WORDS
 _NUMBER = rf"(?<![\w.])(?:\d{{1,5}}|{'|'.join(_WORDS)})\b"
 _RUNS = r"(?:runs?|times?|launch(?:es)?|tries|try|attempts?|executions?|trials?|jobs?|cases)\b"
 _OF = r"(?:out of|in|of|per)(?: every| about| a)?"

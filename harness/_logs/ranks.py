@@ -98,9 +98,8 @@ class RanksInLog:
         """Return the few ranks that timed out in another collective than the rest."""
         first_wait: dict[int, str] = {}
         for event in timeouts:
-            if (rank := self.of_one(event)) is not None and (
-                found := _SEQUENCE.search(event.message)
-            ):
+            rank, found = self.of_one(event), _SEQUENCE.search(event.message)
+            if rank is not None and found:
                 first_wait.setdefault(rank, found[0])
         groups = defaultdict(list)
         for rank, collective in sorted(first_wait.items()):

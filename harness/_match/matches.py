@@ -42,10 +42,6 @@ class Matches:
     not_compared: list[str] = field(default_factory=list)  # Why, for each such repro.
 
 
-class _TooSlow(Exception):
-    pass
-
-
 def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None = None) -> Matches:
     """Compare a report with each repro."""
     store, matches, context = RecordStore(ledger), Matches(), Context(report)
@@ -67,7 +63,7 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
                 matches.found.append(Match(file, header, evidence, known, reproduces))
         except HeaderError as error:
             matches.not_compared.append(str(error))
-        except _TooSlow:
+        except TimeoutError:
             why = f"its regular expressions took over {CPU_SECONDS_EACH} s on this text"
             matches.not_compared.append(f"{shown(file.path)}: {why}")
     words = _words_outside_paths(report)
@@ -106,7 +102,7 @@ def _cpu_limit() -> Iterator[None]:
     """Stop a repro's regex that runs too long. A signal handler can interrupt `re`."""
 
     def stop(*_: object) -> None:
-        raise _TooSlow
+        raise TimeoutError
 
     before = signal.signal(signal.SIGVTALRM, stop)
     signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS_EACH)

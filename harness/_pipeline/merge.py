@@ -26,8 +26,7 @@ from harness._rules.state import ReproState
 from harness._rules.steps import next_step
 from harness._runner.executor import Executor
 from harness._runner.measure import measure_handoffs, new_measurement
-from harness._store.part import Part, PartPlan, read_parts
-from harness._store.part_logs import with_logs_in
+from harness._store.part import Part, PartPlan, read_parts, with_logs_in
 from harness._store.records import RecordStore
 from harness._store.run_folder import STATE_FOLDER, RunFolder
 
@@ -112,7 +111,7 @@ class Merger:
             for name, state in self._states.items():
                 wanted = handoffs_to_make(state)
                 for side in {side for each in wanted for side in each.handoff or ()}:
-                    found = targets[side].prepare(headers, executor.cancelled, say, temporary=False)
+                    found = targets[side].prepare(headers, executor.cancelled)
                     state = state.plus(_placed_here(state, side, found))
                 state = measure_handoffs(state, executor, self.folder)
                 why = "this machine lacks the build of one side; run its environments together"

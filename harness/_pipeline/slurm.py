@@ -20,7 +20,7 @@ from harness._base.errors import INTERRUPTED, HarnessError, UsageError
 from harness._base.files import shown
 from harness._base.terminal import say
 from harness._base.words import counted
-from harness._environments.slurm_settings import SlurmSettings
+from harness._environments.matrix import SlurmSettings
 from harness._pipeline.task import Task
 from harness._report.progress import FullProgress
 

@@ -1,6 +1,5 @@
 """An upgrade that is answered from the ledger, by the release that each side has now."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +8,6 @@ from packaging.version import Version
 
 from harness._base.errors import UsageError
 from harness._base.schema import suggest
-from harness._base.terminal import say
 from harness._base.versions import answering_release, release_of
 from harness._catalogue.repro import Repro
 from harness._environments.interpreter import cpu_platform
@@ -79,7 +77,7 @@ def _platform(states: Sequence[ReproState]) -> str:
 def _release_of(target: Target) -> Version | None:
     """Return the release that a side has now, if that can be known without installing it."""
     if target.environment.interpreter:
-        target.prepare((), threading.Event(), say, temporary=False)
+        target.prepare()
     return target.release
 
 

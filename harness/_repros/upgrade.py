@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness._rules.build_facts import BuildFacts
 from harness._rules.effect import Effect, is_listed
 from harness._rules.finding import Side
 from harness._rules.outcome import FAILURES
 from harness._rules.policy import Acceptance, Pair
 from harness._rules.printed_warnings import warning_key
+from harness._rules.records import BuildFacts
 from harness._rules.result import Result
 
 _WIDE_RATIO, _WIDE_BYTES = 1.5, 100 * 10**6

@@ -194,12 +194,8 @@ class Attempts(Frozen):
     @property
     def late_note(self) -> str | None:
         """Describe the failures after the last line that were too few to count."""
-        total = self.total
-        return (
-            f"in {total.late} of {total.attempts} attempts, {self.late_reason}"
-            if total.late
-            else None
-        )
+        late, attempts = self.total.late, self.total.attempts
+        return f"in {late} of {attempts} attempts, {self.late_reason}" if late else None
 
     def plus(self, attempt: Attempt) -> "Attempts":
         kind = "fresh" if attempt.fresh else "warm"
@@ -214,6 +210,7 @@ class Attempts(Frozen):
             first = evidence.get(attempt.outcome, attempt.evidence)
             notes = tuple(dict.fromkeys(first.notes + attempt.evidence.notes))[:_MAX_NOTES]
             evidence[attempt.outcome] = first.model_copy(update={"notes": notes})
+        is_new_pass = attempt.has_new_seeds and attempt.outcome == "passes"
         attempts = Attempts(
             warm=self.warm if attempt.fresh else tally,
             fresh=tally if attempt.fresh else self.fresh,
@@ -224,8 +221,7 @@ class Attempts(Frozen):
             late_counts=self.late_counts,
             died=attempt.died and (self.died or not self.total.attempts),
             keeper_was_killed=self.keeper_was_killed or attempt.observation.keeper_was_killed,
-            with_new_seeds=self.with_new_seeds
-            + (attempt.has_new_seeds and attempt.outcome == "passes"),
+            with_new_seeds=self.with_new_seeds + is_new_pass,
         )
         is_usual = tally.late >= LATE_FAILURES_TO_COUNT and tally.late > tally.passes
         return attempts.with_late(counts=True) if is_usual else attempts

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from harness._rules.build_facts import BuildFacts
+from harness._rules.records import BuildFacts
 
 # The oldest Linux driver for each major version of CUDA, by NVIDIA's minor version compatibility:
 # https://docs.nvidia.com/deploy/cuda-compatibility/minor-version-compatibility.html

@@ -56,13 +56,13 @@ def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy
     torch = measurement.build.torch if measurement.build else None
     verdict = verdict_of(measurement, baseline, repro.header)
     answer = SideOutcome.after(measurement, baseline)
-    change = _change(answer, baseline)
-    is_refusal = (
-        baseline.gates and effect_of(SideOutcome.before(baseline.reference), answer) == "refused"
-    )
-    is_news = change not in ("same", "new") or is_refusal
-    change_reason = _why(change, answer, measurement, baseline, policy) if is_news else None
+    of_reference = effect_of(SideOutcome.before(baseline.reference), answer)
+    change = _change(of_reference, answer, baseline)
+    is_news = change not in ("same", "new") or (baseline.gates and of_reference == "refused")
+    change_reason = _why(change, measurement, baseline, policy) if is_news else None
     accepted = policy.reason_to_accept(repro.name, torch) if change == "worse" else None
+    if accepted is not None:
+        change, change_reason = "same", f"{change_reason}; accepted: {accepted}"
     start = baseline.passed_between or current
     ran = any(each.ranks for each in trial.evidence.values())
     return Result(
@@ -77,10 +77,8 @@ def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy
         platform=measurement.platform,
         outcome=trial.outcome,
         verdict=verdict,
-        change=change if accepted is None else "same",
-        change_reason=change_reason
-        if accepted is None
-        else f"{change_reason}; accepted: {accepted}",
+        change=change,
+        change_reason=change_reason,
         accepted=accepted,
         effect=effect_of(SideOutcome.before(start), answer) if current else None,
         passed_on=str(baseline.passed_between.release) if baseline.passed_between else None,
@@ -126,25 +124,22 @@ def record_to_store(result: Result, measurement: Measurement, policy: Policy) ->
     return merged(prior, record.model_copy(update={"outcome": outcome}))
 
 
-def _change(answer: SideOutcome, baseline: Baseline) -> Change:
+def _change(effect: Effect, answer: SideOutcome, baseline: Baseline) -> Change:
     if not baseline.gates:
         return "same"
     if answer.outcome == "error" or baseline.unusable_reference:
         return "missing"
     if baseline.reference is None:
         return "new"
-    return _CHANGES.get(effect_of(SideOutcome.before(baseline.reference), answer), "same")
+    return _CHANGES.get(effect, "same")
 
 
 def _why(
-    change: Change,
-    answer: SideOutcome,
-    measurement: Measurement,
-    baseline: Baseline,
-    policy: Policy,
+    change: Change, measurement: Measurement, baseline: Baseline, policy: Policy
 ) -> str | None:
     """Explain why a result is news."""
     reference, build = baseline.reference, measurement.build
+    answer = SideOutcome.after(measurement, baseline)
     if answer.outcome == "error":
         return None
     if reference is None:
@@ -155,10 +150,8 @@ def _why(
             "mend it, or declare the failure as its symptom"
         )
     if change == "missing" and answer.outcome == "passes":
-        clean, needed = (
-            clean_attempts(measurement, baseline),
-            attempts_to_prove(baseline.everything),
-        )
+        clean = clean_attempts(measurement, baseline)
+        needed = attempts_to_prove(baseline.everything)
         return f"it has {clean} of the {needed} clean attempts that a fix needs"
     before = f"on torch {reference.build.torch}"
     if build and (policy.mode == "nightly" or build.torch == reference.build.torch):
@@ -172,13 +165,11 @@ def _why(
 def _other_differences(old: Build, new: Build) -> list[str]:
     """List what differs besides torch. Another torch always brings other CUDA libraries."""
 
+    is_one_torch = old.torch == new.torch
+
     def parts(build: Build) -> dict[str, str | None]:
         cuda = {"CUDA": build.cuda, "cuDNN": build.cudnn, "NCCL": build.nccl}
-        return {
-            "Python": build.python,
-            **build.packages,
-            **(cuda if old.torch == new.torch else {}),
-        }
+        return {"Python": build.python, **build.packages, **(cuda if is_one_torch else {})}
 
     then, now = parts(old), parts(new)
     return [

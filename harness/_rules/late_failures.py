@@ -16,7 +16,7 @@ _ATTEMPTS_TO_REPEAT = 12  # After one failure. They miss one in three about once
 _CHANCE_WORTH_MORE_ATTEMPTS = 0.15
 
 
-class Comparison(NamedTuple):
+class RateComparison(NamedTuple):
     """How often a side fails after its last line, and how often the other side does."""
 
     side: str
@@ -50,7 +50,9 @@ class Comparison(NamedTuple):
         return name == self.side and (own.attempts < _ATTEMPTS_TO_REPEAT or is_promising)
 
 
-def comparisons(measurements: Mapping[str, Measurement], policy: Policy) -> Iterator[Comparison]:
+def comparisons(
+    measurements: Mapping[str, Measurement], policy: Policy
+) -> Iterator[RateComparison]:
     """Compare `current` with each upgrade, both ways, where both always reach the last line."""
     old = measurements.get(str(policy.current))
     for new in measurements.values():
@@ -62,7 +64,7 @@ def comparisons(measurements: Mapping[str, Measurement], policy: Policy) -> Iter
             fresh = not any(each.trial.late and each.trial.late.warm for each in (old, new))
             for side, other in ((new, old), (old, new)):
                 rates = _rate(side.trial, fresh), _rate(other.trial, fresh)
-                yield Comparison(side.environment, other.environment, fresh, *rates)
+                yield RateComparison(side.environment, other.environment, fresh, *rates)
 
 
 def weighed(measurements: Mapping[str, Measurement], policy: Policy) -> dict[str, Measurement]:

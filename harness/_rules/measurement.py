@@ -5,10 +5,9 @@ from pydantic import Field
 from harness._base.schema import Frozen
 from harness._catalogue.header import Remedy
 from harness._rules.attempts import Attempt, Attempts
-from harness._rules.build_facts import BuildFacts
 from harness._rules.outcome import Outcome
 from harness._rules.policy import Pair
-from harness._rules.records import Build, Record, Records, is_stale
+from harness._rules.records import Build, BuildFacts, Record, Records, is_stale
 
 
 class Measurement(Frozen):

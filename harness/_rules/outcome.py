@@ -119,7 +119,8 @@ def _held_since(part: Symptom, observation: Observation, whole: Symptom) -> floa
     if part.hangs and not _is_standstill(observation, whole):
         return None
     ranks = [rank for rank in observation.ranks if _is_about(part, rank)]
-    times = [_time_shown(part, r) for r in ranks if _shows(part, r, observation.out_of_time)]
+    showing = (rank for rank in ranks if _shows(part, rank, observation.out_of_time))
+    times = [min(_times_raised(part, r)) if part.raises else _time_of(r) for r in showing]
     if part.rank == "all":
         return max(times) if len(times) == len(ranks) else None
     return min(times, default=None)
@@ -150,10 +151,6 @@ def _is_about(part: Symptom, rank: Rank) -> bool:
 
 def _time_of(rank: Rank) -> float:
     return math.inf if rank.failed_at is None else rank.failed_at
-
-
-def _time_shown(part: Symptom, rank: Rank) -> float:
-    return min(_times_raised(part, rank)) if part.raises else _time_of(rank)
 
 
 def _times_raised(part: Symptom, rank: Rank) -> list[float]:

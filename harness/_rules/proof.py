@@ -14,12 +14,10 @@ _CHANCE_OF_MISSING = 0.01
 
 def attempts_to_catch(known: Iterable[BuildOutcome]) -> int:
     """Return how many attempts miss the rarest known failure less than once in a hundred."""
-    rates = [
-        each.hits / each.attempts
-        for each in known
-        if each.outcome == "reproduces" and 0 < each.hits < each.attempts
-    ]
-    return attempts_at_rate(min(rates)) if rates else 1
+    races = (
+        each for each in known if each.outcome == "reproduces" and 0 < each.hits < each.attempts
+    )
+    return max((attempts_at_rate(each.hits / each.attempts) for each in races), default=1)
 
 
 def attempts_at_rate(rate: float) -> int:

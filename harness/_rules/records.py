@@ -5,22 +5,32 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from packaging.version import Version
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
-from harness._base.schema import Frozen
+from harness._base.schema import Frozen, parsed_by
 from harness._base.versions import release_of
 from harness._rules.outcome import OBSERVED, Outcome
 
 
-def _version(text: str) -> str:
-    Version(text)
-    return text
+class BuildFacts(Frozen):
+    """What a torch build needs of the machine that runs it.
+
+    Kept apart from `Build`, so that learning one more fact does not make a build new. A field is
+    empty where the build does not say: a build from source has no wheel tag.
+    """
+
+    torch: str
+    cuda: str | None = None
+    architectures: tuple[str, ...] = ()  # Such as `sm_80` for a cubin, and `compute_90` for PTX.
+    cxx11_abi: bool | None = None
+    oldest_python: str | None = None
+    oldest_glibc: str | None = None
 
 
 class Build(Frozen):
     """What a repro ran on. Two builds that differ only in Python's patch release are equal."""
 
-    torch: Annotated[str, AfterValidator(_version)]
+    torch: Annotated[str, parsed_by(Version, "a version")]
     python: str
     packages: dict[str, str] = Field(default_factory=dict)  # The repro's other dependencies.
     cuda: str | None = None
@@ -103,9 +113,7 @@ def merged(old: Record | None, new: Record) -> Record | None:
         return old.model_copy(update={"fingerprint": new.fingerprint, **counts})
     earlier = {each.outcome: each for each in old.earlier}
     if old.build != new.build:
-        earlier[old.outcome] = BuildOutcome(
-            **{name: getattr(old, name) for name in BuildOutcome.model_fields}
-        )
+        earlier[old.outcome] = BuildOutcome.model_validate(vars(old))
     earlier.pop(new.outcome, None)
     return new.model_copy(update={"earlier": tuple(earlier[each] for each in sorted(earlier))})
 

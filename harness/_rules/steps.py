@@ -5,25 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness._catalogue.header import Header, Remedy
+from harness._rules import confirmation, proof
 from harness._rules.attempts import Attempts
 from harness._rules.baseline import Baseline, baseline_of, has
-from harness._rules.confirmation import (
-    ATTEMPTS_AT_A_RACE,
-    flips_of,
-    lacks_only_seeds,
-    needs_fresh_attempt,
-    remedy_needs_fresh_attempt,
-)
 from harness._rules.late_failures import comparisons
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import DECLARED_FAILURES, FAILURES
-from harness._rules.proof import (
-    MIN_CLEAN_ATTEMPTS,
-    attempts_to_prove,
-    clean_attempts,
-    is_proven,
-    lacks_proof,
-)
 from harness._rules.records import BuildOutcome
 from harness._rules.state import ReproState
 
@@ -59,25 +46,25 @@ def _steps(measurement: Measurement, state: ReproState) -> Iterator[Step]:
         return
     baseline, is_bisect = baseline_of(measurement, state), state.policy.mode == "bisect"
     # One wrong pass sends a bisection astray, and the repro may be a race that nobody knew of.
-    wanted = max(header.attempts, MIN_CLEAN_ATTEMPTS if is_bisect else 1)
+    wanted = max(header.attempts, proof.MIN_CLEAN_ATTEMPTS if is_bisect else 1)
     if not trial.total.is_cut_short:
         if _may_pass_only_on_warm_ranks(measurement, baseline, header):
             yield Step(name, fresh=True)
-        if (
-            header.ranks > 2
-            and _is_untried(measurement, baseline)
-            and not trial.with_new_seeds
-            and not trial.fresh.attempts
-        ):
+        has_other_seeds = trial.with_new_seeds or trial.fresh.attempts
+        if header.ranks > 2 and _is_untried(measurement, baseline) and not has_other_seeds:
             yield Step(name, fresh=True, only_for_seeds=True)  # Two parents give only two seeds.
         yield from _first_steps(Step(name), trial, wanted)
         if _needs_a_hit_rate(measurement, baseline, state):
             # If warm and fresh ranks disagree, more of each tells whether that was only a race.
             yield Step(
-                name, fresh=trial.ranks_disagree and trial.warm.attempts >= MIN_CLEAN_ATTEMPTS
+                name, fresh=trial.ranks_disagree and trial.warm.attempts >= proof.MIN_CLEAN_ATTEMPTS
             )
-        if needs_fresh_attempt(measurement, baseline, header):
-            yield Step(name, True, only_for_seeds=lacks_only_seeds(measurement, baseline, header))
+        if confirmation.needs_fresh_attempt(measurement, baseline, header):
+            yield Step(
+                name,
+                True,
+                only_for_seeds=confirmation.lacks_only_seeds(measurement, baseline, header),
+            )
         if trial.outcome == "passes" and _needs_more_passes(measurement, baseline, state):
             yield Step(name)
         has_time = trial.seconds < _SECONDS_FOR_CERTAINTY
@@ -86,7 +73,7 @@ def _steps(measurement: Measurement, state: ReproState) -> Iterator[Step]:
             yield from (Step(name, each.fresh) for each in compared if each.lacks_attempts_on(name))
     for remedy in header.remedy if trial.outcome in DECLARED_FAILURES and not is_bisect else ():
         yield from _first_steps(Step(name, remedy=remedy), measurement.attempts_at(remedy), wanted)
-        if remedy_needs_fresh_attempt(measurement, remedy, baseline, header):
+        if confirmation.remedy_needs_fresh_attempt(measurement, remedy, baseline, header):
             yield Step(name, fresh=True, remedy=remedy)
 
 
@@ -134,7 +121,7 @@ def _is_compared_canary(measurement: Measurement, baseline: Baseline, header: He
 
 def new_flips(measurement: Measurement, baseline: Baseline) -> list[BuildOutcome]:
     """Return the flips of which the ledger lacks one side or both."""
-    flips = itertools.chain(*flips_of(measurement, baseline))
+    flips = itertools.chain(*confirmation.flips_of(measurement, baseline))
     return [each for each in flips if not measurement.is_in_ledger or each in baseline.unrecorded]
 
 
@@ -149,21 +136,25 @@ def _needs_a_hit_rate(measurement: Measurement, baseline: Baseline, state: Repro
         return False
     if trial.ranks_disagree:
         fewest = min(trial.warm.attempts, trial.fresh.attempts)
-        return fewest < MIN_CLEAN_ATTEMPTS and total.attempts < ATTEMPTS_AT_A_RACE
+        return (
+            fewest < proof.MIN_CLEAN_ATTEMPTS and total.attempts < confirmation.ATTEMPTS_AT_A_RACE
+        )
     recorded = baseline.own.attempts if baseline.own and measurement.is_in_ledger else 0
-    needed = ATTEMPTS_AT_A_RACE if total.is_race else MIN_CLEAN_ATTEMPTS
+    needed = confirmation.ATTEMPTS_AT_A_RACE if total.is_race else proof.MIN_CLEAN_ATTEMPTS
     return max(total.attempts, recorded) < needed
 
 
 def _needs_more_passes(measurement: Measurement, baseline: Baseline, state: ReproState) -> bool:
-    if state.policy.mode == "bisect" and not is_proven(measurement, baseline):
+    if state.policy.mode == "bisect" and not proof.is_proven(measurement, baseline):
         return True
-    clean, seconds = clean_attempts(measurement, baseline), measurement.trial.seconds
+    clean, seconds = proof.clean_attempts(measurement, baseline), measurement.trial.seconds
     if failing := new_flips(measurement, baseline):
         # Match the failing side's attempts, so that a race which both sides have shows on both.
-        fair = max(attempts_to_prove(baseline.everything), *(each.attempts for each in failing))
+        fair = max(
+            proof.attempts_to_prove(baseline.everything), *(each.attempts for each in failing)
+        )
         if clean < fair and seconds < _SECONDS_FOR_CERTAINTY:
             return True
     is_cheap = clean < _ATTEMPTS_AT_A_CANARY and seconds < _SECONDS_FOR_A_CANARY
     is_canary = _is_compared_canary(measurement, baseline, state.repro.header)
-    return lacks_proof(measurement, baseline) or (is_canary and is_cheap)
+    return proof.lacks_proof(measurement, baseline) or (is_canary and is_cheap)

@@ -11,13 +11,7 @@ from harness._environments.interpreter import cpu_platform
 from harness._environments.matrix import Environments
 from harness._environments.targets import Target, with_torch
 from harness._report.text import attempts_in_words
-from harness._rules.bisect_search import (
-    Sightings,
-    edges,
-    next_release,
-    recalled_releases,
-    sightings_of,
-)
+from harness._rules import bisect_search
 from harness._rules.judge import judge
 from harness._rules.outcome import Outcome
 from harness._rules.policy import Policy
@@ -46,17 +40,14 @@ class Bisection:
         self._targets = [Target(with_torch(str(release), matrix)) for release in releases]
         self._state = ReproState(repro, records, Policy("bisect"))
         # Which GPU this machine has is not known yet, so only the CPU's records are used.
-        self.recorded = (
-            {}
-            if repro.header.needs.gpus
-            else recalled_releases(self._state, cpu_platform(), releases)
-        )
+        recorded = bisect_search.recalled_releases(self._state, cpu_platform(), releases)
+        self.recorded = {} if repro.header.needs.gpus else recorded
 
     @property
-    def sightings(self) -> Sightings:
+    def sightings(self) -> bisect_search.Sightings:
         run = self._state.measurements
         measured = {i: run[each.name] for i, each in enumerate(self._targets) if each.name in run}
-        return sightings_of(self.recorded | measured, self._state)
+        return bisect_search.sightings_of(self.recorded | measured, self._state)
 
     def outcome_on(self, index: int) -> Outcome:
         return (self.results.get(index) or self.recorded[index]).outcome
@@ -77,10 +68,10 @@ class Bisection:
 
     def _next(self) -> int | None:
         seen, unconfirmed = self.sightings
-        index = next_release(len(self.releases), seen, self._built)
+        index = bisect_search.next_release(len(self.releases), seen, self._built)
         if index is not None:
             return index
-        ends = (i for edge in edges(seen) for i in (edge.passes, edge.reproduces))
+        ends = (i for edge in bisect_search.edges(seen) for i in (edge.passes, edge.reproduces))
         return next((i for i in ends if i in unconfirmed), None)
 
     @property
@@ -91,7 +82,7 @@ class Bisection:
         target, state, executor = self._targets[index], self._state, self._executor
         if index not in self._built:
             self.installs += 1
-        found = target.prepare([state.repro.header], executor.cancelled, say, temporary=not keep)
+        found = target.prepare([state.repro.header], executor.cancelled, temporary=not keep)
         state = measure(state, new_measurement(state, target.name, found), executor, self.folder)
         executor.end_warm_parents()
         self._state, judged = state, judge(state)

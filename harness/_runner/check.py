@@ -1,6 +1,5 @@
 """What a check is, and what it is given. The repros themselves are run by `run.py`."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -33,7 +32,7 @@ class Upgrade:
         if self.options.offline:
             raise BrokenEnvironment("--offline runs nothing")
         headers, announce = [repro.header for repro in self.repros], ProgressBar().announce
-        found = target.prepare(headers, threading.Event(), announce, temporary=self.options.free)
+        found = target.prepare(headers, announce=announce, temporary=self.options.free)
         if isinstance(found, BrokenEnvironment):
             raise found
         return found

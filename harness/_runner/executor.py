@@ -99,11 +99,10 @@ class Executor:
             attempt = self.attempt(python, job, header, fresh=fresh)
             attempts = attempts.plus(attempt)
             is_open = attempts.total.late and attempts.total.needs_a_retry
-            if (
-                not is_open
-                or attempts.total.is_cut_short
-                or attempt.seconds > _SECONDS_WORTH_A_RERUN
-            ):
+            is_worth_it = (
+                not attempts.total.is_cut_short and attempt.seconds <= _SECONDS_WORTH_A_RERUN
+            )
+            if not (is_open and is_worth_it):
                 break
             announce("A failure after the last line can be chance, so it runs again.")
         if attempts.late_note and not attempt.is_late:

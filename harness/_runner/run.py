@@ -25,8 +25,12 @@ from harness._rules.state import ReproState
 from harness._runner.executor import Executor
 from harness._runner.left_out import LeftOut
 from harness._runner.measure import measure, measure_handoffs, new_measurement
-from harness._store.durations import remember_seconds, remembered_seconds
-from harness._store.interpreters import remember_run_by, repros_run_by
+from harness._store.earlier_runs import (
+    remember_run_by,
+    remember_seconds,
+    remembered_seconds,
+    repros_run_by,
+)
 from harness._store.records import RecordStore
 from harness._store.run_folder import RunFolder
 
@@ -78,11 +82,8 @@ class Run:
         self._left_out = LeftOut(self._prepare, setup.progress)
         # Earlier measurements to go on from, if the build turns out to be the same.
         self._resumable: dict[tuple[str, str], Measurement] = {}
-        self.folder = (
-            setup.folder
-            or (options.resume and RunFolder.latest())
-            or RunFolder.create(options.step_of)
-        )
+        given = setup.folder or (options.resume and RunFolder.latest())
+        self.folder = given or RunFolder.create(options.step_of)
         self._load_earlier_steps()
         self._load_other_parts()
         self.folder.begin()
@@ -214,9 +215,7 @@ class Run:
             self._run_environment(needed)
 
     def _run_environment(self, target: Target) -> None:
-        awaited = (
-            repro for repro in self._work[target] if target.name in self._awaited[repro.name]
-        )
+        awaited = [r for r in self._work[target] if target.name in self._awaited[r.name]]
         repros = [repro for repro in awaited if not self._left_out.has(repro.name, target.name)]
         if not repros:
             return
@@ -224,10 +223,9 @@ class Run:
         seconds = remembered_seconds()
         repros.sort(key=lambda repro: -seconds.get(repro.name, _guess_seconds(repro)))
         jobs = self._executor.jobs
-        with contextlib.ExitStack() as cleanup:
+        workers = 1 if jobs == 1 else jobs + _WAITING_JOBS
+        with contextlib.ExitStack() as cleanup, ThreadPoolExecutor(workers, "repro") as pool:
             cleanup.callback(self._executor.end_warm_parents)
-            workers = 1 if jobs == 1 else jobs + _WAITING_JOBS
-            pool = cleanup.enter_context(ThreadPoolExecutor(workers, "repro"))
             futures = [pool.submit(self._run_repro, r.name, target, interpreter) for r in repros]
             for future in as_completed(futures):
                 if future.exception():

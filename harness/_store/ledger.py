@@ -12,8 +12,7 @@ from pydantic import ValidationError
 from harness._base.errors import UsageError
 from harness._base.files import locked, write_atomically
 from harness._base.schema import Frozen, first_problem
-from harness._rules.build_facts import BuildFacts
-from harness._rules.records import Record, merged
+from harness._rules.records import BuildFacts, Record, merged
 
 _FORMAT = 1
 Contents = dict[str, dict[str, dict[str, Record]]]

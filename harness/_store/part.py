@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from harness._base.shard import Shard
 from harness._catalogue.discovery import INSTALLED_CATALOGUE
 from harness._catalogue.repro import Repro
 from harness._environments.matrix import Environment, Environments
+from harness._rules.attempts import Attempts, RankSummary
 from harness._rules.finding import Checked
 from harness._rules.measurement import Measurement
 from harness._rules.result import Results
@@ -186,3 +188,24 @@ def _code_digest() -> str:
         if not path.is_relative_to(INSTALLED_CATALOGUE):
             digest.update(path.read_text("utf-8").encode())
     return digest.hexdigest()[:16]
+
+
+def with_logs_in(folder: Path, repro: str, measurement: Measurement, part: Path) -> Measurement:
+    """Copy a measurement's logs from the part's folder, or else from where they were written."""
+
+    def copied(rank: RankSummary) -> str | None:
+        written = Path(rank.log or "")
+        below = Path(measurement.environment, repro, written.parent.name, f"rank-{rank.rank}.log")
+        places = [part / below, written.with_name(below.name)] if rank.log else []
+        source, copy = next(filter(Path.is_file, places), None), folder / below
+        if source and source != copy:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)
+        return str(copy) if source else None
+
+    def moved(attempts: Attempts) -> Attempts:
+        evidence = {o: e.with_logs(map(copied, e.ranks)) for o, e in attempts.evidence.items()}
+        return attempts.model_copy(update={"evidence": evidence})
+
+    remedies = {key: moved(attempts) for key, attempts in measurement.remedies.items()}
+    return measurement.model_copy(update={"trial": moved(measurement.trial), "remedies": remedies})

@@ -8,9 +8,8 @@ from pathlib import Path
 from harness._base.errors import UsageError
 from harness._catalogue.discovery import INSTALLED_CATALOGUE
 from harness._catalogue.repro import LEDGER_FOLDER, Repro
-from harness._rules.build_facts import BuildFacts
 from harness._rules.judge import judge, record_to_store
-from harness._rules.records import Record, Records, is_stale
+from harness._rules.records import BuildFacts, Record, Records, is_stale
 from harness._rules.state import ReproState
 from harness._store.ledger import Ledger
 from harness._store.run_folder import NIGHTLY_FOLDER

@@ -19,8 +19,7 @@ from harness._rules.finding import Checked
 from harness._rules.measurement import Measurement
 from harness._rules.observation import Observation
 from harness._rules.result import FORMAT, Result, Results
-from harness._store.history import History, PastRun, is_night
-from harness._store.pruning import beyond_the_limit, is_unused, remove
+from harness._store.history import History, PastRun, beyond_the_limit, is_night, is_unused, remove
 
 STATE_FOLDER = Path(".repro")
 NIGHTLY_FOLDER = STATE_FOLDER / "nightly"
@@ -197,10 +196,7 @@ class RunFolder:
         resumable = RunFolder.latest(runs)
         for path in others:
             # A folder that is in use, is damaged or has just gone is left alone.
-            with (
-                contextlib.suppress(OSError, UsageError),
-                locked(path, wait=False),
-            ):
+            with contextlib.suppress(OSError, UsageError), locked(path, wait=False):
                 is_resumable = resumable is not None and path == resumable.path
                 goes = path.name in unwanted and not is_resumable and is_unused(path)
                 # A killed run, or one of an earlier version, is not in the history yet.

@@ -4,10 +4,9 @@ import pytest
 
 from harness._authoring.checks import repeatability
 from harness._authoring.draft import symptom_table
-from harness._authoring.generic_failures import generic_match
 from harness._authoring.overlap import could_overlap
 from harness._authoring.redaction import Redactor
-from harness._authoring.symptoms import symptom_of_run
+from harness._authoring.symptoms import generic_match, symptom_of_run
 from harness._catalogue.discovery import bundled_catalogue, find_repros
 from harness._catalogue.header import parse_header
 from harness._catalogue.repro import ReproFile

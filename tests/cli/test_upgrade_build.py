@@ -3,7 +3,7 @@
 import ast
 import subprocess
 
-from harness._rules.build_facts import BuildFacts
+from harness._rules.records import BuildFacts
 from tests.cli.support import ONE, old_to_new, upgrade
 from tests.support import PLATFORM, WRONG_RESULT
 

@@ -12,8 +12,7 @@ from harness import _cli
 from harness._catalogue.header import Handoff, Header, Needs, Remedy, Symptom
 from harness._catalogue.parameters import Parameter
 from harness._environments.builder import Builder
-from harness._environments.matrix import Environment
-from harness._environments.slurm_settings import SlurmSettings
+from harness._environments.matrix import Environment, SlurmSettings
 from harness._pipeline.matrix import Matrix, load_matrix
 from harness._rules.policy import Acceptance
 from harness._store.history import PastRun

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from harness._repros.build_wording import describe_builds
 from harness._repros.upgrade import SideInFull
 from harness._rules.build_change import compare_builds
-from harness._rules.build_facts import BuildFacts
+from harness._rules.records import BuildFacts
 
 FLAGS = st.lists(st.from_regex(r"(sm|compute)_(7|8|9|10|12)[0369][af]?", fullmatch=True))
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from harness._authoring.generic_failures import generic_match
+from harness._authoring.symptoms import generic_match
 from harness._catalogue.header import Symptom
 from harness._logs.events import role_of
 from harness._rules.diagnosis import diagnose

@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness._base.errors import UsageError
-from harness._rules.build_facts import BuildFacts
-from harness._rules.records import Record
+from harness._rules.records import BuildFacts, Record
 from harness._store.ledger import Ledger
 from tests.strategies import OBSERVED, RECORD, records
 from tests.support import eventually

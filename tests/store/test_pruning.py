@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness._store.pruning import KEPT_NIGHTS, KEPT_OTHER_RUNS
+from harness._store.history import KEPT_NIGHTS, KEPT_OTHER_RUNS
 from harness._store.run_folder import RunFolder
 from tests.made_up import age, finish, folder_of, save
 from tests.support import WRONG_RESULT

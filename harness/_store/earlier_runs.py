@@ -1,4 +1,4 @@
-"""Which repros each of a team's interpreters has run in this folder."""
+"""What earlier runs in this folder did: how long each repro took, and which interpreter ran it."""
 
 import contextlib
 import hashlib
@@ -8,6 +8,20 @@ from pathlib import Path
 
 from harness._base.files import write_atomically
 from harness._store.run_folder import STATE_FOLDER
+
+_SECONDS = STATE_FOLDER / "seconds.json"
+
+
+def remembered_seconds() -> dict[str, float]:
+    """Return how long each repro took. That only orders the work, so losing it costs nothing."""
+    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+        return {name: float(took) for name, took in json.loads(_SECONDS.read_bytes()).items()}
+    return {}
+
+
+def remember_seconds(seconds: dict[str, float]) -> None:
+    with contextlib.suppress(OSError):
+        write_atomically(_SECONDS, json.dumps({**remembered_seconds(), **seconds}))
 
 
 def repros_run_by(python: str) -> set[str]:

@@ -37,6 +37,14 @@ def is_bundled(name: str) -> bool:
     return (bundled_catalogue() / f"{name}.py").is_file()
 
 
+def as_typed(file: ReproFile) -> str:
+    """Return the PATH that names a repro from here, wherever the bundled catalogue is installed."""
+    path = shown(file.path)
+    if os.path.isabs(path) and file.root == bundled_catalogue() and not _BUNDLED.exists():
+        return str(_BUNDLED / file.path.relative_to(file.root))
+    return f"./{path}" if path.startswith("-") else path
+
+
 def drops_bundled(paths: Sequence[Path], repros: Iterable[Repro]) -> bool:
     """Tell whether ./repros has taken the place of the bundled catalogue without being asked."""
     return not paths and not any(is_bundled(repro.name) for repro in repros)

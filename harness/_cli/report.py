@@ -1,6 +1,7 @@
 """`repro report`."""
 
 import gc
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,15 +13,18 @@ from harness._base.schema import suggest
 from harness._base.terminal import say
 from harness._catalogue.discovery import find_repros, find_repros_that_ran
 from harness._cli._options import LedgerFolder, MatrixFile, StepOf, Verbose
-from harness._pipeline.matrix import find_matrix
+from harness._pipeline.matrix import Matrix, find_matrix
 from harness._pipeline.stored import answer_of
 from harness._report.grid import grids_of
 from harness._report.html import as_html
 from harness._report.junit import as_junit
 from harness._report.markdown import as_markdown
 from harness._report.overview import Overview
+from harness._report.rerun import Reruns
 from harness._report.strips import NIGHTS_SHOWN
 from harness._report.summary import print_answer
+from harness._rules.answer import Answer
+from harness._rules.result import Result
 from harness._rules.state import ReproState
 from harness._store.records import RecordStore
 from harness._store.run_folder import HISTORY, RunFolder
@@ -92,14 +96,15 @@ def command(
     past, unreadable = (folder.history if folder else HISTORY).recent(NIGHTS_SHOWN)
     caveats += [f"{shown(path)} is damaged or of a later format." for path in unreadable]
     given = {"--ledger": ledger, "--matrix": matrix}
+    upgrades = answer.upgrades if answer else {}
     overview = Overview(
         folder=folder.path if folder and answer else None,
         answer=answer,
         results=results,
-        grids=grids_of(states, saved, past),
+        grids=grids_of(states, saved, past, _torches(loaded, answer, results)),
         past=past,
-        matrix=loaded,
-        options=[f"{option}={path}" for option, path in given.items() if path],
+        current=next((old.name for old, _ in upgrades.values()), loaded.current),
+        reruns=Reruns(loaded.environments, [f"{o}={shown(p)}" for o, p in given.items() if p]),
         caveats=caveats,
         verbose=verbose,
     )
@@ -107,6 +112,14 @@ def command(
         write_output(path, render(overview))
         say(f"Wrote {path}", err=True)  # The file may be /dev/stdout.
     return FINE
+
+
+def _torches(matrix: Matrix, answer: Answer | None, results: Sequence[Result]) -> dict[str, str]:
+    """Return each environment's torch: the one that the run found, else the one that is pinned."""
+    sides = (side for pair in (answer.upgrades.values() if answer else ()) for side in pair)
+    torches = {each.name: str(each.pinned) for each in matrix.environments if each.pinned}
+    torches |= {side.name: side.torch for side in sides if side.torch}
+    return torches | {r.environment: r.torch for r in results if r.torch and not r.handoff}
 
 
 def _chosen(run: Path) -> RunFolder:

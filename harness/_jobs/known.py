@@ -13,8 +13,8 @@ from harness._jobs.rules.trust import Installation
 from harness._logs.report import Report
 from harness._match.evidence import Confidence
 from harness._match.matches import Match, find_matches
-from harness._rules.cells import NO_ANSWER_STATES, Cell, cells_of
-from harness._rules.effect import Effect, effect_of
+from harness._rules.cells import NO_ANSWER_STATES, Cell, cells_of, effect_between
+from harness._rules.effect import Effect
 from harness._rules.result import Result
 from harness._rules.state import ReproState
 from harness._store.records import RecordStore
@@ -85,7 +85,7 @@ class JobCatalogue:
         if effect := self._effects.get((repro.name, new.name)):
             return effect
         before, after = self._recorded(repro, old), self._recorded(repro, new)
-        return effect_of(before.as_old, after.as_new) if before and after else "missing"
+        return effect_between(before, after)
 
     def _remedy(self, repro: Repro, side: Installation) -> str | None:
         """Return the first remedy that is not known to fail on this side."""

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from harness._base.versions import release_of
 from harness._catalogue.repro import Repro
@@ -27,6 +28,7 @@ class Row:
     cells: tuple[Cell | None, ...]  # None where the repro was never run.
     strips: tuple[str, ...]
     handoffs: Mapping[Pair, Outcome]
+    ran: tuple[str, ...]  # The environments in which this run has a result.
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,10 @@ class Grid:
     columns: tuple[Column, ...]  # From the oldest release.
     rows: tuple[Row, ...]
 
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {column.name: index for index, column in enumerate(self.columns)}
+
     def is_charted(self, column: Column) -> bool:
         """Tell whether a column's count is worth showing. A count of few repros says little."""
         fullest = max(each.answered for each in self.columns)
@@ -62,8 +68,9 @@ def grids_of(
     states: Mapping[str, ReproState],
     saved: Sequence[tuple[Result, Measurement]],
     past: Sequence[PastRun],
+    torches: Mapping[str, str],
 ) -> list[Grid]:
-    """Return a grid for each platform, the fullest first."""
+    """Return a grid for each platform, the fullest first. `torches` is by environment."""
     repros = {name: state.repro for name, state in states.items()}
     titles = {result.repro: result.title or "" for result, _ in saved}
     titles |= {name: repro.invalid or repro.header.title for name, repro in repros.items()}
@@ -80,11 +87,14 @@ def grids_of(
 
     grids = []
     for platform in platforms:
-        rows = {n: cells_of(states.get(n), platform, measured[platform, n]) for n in sorted(titles)}
+        rows = {
+            n: cells_of(states.get(n), platform, measured[platform, n], torches)
+            for n in sorted(titles)
+        }
         if platform != platforms[0] and not _is_cpu(platform):
             for_gpus = {name for name, repro in repros.items() if repro.header.needs.gpus}
             rows = {name: cells for name, cells in rows.items() if cells or name in for_gpus}
-        columns = _columns(rows.values())
+        columns = _columns(rows.values(), torches)
         names = [column.name for column in columns]
         strips = Strips(past, list(rows), {platform, None} if platform == fallback else {platform})
         by_column = [strips.of(name) for name in names]
@@ -95,7 +105,8 @@ def grids_of(
                 repros.get(name),
                 tuple(map(cells.get, names)),
                 tuple(each[index] for each in by_column),
-                handoffs_of(states.get(name), platform, measured[platform, name]),
+                handoffs_of(states.get(name), platform, measured[platform, name], cells),
+                tuple(result.environment for result, _ in measured[platform, name]),
             )
             for index, (name, cells) in enumerate(rows.items())
         )
@@ -107,7 +118,7 @@ def _is_cpu(platform: str | None) -> bool:
     return bool(platform and platform.endswith("-cpu"))
 
 
-def _columns(rows: Iterable[Mapping[str, Cell]]) -> tuple[Column, ...]:
+def _columns(rows: Iterable[Mapping[str, Cell]], torches: Mapping[str, str]) -> tuple[Column, ...]:
     by_name: dict[str, list[Cell]] = defaultdict(list)
     for cells in rows:
         for name, cell in cells.items():
@@ -116,9 +127,8 @@ def _columns(rows: Iterable[Mapping[str, Cell]]) -> tuple[Column, ...]:
     columns = []
     for name, members in by_name.items():
         # Under a moving name, the ledger can hold several builds.
-        builds = {cell.torch for cell in members if cell.result and cell.torch}
-        builds = builds or {cell.torch for cell in members if cell.torch}
-        torch = max(sorted(builds), key=release_of, default=None)
+        builds = sorted({cell.torch for cell in members if cell.torch})
+        torch = torches.get(name) or max(builds, key=release_of, default=None)
         measured = sum(cell.result is not None for cell in members)
         states = Counter(cell.state for cell in members)
         columns.append(Column(name, torch, states, measured, handoffs.get(name)))

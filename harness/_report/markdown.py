@@ -8,36 +8,22 @@ from harness._report.grid import Grid
 from harness._report.markup import markdown_text
 from harness._report.outline import within
 from harness._report.overview import Overview
-from harness._report.strips import flips
 from harness._rules.cells import Cell
 
 # GitHub drops a summary of more than 1 MiB. These shares and the answer's add up to less.
-_ROOM_FOR_SMALL_SECTIONS = 30_000
+_ROOM_FOR_COUNTS = 30_000
 _ROOM_FOR_GRIDS = 420_000
 
 
 def as_markdown(overview: Overview) -> str:
     parts = [outline.as_markdown(overview.outline(verbose=overview.verbose), level=1)]
-    caveats = (f"\n> {_text(caveat)}\n" for caveat in overview.caveats)
-    for section in (caveats, _unsteady(overview), _counts(overview)):
-        parts += within(_ROOM_FOR_SMALL_SECTIONS, section)
+    parts += within(_ROOM_FOR_COUNTS, _counts(overview))
     parts += within(_ROOM_FOR_GRIDS, (line for grid in overview.grids for line in _grid(grid)))
     return "".join(parts)
 
 
 def _text(words: str) -> str:
     return markdown_text(clipped(words))
-
-
-def _unsteady(overview: Overview) -> Iterator[str]:
-    if overview.unsteady:
-        yield (
-            f"\n## Unsteady in the {overview.period}\n\nOldest first: **r**eproduces, **p**asses, "
-            "re**f**used, **d**iffers, **s**kipped, **e**rror; a capital is flaky.\n\n"
-        )
-        yield _heading(["repro", "environment", "flips", "outcomes"])
-    for repro, environment, strip in overview.unsteady:
-        yield _row([_text(repro), _text(environment), str(flips(strip)), f"`{strip}`"])
 
 
 def _counts(overview: Overview) -> Iterator[str]:
@@ -47,7 +33,7 @@ def _counts(overview: Overview) -> Iterator[str]:
             ["environment", "torch", "reproduce", "of them regressed", "fixed", "answers", "source"]
         )
         for column in filter(grid.is_charted, grid.columns):
-            current = " (current)" if column.name == overview.matrix.current else ""
+            current = " (current)" if column.name == overview.current else ""
             recorded = column.states.total() - column.measured
             sources = [f"{column.measured} this run"] if column.measured else []
             sources += [f"{recorded} ledger"] if recorded else []

@@ -1,31 +1,21 @@
 """All that a report says, whatever its format."""
 
-import os
-import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
 
-from harness._base.versions import without_label
-from harness._environments.builder import Builder, environments_folder
-from harness._environments.interpreter import locate
-from harness._environments.matrix import Environment, Environments
-from harness._report.grid import Grid, Row
+from harness._base.words import counted
+from harness._report.grid import Grid
 from harness._report.outline import Outline
+from harness._report.rerun import Reruns
 from harness._report.sections import outline
 from harness._report.strips import flips, is_unsteady
 from harness._rules.answer import Answer
-from harness._rules.finding import Item
-from harness._rules.result import Result
+from harness._rules.finding import Item, Section, Side
+from harness._rules.result import Result, by_environment
 from harness._store.history import PastRun, is_night, started
 
-
-class Unsteady(NamedTuple):
-    repro: str
-    environment: str
-    strip: str
+_LETTERS = "Oldest first: r reproduces, p passes, f refused, d differs, s skipped, e error"
 
 
 @dataclass(frozen=True)
@@ -35,43 +25,64 @@ class Overview:
     results: Sequence[Result]
     grids: Sequence[Grid]
     past: Sequence[PastRun]
-    matrix: Environments
-    options: Sequence[str]  # The command-line options that a rerun needs too.
+    current: str | None
+    reruns: Reruns
     caveats: Sequence[str]
     verbose: bool = False
 
     def outline(self, *, verbose: bool) -> Outline:
-        """Return the run's answer, with the command that reruns each repro's result."""
-        if self.answer is None or self.folder is None:
-            lead = ["Nothing was measured for this report."]
-            return Outline("No run: everything is from the ledger", None, lead, [])
-        commands = {
-            (row.name, column.name): f"{self.rerun_start(grid, row, index)} {end}"
-            for grid in self.grids
-            for row in grid.rows
-            for index, (column, cell) in enumerate(zip(grid.columns, row.cells, strict=True))
-            if cell and cell.result and (cell.result.news or cell.result.effect != "passes")
-            if (end := self.rerun_end(row))
+        """Return the run's answer, with the commands that rerun it and what nights add."""
+        page = Outline("No run: everything is from the ledger", None, [], [])
+        if self.answer:
+            page = outline(self.answer, verbose=verbose)
+        rows = {
+            (r.name, name): (grid, r) for grid in self.grids for r in grid.rows for name in r.ran
         }
+        compared = {(r.repro, r.environment) for r in self.results if r.is_held_to_current}
 
         def with_rerun(item: Item) -> Item:
-            return item._replace(rerun=commands.get(item.cell)) if item.cell else item
+            if not item.cell or item.cell not in rows:
+                return item
+            old = self.current if item.cell in compared else None
+            return item._replace(rerun=self.reruns.command(*rows[item.cell], item.cell[1], old))
 
-        page, when = outline(self.answer, verbose=verbose), started(self.folder.name)
-        run = f"Run {self.folder.name}{f' of {when:%d %B %Y, %H:%M} UTC' if when else ''}."
         sections = [each._replace(items=[*map(with_rerun, each.items)]) for each in page.sections]
-        return page._replace(lead=[*page.lead, run], sections=sections)
+        lead = [*page.lead, *self._what_ran(), *self.caveats]
+        return page._replace(lead=lead, sections=[*sections, *self._unsteady()])
 
-    @cached_property
-    def unsteady(self) -> list[Unsteady]:
+    def _what_ran(self) -> Iterator[str]:
+        if self.folder is None:
+            return
+        when = started(self.folder.name)
+        line = f"Run {self.folder.name}" + (f" of {when:%d %B %Y, %H:%M} UTC" if when else "")
+        sides = [
+            str(Side(name=name, torch=next((r.torch for r in results if r.torch), None)))
+            for name, results in by_environment(self.results).items()
+            if not results[0].handoff
+        ]
+        yield f"{line}, on {', '.join(sides)}." if sides else f"{line}."
+        repros = {row.name for grid in self.grids for row in grid.rows}
+        if left_out := repros - {result.repro for result in self.results}:
+            yield (
+                f"This run left out {len(left_out)} of {counted(len(repros), 'repro')}. Those are "
+                "not in this answer, and the grid has only the ledger's records of them."
+            )
+
+    def _unsteady(self) -> Iterator[Section]:
         found = [
-            Unsteady(row.name, column.name, strip)
+            (strip, row.name, column.name)
             for grid in self.grids
             for row in grid.rows
             for column, strip in zip(grid.columns, row.strips, strict=True)
             if is_unsteady(strip)
         ]
-        return sorted(found, key=lambda each: -flips(each.strip))
+        items = [
+            Item(f"{repro} in {name}: {counted(flips(strip), 'flip')}", [strip], (repro, name))
+            for strip, repro, name in sorted(found, key=lambda each: -flips(each[0]))
+        ]
+        if items:
+            key = Item(f"{_LETTERS}; a capital is flaky")
+            yield Section(f"Unsteady in the {self.period} ({len(items)})", [key, *items], "yellow")
 
     @property
     def period(self) -> str:
@@ -85,48 +96,3 @@ class Overview:
             self.results,
             key=lambda r: (r.change != "worse", not r.news, r.outcome == "passes"),
         )
-
-    def rerun_start(self, grid: Grid, row: Row, index: int) -> str:
-        """Return the start of the command that reruns a cell. `rerun_end` gives the rest."""
-
-        def chosen(index: int) -> tuple[str, str]:
-            column, cell = grid.columns[index], row.cells[index]
-            torch, python = (cell.torch, cell.python) if cell else (column.torch, None)
-            return _option_for(self._listed.get(column.name), column.name, torch, python)
-
-        if pair := grid.columns[index].handoff:
-            names = [column.name for column in grid.columns]
-            return shlex.join(["repro", "upgrade", *(chosen(names.index(e))[1] for e in pair)])
-        return shlex.join(["repro", "run", *chosen(index)])
-
-    def rerun_end(self, row: Row) -> str | None:
-        if row.repro is None:
-            return None
-        path = row.repro.shown_path
-        return shlex.join([*self.options, f"./{path}" if path[0] == "-" else path])
-
-    @cached_property
-    def _listed(self) -> dict[str, Environment]:
-        return {environment.name: environment for environment in self.matrix.environments}
-
-
-@cache
-def _option_for(
-    listed: Environment | None, name: str, torch: str | None, python: str | None
-) -> tuple[str, str]:
-    """Return the option that chooses the same environment again.
-
-    The name is not enough: interpreters, and builds with `--with`, are named after their release.
-    """
-    if torch is None:
-        return "--env", name
-    release = without_label(torch)
-    usual = listed or Environment(torch=release)
-    folder = Path(python or "").parent.parent
-    # By the folder's name, since the run may come from another machine.
-    is_built = not usual.interpreter and folder.name == Builder(usual).folder.name
-    if python and python != locate(usual.interpreter or "") and not is_built:
-        is_gone = not os.path.exists(python)
-        if not (is_gone and (usual.interpreter or folder.parent == environments_folder())):
-            return "--python", python
-    return ("--env", name) if listed else ("--torch", release)

@@ -8,12 +8,12 @@ from packaging.version import Version
 
 from harness._base.errors import UsageError
 from harness._base.schema import suggest
-from harness._base.versions import answering_release, release_of
+from harness._base.versions import release_of
 from harness._catalogue.repro import Repro
 from harness._environments.interpreter import cpu_platform
 from harness._environments.targets import Target
 from harness._repros.upgrade import SideInFull
-from harness._rules.from_ledger import offline_results
+from harness._rules.from_ledger import answering_name, offline_results
 from harness._rules.policy import Pair, Policy
 from harness._rules.result import Result
 from harness._rules.state import ReproState
@@ -46,7 +46,7 @@ def answer_offline(
     for state in states:
         # By each record's own build, since an environment may have been recorded again in part.
         own = {name: record.build.torch for name, record in state.records.on(platform).items()}
-        old, new = (_answering(*side, own) for side in zip(given, releases, strict=True))
+        old, new = (answering_name(*side, own) for side in zip(given, releases, strict=True))
         # No ledger has a name with a question mark, so such a side is "not recorded".
         old, new = old or f"{given[0]}?", new if new and new != old else f"{given[1]}?"
         state = replace(state, policy=replace(policy, current=old, candidates=(new,)))
@@ -81,23 +81,12 @@ def _release_of(target: Target) -> Version | None:
     return target.release
 
 
-def _answering(side: str, release: Version | None, known: Mapping[str, str]) -> str | None:
-    """Return the recorded environment that answers for a side, given the torch of each."""
-    if release is None:
-        return side if side in known else None
-    nearest = answering_release(str(release), known.values())
-    names = [
-        n for n, torch in known.items() if nearest and release_of(torch) == release_of(nearest)
-    ]
-    return min(names, key=lambda n: (n != side, n != str(release_of(known[n]))), default=None)
-
-
 def _recorded_as(
     target: Target, release: Version | None, ledgers: Sequence[Mapping[str, str]]
 ) -> tuple[str, str]:
     """Return the name and the torch of a side's records, and refuse a side that has none."""
     known = {name: torch for ledger in ledgers for name, torch in ledger.items()}
-    if name := _answering(target.name, release, known):
+    if name := answering_name(target.name, release, known):
         return name, known[name]
     cure = f", or {suggest(target.name, sorted(known))}" if known.keys() - {target.name} else ""
     what = f"torch {release}, nor of its minor release" if release else target.name

@@ -57,7 +57,7 @@ def baseline_of(measurement: Measurement, state: ReproState) -> Baseline:
     if current and not policy.is_upgrade(name, release, current.release):
         current = None
     reference, unusable = _reference(measurement, state, current)
-    between = last_pass_between(current, before) if measurement.outcome in FAILURES else None
+    between = last_pass_between(current, before, measurement.outcome)
     return Baseline(
         before=before,
         same_release=same_release,
@@ -80,13 +80,13 @@ def baseline_of(measurement: Measurement, state: ReproState) -> Baseline:
 
 
 def last_pass_between(
-    start: BuildOutcome | None, before: Iterable[BuildOutcome]
+    start: BuildOutcome | None, before: Iterable[BuildOutcome], outcome: Outcome
 ) -> BuildOutcome | None:
-    """Return the last pass after a release that cannot run the repro, among those `before`.
+    """Return the last pass `before` a failing `outcome`, if `start` cannot run the repro.
 
     Without this, a longer upgrade would hide a break that a shorter one shows.
     """
-    if start is None or start.outcome != "skipped":
+    if start is None or start.outcome != "skipped" or outcome not in FAILURES:
         return None
     passes = (each for each in before if each.outcome == "passes" and each.release > start.release)
     return max(passes, key=lambda each: each.release, default=None)

@@ -1,17 +1,17 @@
 """One row of a report's grid: a repro's results in a run, and its records for the rest."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
-from itertools import permutations, starmap
+from itertools import permutations
 from typing import Literal, NamedTuple
 
-from harness._rules.baseline import baseline_of
+from harness._base.versions import release_of
+from harness._rules.baseline import baseline_of, last_pass_between
 from harness._rules.effect import Effect, SideOutcome, effect_of
-from harness._rules.from_ledger import recalled, recalled_handoff
+from harness._rules.from_ledger import answering_name, recalled, recalled_handoff
 from harness._rules.measurement import Measurement
 from harness._rules.outcome import FAILURES, Outcome
 from harness._rules.policy import Pair
-from harness._rules.records import Record, is_stale
+from harness._rules.records import BuildOutcome, Record, is_stale
 from harness._rules.result import Result
 from harness._rules.state import ReproState
 from harness._rules.verdict import Verdict, verdict_of
@@ -29,15 +29,23 @@ class Cell(NamedTuple):
     remedies: Mapping[str, Outcome]  # By `Remedy.key`.
     result: Result | None = None  # None if the cell is from the ledger.
     python: str | None = None  # The interpreter in which the repro ran.
-    # For `effect_of`: the cell as the old side of an upgrade, and as the new side.
-    as_old: SideOutcome = SideOutcome("error")
+    stand_in: str | None = None  # The recorded environment that answers, if that is another.
+    # The cell as the old side of an upgrade, and as the new side with the outcomes before it.
+    as_old: BuildOutcome | None = None
+    earlier: tuple[BuildOutcome, ...] = ()
     as_new: SideOutcome = SideOutcome("error")
 
 
 def cells_of(
-    state: ReproState | None, platform: str, saved: Sequence[tuple[Result, Measurement]]
+    state: ReproState | None,
+    platform: str,
+    saved: Sequence[tuple[Result, Measurement]],
+    torches: Mapping[str, str] | None = None,
 ) -> dict[str, Cell]:
-    """Return a repro's cells by environment. `state` is None if the repro's file is gone."""
+    """Return a repro's cells by environment. `state` is None if the repro's file is gone.
+
+    The environments in `torches` go by their releases where they did not run, as in `--offline`.
+    """
     cells = {
         r.environment: Cell(
             r.verdict, r.outcome, r.torch, r.hits, r.attempts, each.remedy_outcomes, r, each.python
@@ -53,48 +61,57 @@ def cells_of(
     answered = [each for r, each in saved if cells[r.environment].state not in ("stale", "error")]
     state = state.plus(*answered)
     for measurement in answered:
-        name = measurement.environment
+        name, baseline = measurement.environment, baseline_of(measurement, state)
         cells[name] = cells[name]._replace(
-            as_old=SideOutcome.before(state.start_of_upgrade(platform, name)),
-            as_new=SideOutcome.after(measurement, baseline_of(measurement, state)),
+            as_old=state.start_of_upgrade(platform, name),
+            earlier=baseline.before,
+            as_new=SideOutcome.after(measurement, baseline),
         )
-    recorded = {name: r for name, r in state.records.on(platform).items() if name not in cells}
-    return cells | {name: _from_ledger(state, platform, name, r) for name, r in recorded.items()}
+    records = state.records.on(platform)
+    known = {name: record.build.torch for name, record in records.items()}
+    for name in {*records, *(torches or ())} - cells.keys():
+        release = release_of(torches[name]) if torches and name in torches else None
+        if recorded := answering_name(name, release, known):
+            cell = _from_ledger(state, platform, recorded, records[recorded])
+            cells[name] = cell if recorded == name else cell._replace(stand_in=recorded)
+    return cells
 
 
 def handoffs_of(
-    state: ReproState | None, platform: str, saved: Sequence[tuple[Result, Measurement]]
+    state: ReproState | None,
+    platform: str,
+    saved: Sequence[tuple[Result, Measurement]],
+    cells: Mapping[str, Cell],
 ) -> dict[Pair, Outcome]:
     """Return a repro's outcomes across two environments: a run's, and else the ledger's."""
     if state is None or not state.repro.header.handoff:
         return {}
     state = state.plus(*(recalled(state, platform, name) for name in state.records.on(platform)))
     state = state.plus(*(measurement for _, measurement in saved))
-    alone = [name for name, each in state.measurements.items() if each.build and not each.handoff]
-    found = {
-        pair: state.measurements.get(pair.name) or recalled_handoff(state, pair)
-        for pair in starmap(Pair, permutations(alone, 2))
-    }
-    return {pair: each.outcome for pair, each in found.items() if each}
+    built = {name for name, each in state.measurements.items() if each.build and not each.handoff}
+    found = {}
+    for sides in permutations(cells, 2):
+        pair = Pair(*(cells[side].stand_in or side for side in sides))
+        if built.issuperset(pair) and (
+            made := state.measurements.get(pair.name) or recalled_handoff(state, pair)
+        ):
+            found[Pair(*sides)] = made.outcome
+    return found
 
 
-def effects_between(
-    cells: Sequence[Cell | None], handoffs: Mapping[tuple[int, int], Outcome] | None = None
-) -> list[list[Effect]]:
-    """Return the effect of an upgrade from each cell to each cell. A None cell was never run.
+def effect_between(old: Cell | None, new: Cell | None, across: Outcome | None = None) -> Effect:
+    """Return the effect of an upgrade from one cell to another. A None cell was never run.
 
-    `handoffs` are by the indexes of the writer and the reader.
+    `across` is the outcome of a handoff that is written on the old side and read on the new.
     """
-    never_run = SideOutcome("error")
-    news = [cell.as_new if cell else never_run for cell in cells]
-    from_each = cache(lambda old: [effect_of(old, new) for new in news])
-    olds = [cell.as_old if cell else never_run for cell in cells]
-    effects = [from_each(old) for old in olds]
-    for (writer, reader), outcome in (handoffs or {}).items():
-        if outcome in FAILURES and effect_of(olds[writer], SideOutcome(outcome)) == "breaks":
-            effects[writer] = [*effects[writer]]  # Copied, since equal rows share one list.
-            effects[writer][reader] = "breaks"
-    return effects
+    if old is None or new is None:
+        return "missing"
+    start = SideOutcome.before(
+        last_pass_between(old.as_old, new.earlier, new.outcome) or old.as_old
+    )
+    if across in FAILURES and effect_of(start, SideOutcome(across)) == "breaks":
+        return "breaks"
+    return effect_of(start, new.as_new)
 
 
 def _from_ledger(state: ReproState, platform: str, environment: str, record: Record) -> Cell:
@@ -106,6 +123,7 @@ def _from_ledger(state: ReproState, platform: str, environment: str, record: Rec
     return Cell(
         verdict_of(measurement, baseline, state.repro.header),
         *facts,
-        as_old=SideOutcome.before(record),
+        as_old=record,
+        earlier=baseline.before,
         as_new=SideOutcome.after(measurement, baseline),
     )

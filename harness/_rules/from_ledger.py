@@ -1,8 +1,11 @@
 """The ledger's records in the place of a run, so that the same rules can judge them."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from packaging.version import Version
+
+from harness._base.versions import answering_release, release_of
 from harness._rules.attempts import Attempts, Evidence, Tally
 from harness._rules.handoffs import new_handoff, pairs_of
 from harness._rules.judge import judge
@@ -12,6 +15,17 @@ from harness._rules.policy import Pair
 from harness._rules.records import Record, is_stale
 from harness._rules.result import Result
 from harness._rules.state import ReproState
+
+
+def answering_name(side: str, release: Version | None, known: Mapping[str, str]) -> str | None:
+    """Return the recorded environment that answers for a side, given the torch of each."""
+    if release is None:
+        return side if side in known else None
+    nearest = answering_release(str(release), known.values())
+    names = [
+        n for n, torch in known.items() if nearest and release_of(torch) == release_of(nearest)
+    ]
+    return min(names, key=lambda n: (n != side, n != str(release_of(known[n]))), default=None)
 
 
 def recalled(state: ReproState, platform: str, environment: str) -> Measurement:

@@ -10,11 +10,10 @@ from markupsafe import Markup
 from harness._base.terminal import printable
 from harness._report.excerpts import clipped
 from harness._report.html import plot
-from harness._report.html.data import evidence_of, grids_as_data, scripts_of
+from harness._report.html.data import evidence_of, grids_as_data, lines_by_file, scripts_of
 from harness._report.overview import Overview
-from harness._report.strips import flips
 
-_SCRIPTS = ("elements.js", "address.js", "comparison.js", "drawer.js", "grid.js", "page.js")
+_SCRIPTS = ("elements", "address", "comparison", "drawer", "search", "grid", "page")
 _UNFOLDED, _LISTED = 5, 1000  # Of each list. The grid's filter finds the rest.
 
 
@@ -29,17 +28,17 @@ def as_html(overview: Overview) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     style = _asset("page.css")
-    script = "\n".join(map(_asset, _SCRIPTS))
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     return templates.get_template("page.html").render(
-        overview=overview,
+        upgrades=overview.answer.upgrades if overview.answer else {},
         data=grids_as_data(overview),
         evidence=evidence_of(overview),
         scripts=scripts_of(overview),
-        flips=flips,
+        files=lines_by_file(overview.answer),
         answer=overview.outline(verbose=True),
         plot=plot,
         printable=printable,

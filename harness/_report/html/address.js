@@ -1,5 +1,11 @@
 // What the reader has chosen. It is kept in the address, so it can be linked and reloaded.
 
+// A link opens at the part of the page that its last choice belongs to.
+const PARTS = new Map([
+  ...["from", "to"].map((key) => [key, "upgrade"]),
+  ...["text", "area", "release", "verdict"].map((key) => [key, "repros"]),
+]);
+
 let view = {};
 let isGoingBack = false;
 
@@ -30,8 +36,11 @@ function readAddress() {
     isGoingBack = false;
     writeAddress(); // The reader may have chosen more in the meantime.
   } else {
+    const before = view;
     view = inAddress();
     draw();
+    const last = Object.keys(view).findLast((key) => PARTS.has(key) && view[key] !== before[key]);
+    if (last) byId(PARTS.get(last)).scrollIntoView();
   }
 }
 

@@ -54,7 +54,9 @@ function inComparison(grid, row, from, to) {
     ([writer, reader, outcome]) => writer === from && reader === to && outcome !== "passes",
   );
   const [writer, reader] = [grid.columns[from].name, grid.columns[to].name];
-  return isAcross ? `${row.title} (written on ${writer}, read on ${reader})` : row.title;
+  if (isAcross) return `${row.title} (written on ${writer}, read on ${reader})`;
+  const isNewer = cellOf(row, from).state === "skipped";
+  return isNewer ? `${row.title} (cannot run on ${writer}, and passed on a later one)` : row.title;
 }
 
 function drawComparison(grid) {
@@ -94,8 +96,17 @@ function drawComparison(grid) {
   byId("comparison").replaceChildren(...sections.filter(Boolean));
 }
 
+function remarksOn({ name, torch, handoff }) {
+  const release = !handoff && torch?.split("+")[0];
+  const isNamed = release && !name.startsWith(release);
+  return [name === report.current && "current", isNamed && release].filter(Boolean);
+}
+
 const releaseChoices = (grid) =>
-  releasesOf(grid).map(({ name }) => [name, name === report.current ? `${name} (current)` : name]);
+  releasesOf(grid).map((column) => {
+    const remarks = remarksOn(column).join(", ");
+    return [column.name, remarks ? `${column.name} (${remarks})` : column.name];
+  });
 
 function fillComparison(grid) {
   for (const id of ["from", "to"]) fillSelect(byId(id), releaseChoices(grid));
@@ -103,7 +114,8 @@ function fillComparison(grid) {
 
 function showComparison(grid) {
   const names = releasesOf(grid).map(({ name }) => name);
-  const older = names.slice(0, -1);
-  const start = older.includes(report.current) ? report.current : (older.at(-1) ?? names[0]);
-  return [showChoice("from", view.from, start), showChoice("to", view.to, names.at(-1))];
+  const end = names.includes(report.target) ? report.target : names.at(-1);
+  const others = names.filter((name) => name !== end);
+  const start = others.includes(report.current) ? report.current : (others.at(-1) ?? end);
+  return [showChoice("from", view.from, start), showChoice("to", view.to, end)];
 }

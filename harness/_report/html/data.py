@@ -1,6 +1,8 @@
 """What the page's scripts read."""
 
 import json
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,12 +13,15 @@ from harness._catalogue.header import Header
 from harness._report.catalogue import describe_symptom, what_it_needs
 from harness._report.excerpts import clipped, log_of
 from harness._report.grid import Grid, Row
+from harness._report.headline import UNSEEN
 from harness._report.overview import Overview
 from harness._report.strips import flips, is_unsteady
 from harness._report.text import remedy_lines
+from harness._rules.answer import Answer
 from harness._rules.attempts import RankSummary
-from harness._rules.cells import NO_ANSWER_STATES, Cell, effects_between
+from harness._rules.cells import NO_ANSWER_STATES, Cell, effect_between
 from harness._rules.effect import Effect, is_listed
+from harness._rules.finding import Finding, Site
 from harness._rules.outcome import FAILURES
 from harness._rules.result import Result, place_by_reach
 from harness._store.history import started
@@ -36,7 +41,8 @@ def grids_as_data(overview: Overview) -> Data:
     distinct: dict[str, int] = {}
     grids = [_grid(overview, grid, distinct) for grid in overview.grids]
     return {
-        "current": overview.matrix.current,
+        "current": overview.current,
+        "target": max(overview.answer.upgrades, default=None) if overview.answer else None,
         "run": overview.folder and printable(overview.folder.name),
         "period": overview.period,
         "nights": [
@@ -54,9 +60,10 @@ def grids_as_data(overview: Overview) -> Data:
 def _grid(overview: Overview, grid: Grid, distinct: dict[str, int]) -> Data:
     rows = []
     for row in grid.rows:
+        sides = (overview.reruns.side(grid, row, at) for at in range(len(row.cells)))
         cells = (
-            json.dumps(_cell(cell, row) | {"rerun": printable(overview.rerun_start(grid, row, at))})
-            for at, cell in enumerate(row.cells)
+            json.dumps(_cell(cell, row) | {"side": list(map(printable, side))})
+            for cell, side in zip(row.cells, sides, strict=True)
         )
         indexes = [distinct.setdefault(cell, len(distinct)) for cell in cells]
         rows.append(_row(overview, grid, row) | {"cells": indexes})
@@ -64,7 +71,7 @@ def _grid(overview: Overview, grid: Grid, distinct: dict[str, int]) -> Data:
         {
             "name": clipped(column.name),
             "torch": column.torch,
-            "handoff": bool(column.handoff),
+            "handoff": column.handoff and [grid.places[name] for name in column.handoff],
             "is_charted": grid.is_charted(column),
             "states": column.states,
             "reproducing": column.reproducing,
@@ -76,20 +83,20 @@ def _grid(overview: Overview, grid: Grid, distinct: dict[str, int]) -> Data:
 
 
 def _row(overview: Overview, grid: Grid, row: Row) -> Data:
-    header, strips, rerun = _header(row), row.strips, overview.rerun_end(row)
+    header, strips, rerun = _header(row), row.strips, overview.reruns.end(row)
     # Of equally steady environments, the newest is shown.
     least_steady = max(
         (index for index, strip in enumerate(strips) if strip),
         key=lambda index: (is_unsteady(strips[index]), flips(strips[index]), index),
         default=None,
     )
-    places = {column.name: index for index, column in enumerate(grid.columns)}
-    handoffs = {(places[w], places[r]): outcome for (w, r), outcome in row.handoffs.items()}
+    handoffs = {(grid.places[w], grid.places[r]): each for (w, r), each in row.handoffs.items()}
     kind = header.kind if header else None
     letters = {e: _LETTERS[e if is_listed(e, kind) else "passes"] for e in _LETTERS}
     return {
         "name": printable(row.name),
         "symptoms": [clipped(describe_symptom(s)) for s in header.symptom] if header else [],
+        "patterns": list(_patterns(header)) if header else [],
         "needs": list(map(clipped, what_it_needs(header))) if header else [],
         "reach": place_by_reach(header.reach if header else None),
         "is_handoff": bool(header and header.handoff),
@@ -105,12 +112,22 @@ def _row(overview: Overview, grid: Grid, row: Row) -> Data:
         "rerun": rerun and printable(rerun),
         # For each column that an upgrade starts from, a letter for each that it leads to.
         "effects": [
-            "".join(map(letters.__getitem__, each)) for each in effects_between(row.cells, handoffs)
+            "".join(
+                letters[effect_between(old, new, handoffs.get((writer, reader)))]
+                for reader, new in enumerate(row.cells)
+            )
+            for writer, old in enumerate(row.cells)
         ],
         "strips": strips,
         "least_steady": least_steady,
         "unsteady": [index for index, strip in enumerate(strips) if is_unsteady(strip)],
     }
+
+
+def _patterns(header: Header) -> Iterator[str]:
+    """Yield the regular expressions that an error line of a repro fits."""
+    for part in (part for symptom in (*header.symptom, *header.refusal) for part in symptom.parts):
+        yield from filter(None, (part.match, part.prints))
 
 
 def _header(row: Row) -> Header | None:
@@ -125,6 +142,7 @@ def _cell(cell: Cell | None, row: Row) -> Data:
         "state": cell.state,
         "outcome": cell.outcome,
         "torch": cell.torch,
+        "stand_in": cell.stand_in and clipped(cell.stand_in),
         "hits": cell.hits,
         "attempts": cell.attempts,
         "remedies": [cell.remedies.get(remedy.key) for remedy in header.remedy] if header else [],
@@ -134,6 +152,20 @@ def _cell(cell: Cell | None, row: Row) -> Data:
         "measured": cell.result is not None,
         "news": cell.result and cell.result.news,
     }
+
+
+def lines_by_file(answer: Answer | None) -> dict[str, list[tuple[Site, Finding]]]:
+    """Return the lines of the team's code that break or may. Files that surely break are first."""
+    lines = {
+        (site, each.environment, each.summary): each
+        for each in (answer.findings if answer else ())
+        if each.standing not in UNSEEN and (each.effect == "breaks" or each.standing == "doubt")
+        for site in each.sites
+    }
+    files = defaultdict(list)
+    for key, each in sorted(lines.items(), key=lambda line: (line[1].standing != "fails", line[0])):
+        files[key[0].file].append((key[0], each))
+    return files
 
 
 def scripts_of(overview: Overview) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 // One cell in full.
 
+const FAILS = new Set(["reproduces", "differs", "refused"]);
 let allEvidence, allScripts; // Parsed on first use: they are most of the file.
 
 function evidenceOf(repro) {
@@ -64,9 +65,17 @@ function remedies(row, cell, evidence) {
   });
 }
 
-function rerun(row, cell) {
+// A handoff fails only across two releases, so its command runs both.
+function rerun(grid, row, column) {
   if (!row.rerun) return paragraph("Its file was not found.", "muted");
-  return element("pre", { tabindex: 0, class: "command" }, `${cell.rerun} ${row.rerun}`);
+  const side = (index) => cellOf(row, index).side;
+  const upgrade = ([writer, reader]) => `upgrade ${side(writer)[1]} ${side(reader)[1]}`;
+  const failing = row.handoffs.filter(([, reader, outcome]) => reader === column && FAILS.has(outcome));
+  const from = byId("from").selectedIndex;
+  const across = grid.columns[column].handoff ?? failing.find(([writer]) => writer === from) ?? failing[0];
+  const isAlone = !across || (cellOf(row, column).fails && !grid.columns[column].handoff);
+  const start = isAlone ? `run ${side(column).join(" ")}` : upgrade(across);
+  return element("pre", { tabindex: 0, class: "command" }, `repro ${start} ${row.rerun}`);
 }
 
 function rankDetails(rank, index) {
@@ -119,7 +128,7 @@ function openDrawer(grid, row, column) {
     part("Symptom", row.symptoms.map((symptom) => paragraph(symptom))),
     part("Across releases", acrossReleases(grid, row, column)),
     part("Remedy", remedies(row, cell, evidence)),
-    part("Rerun", rerun(row, cell)),
+    part("Rerun", rerun(grid, row, column)),
     part(report.period, row.strips[column] && strip(row.strips[column], environment)),
     part("Ranks", evidence?.ranks.map(rankDetails)),
     part(

@@ -47,7 +47,8 @@ function mark(cell, tag = "span") {
 }
 
 function inWords(cell) {
-  const origin = cell.measured ? "measured in this run" : cell.outcome && "from the ledger";
+  const ledger = cell.stand_in ? `from the ledger's ${cell.stand_in}` : "from the ledger";
+  const origin = cell.measured ? "measured in this run" : cell.outcome && ledger;
   return [...new Set([cell.state, cell.news, origin])].filter(Boolean).join(", ");
 }
 

@@ -5,18 +5,6 @@ const NEWS_FILTERS = ["worse", "better", "missing", "accepted"];
 const areaOf = (row) => (row.name.includes("/") ? row.name.split("/")[0] : "");
 
 const ANY_RELEASE = "*";
-const searchTexts = new Map();
-
-function searchText(row) {
-  if (!searchTexts.has(row)) {
-    const remedies = row.remedies.map(({ summary }) => summary);
-    const symptoms = row.symptoms.map((symptom) => symptom.replaceAll("\\", "")); // Of a regex.
-    const seen = evidenceOf(row.name).map(({ reason }) => reason);
-    const parts = [row.name, row.title, row.source, row.cause, row.labels, symptoms, remedies, seen];
-    searchTexts.set(row, parts.flat().join(" ").toLowerCase());
-  }
-  return searchTexts.get(row);
-}
 
 function hasVerdict(cell, verdict) {
   if (verdict === "fails") return cell.fails;
@@ -25,7 +13,7 @@ function hasVerdict(cell, verdict) {
 }
 
 function matchingRows(grid) {
-  const words = byId("text").value.toLowerCase().replace(/#(?=\d)/g, "").match(/\S+/g) ?? [];
+  const fitsText = searchFor(byId("text").value);
   const [area, release, verdict] = ["area", "release", "verdict"].map((id) => byId(id).value);
   const columns = grid.columns.flatMap(({ name }, index) =>
     [name, ANY_RELEASE].includes(release) ? [index] : [],
@@ -35,17 +23,14 @@ function matchingRows(grid) {
       ? columns.some((column) => row.unsteady.includes(column))
       : columns.some((column) => hasVerdict(cellOf(row, column), verdict));
   return grid.rows.filter(
-    (row) =>
-      (!area || areaOf(row) === area) &&
-      (!verdict || fitsVerdict(row)) &&
-      words.every((word) => searchText(row).includes(word)),
+    (row) => (!area || areaOf(row) === area) && (!verdict || fitsVerdict(row)) && fitsText(row),
   );
 }
 
 function headRow(grid) {
-  const titles = grid.columns.map(({ name, torch }) => {
-    const current = name === report.current && element("small", {}, "current");
-    return element("th", { scope: "col", title: `torch ${torch ?? "unknown"}` }, current, name);
+  const titles = grid.columns.map((column) => {
+    const above = remarksOn(column).map((remark) => element("small", {}, remark));
+    return element("th", { scope: "col" }, above, column.name);
   });
   const title = (text) => element("th", { scope: "col", class: "side" }, text);
   return element("tr", {}, title("repro"), titles, report.nights.length && title(report.period));

@@ -40,7 +40,8 @@ function openFromNews({ repro, environment }) {
     return row && column >= 0 ? [[grid, row, column]] : [];
   });
   const measured = places.find(([, row, column]) => cellOf(row, column).measured);
-  openCell(...(measured ?? places.find(([, row, column]) => row.strips[column])));
+  const place = measured ?? places.find(([, row, column]) => row.strips[column]) ?? places[0];
+  if (place) openCell(...place);
 }
 
 function listenToDrawer(drawer) {
@@ -57,23 +58,20 @@ function listenToDrawer(drawer) {
 
 fillSelect(byId("platform"), report.grids.map(({ platform }) => [platform, platform]));
 byId("platforms").hidden = report.grids.length < 2;
-for (const id of ["platform", "from", "to", "text", "area", "release", "verdict"]) {
+for (const id of ["platform", ...PARTS.keys()]) {
   byId(id).oninput = ({ target }) => choose({ [id]: target.value });
 }
 byId("skip").onclick = (event) => {
   event.preventDefault(); // Following it would replace the choices in the address.
   byId("text").focus();
 };
+drawLegend();
 readAddress();
 addEventListener("popstate", readAddress);
 addEventListener("pageshow", draw); // After Back, a browser may restore the controls by itself.
-drawLegend();
 listenToKeys(byId("grid"));
 listenToDrawer(byId("drawer"));
 
 for (const button of document.querySelectorAll("[data-repro]")) {
   button.onclick = () => openFromNews(button.dataset);
-}
-for (const place of document.querySelectorAll("[data-strip]")) {
-  place.append(strip(place.dataset.strip, place.dataset.environment));
 }

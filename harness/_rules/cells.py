@@ -1,6 +1,6 @@
 """One row of a report's grid: a repro's results in a run, and its records for the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import permutations
 from typing import Literal, NamedTuple
 
@@ -99,19 +99,30 @@ def handoffs_of(
     return found
 
 
-def effect_between(old: Cell | None, new: Cell | None, across: Outcome | None = None) -> Effect:
-    """Return the effect of an upgrade from one cell to another. A None cell was never run.
-
-    `across` is the outcome of a handoff that is written on the old side and read on the new.
-    """
+def effect_between(old: Cell | None, new: Cell | None) -> Effect:
+    """Return the effect of an upgrade from one cell to another. A None cell was never run."""
     if old is None or new is None:
         return "missing"
-    start = SideOutcome.before(
-        last_pass_between(old.as_old, new.earlier, new.outcome) or old.as_old
-    )
-    if across in FAILURES and effect_of(start, SideOutcome(across)) == "breaks":
-        return "breaks"
-    return effect_of(start, new.as_new)
+    start = last_pass_between(old.as_old, new.earlier, new.outcome) or old.as_old
+    return effect_of(SideOutcome.before(start), new.as_new)
+
+
+def effects_between(
+    cells: Sequence[Cell | None], handoffs: Mapping[tuple[int, int], Outcome]
+) -> Iterator[list[Effect]]:
+    """Yield the effects from each cell to each. `handoffs` are by writer's and reader's index."""
+    alike: dict[object, list[Effect]] = {}  # Worked out once, since there can be thousands of rows.
+    for writer, old in enumerate(cells):
+        start = SideOutcome.before(old.as_old if old else None)
+        key = start, old and start.outcome == "skipped" and old.torch
+        if key not in alike:
+            alike[key] = [effect_between(old, new) for new in cells]
+        effects = alike[key].copy()
+        for (source, reader), outcome in handoffs.items():
+            is_failure = source == writer and outcome in FAILURES
+            if is_failure and effect_of(start, SideOutcome(outcome)) == "breaks":
+                effects[reader] = "breaks"
+        yield effects
 
 
 def _from_ledger(state: ReproState, platform: str, environment: str, record: Record) -> Cell:

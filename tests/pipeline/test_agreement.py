@@ -99,9 +99,9 @@ def offline(ledger, old, new):
 
 
 def on_the_page(state, saved, old, new):
-    (grid,) = grids_of({"a": state}, saved, [])
+    (grid,) = grids_of({"a": state}, saved, [], {})
     names = [column.name for column in grid.columns]
-    effect = effects_between(grid.rows[0].cells)[names.index(old)][names.index(new)]
+    effect = [*effects_between(grid.rows[0].cells, {})][names.index(old)][names.index(new)]
     return [] if effect in ("passes", "skipped") else [effect]
 
 

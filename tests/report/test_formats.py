@@ -74,7 +74,7 @@ KINDS += [KINDS[0].model_copy(update={"handoff": Handoff(write=("w",), read=("r"
 @given(st.dictionaries(st.sampled_from("abcde"), records(), min_size=1), st.sampled_from(KINDS))
 def test_a_ledger_cell_has_the_verdict_that_a_run_would_give(ledger, header):
     state = state_with(header, ledger)
-    (grid,) = grids_of({"a": state}, [], [])
+    (grid,) = grids_of({"a": state}, [], [], {})
     for column, cell in zip(grid.columns, grid.rows[0].cells, strict=True):
         (result,) = offline_results(state, PLATFORM, [column.name])
         is_current = ledger[column.name].fingerprint == "now"

@@ -19,7 +19,7 @@ from harness._report.strips import flips, is_unsteady
 from harness._report.text import remedy_lines
 from harness._rules.answer import Answer
 from harness._rules.attempts import RankSummary
-from harness._rules.cells import NO_ANSWER_STATES, Cell, effect_between
+from harness._rules.cells import NO_ANSWER_STATES, Cell, effects_between
 from harness._rules.effect import Effect, is_listed
 from harness._rules.finding import Finding, Site
 from harness._rules.outcome import FAILURES
@@ -112,11 +112,7 @@ def _row(overview: Overview, grid: Grid, row: Row) -> Data:
         "rerun": rerun and printable(rerun),
         # For each column that an upgrade starts from, a letter for each that it leads to.
         "effects": [
-            "".join(
-                letters[effect_between(old, new, handoffs.get((writer, reader)))]
-                for reader, new in enumerate(row.cells)
-            )
-            for writer, old in enumerate(row.cells)
+            "".join(map(letters.__getitem__, each)) for each in effects_between(row.cells, handoffs)
         ],
         "strips": strips,
         "least_steady": least_steady,

@@ -15,10 +15,13 @@ state = "{state}"
 """
 
 
-def upgrade(project, *arguments):
+def upgrade(project, old, new, *arguments, paths=None):
+    """Run `repro upgrade`: by default on the project's repros alone, if it has any."""
+    if paths is None:
+        paths = ["repros"] if any(project.catalogue.rglob("*.py")) else []
     file = project.folder / "upgrade.json"
     file.unlink(missing_ok=True)
-    ran = project.call("upgrade", f"--json={file}", *arguments)
+    ran = project.call("upgrade", old, new, *paths, f"--json={file}", *arguments)
     document = json.loads(file.read_text()) if file.exists() else {}
     return ran._replace(results=document.get("results")), document.get("upgrade")
 

@@ -89,7 +89,7 @@ def test_a_stale_record_gives_way_only_to_a_skip_by_the_bound_on_torch(prod):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["upgrade", "old/bin/python", "new/bin/python"],
+        ["upgrade", "old/bin/python", "new/bin/python", "repros"],
         ["run", "--python=old", "--python=new"],
         ["run", "--torch=2.6"],
         ["bisect", "a"],

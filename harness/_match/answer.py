@@ -214,4 +214,4 @@ def _notes(report: Report) -> Iterator[str]:
         yield "note: the cause may be in a file that was not read:"
         yield from (f"  {why}" for why in report.not_read[:_MAX_FILES_NAMED])
     if more := len(report.not_read[_MAX_FILES_NAMED:]):
-        yield f"  and {more} more, which --json lists"
+        yield f"  and {more} more"

@@ -42,7 +42,7 @@ class Reruns:
 
     def end(self, row: Row) -> str | None:
         # Without -v, an upgrade leaves out a break of which the team's code shows no sign.
-        return row.repro and shlex.join([*self.options, as_typed(row.repro.file), "-v"])
+        return shlex.join([*self.options, as_typed(row.repro.file), "-v"]) if row.repro else None
 
 
 @cache

@@ -8,6 +8,8 @@ import os
 import unittest
 from typing import Any, NamedTuple, Sequence
 
+from .job.imports import when_imported
+
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -18,11 +20,12 @@ class ScriptEnd(NamedTuple):
 
 
 class EndWatcher:
-    """Judges how a script ends. Create one before the script runs, to see unittest's results."""
+    """Judges how a script ends. Create one before the script runs, to see its tests' results."""
 
     def __init__(self, script: str) -> None:
         self.script = script
         self._results: list[unittest.TestResult] = []
+        self._pytest_reports: list[Any] = []
         run = unittest.TextTestRunner.run
 
         @functools.wraps(run)
@@ -31,6 +34,18 @@ class EndWatcher:
             return self._results[-1]
 
         unittest.TextTestRunner.run = run_and_keep  # type: ignore[assignment]
+        when_imported("_pytest.main", self._watch_pytest)
+
+    def _watch_pytest(self, main: Any) -> None:
+        # The session is a plugin, so pytest calls it with the report of every test.
+        log = main.Session.pytest_runtest_logreport
+
+        @functools.wraps(log)
+        def keep_and_log(session: Any, report: Any) -> Any:
+            self._pytest_reports.append(report)
+            return log(session, report)
+
+        main.Session.pytest_runtest_logreport = main.Session.pytest_collectreport = keep_and_log
 
     def judge(self, stack: Sequence[tuple[str, int, str]] = ()) -> ScriptEnd:
         """Judge the end of the script. `stack` is that of its `SystemExit`, if it had one."""
@@ -44,6 +59,12 @@ class EndWatcher:
         if self._results and started <= not_run:
             reason = f"unittest skipped every test: {skipped[0]}" if skipped else None
             return ScriptEnd(is_early=True, skip_reason=reason)
+        reports = self._pytest_reports
+        # A skip's report holds its file, line and reason. That of an expected failure does not.
+        skips = [each for each in reports if each.skipped and isinstance(each.longrepr, tuple)]
+        skipped += [report.longrepr[2] for report in skips]
+        if skips and not any(each.when == "call" and each not in skips for each in reports):
+            return ScriptEnd(is_early=True, skip_reason=f"pytest skipped every test: {skipped[-1]}")
         ended = self._judge_exit(stack) if stack else ScriptEnd()
         if skipped:
             return ended._replace(note=f"skipped {len(skipped)} of the tests: {skipped[0]}")
@@ -66,8 +87,6 @@ class EndWatcher:
             return ScriptEnd(
                 note=f"exited with status 0 at {place}, so later code may not have run"
             )
-        if "pytest.main" in _calls_in(paths[-1][-1]):
-            return ScriptEnd(note="ran pytest, whose status does not tell if tests were skipped")
         return ScriptEnd()
 
 
@@ -108,12 +127,3 @@ def _is_conditional_bare_exit(path: list[ast.AST]) -> bool:
         or (isinstance(node, ast.If) and "__name__" not in ast.dump(node.test))
         for node in path[:-1]
     )
-
-
-def _calls_in(statement: ast.AST) -> set[str]:
-    functions = (node.func for node in ast.walk(statement) if isinstance(node, ast.Call))
-    return {
-        f"{function.value.id}.{function.attr}"
-        for function in functions
-        if isinstance(function, ast.Attribute) and isinstance(function.value, ast.Name)
-    }

@@ -57,6 +57,9 @@ def command(
         options, matrix=matrix, ledger=ledger, fresh=first.fresh, nightly=first.nightly
     )
     loaded = find_matrix(options.matrix)
+    if not options.groups and not options.environments and _is_split_by_environment(found, loaded):
+        # Otherwise an environment whose every part was lost would go unnoticed.
+        options = replace(options, groups=[loaded.usual_group(nightly=first.nightly)])
     environments = _expected(found, options, loaded)
     targets = list(map(Target, environments))
     plan = Plan.of(first.paths, options, loaded, Progress(), targets=targets)
@@ -118,6 +121,14 @@ def _refuse_parts_of_other_runs(parts: Sequence[Part]) -> None:
                         f"{measurement.environment} was torch {torch} in {source} but {seen[0]} in "
                         f"{part.source}; run the older part again"
                     )
+
+
+def _is_split_by_environment(parts: Sequence[Part], matrix: Matrix) -> bool:
+    """Tell whether each part ran only some of the environments of the usual group."""
+    usual = matrix.group(matrix.usual_group(nightly=parts[0].plan.nightly))
+    covered = {frozenset(each.name for each in part.plan.environments) for part in parts}
+    is_split = len(covered) > 1 or parts[0].plan.shard.total == 1
+    return is_split and all(names < {each.name for each in usual} for names in covered)
 
 
 def _expected(parts: Sequence[Part], options: Options, matrix: Matrix) -> tuple[Environment, ...]:

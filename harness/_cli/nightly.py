@@ -10,7 +10,7 @@ from harness._base.errors import FINE, UsageError
 from harness._base.options import Options
 from harness._base.terminal import say
 from harness._cli._options import Keyword, Paths, with_options
-from harness._environments.matrix import DEFAULT_GROUP, NIGHTLY_GROUP, ResolvedAfresh
+from harness._environments.matrix import ResolvedAfresh
 from harness._environments.targets import Target, choose_targets
 from harness._pipeline.conclusion import conclude, remember
 from harness._pipeline.matrix import Matrix, find_matrix
@@ -68,7 +68,6 @@ def _targets(options: Options, matrix: Matrix) -> list[Target]:
             "give one with --matrix"
         )
     if not options.groups and not options.environments:
-        has_own = any(NIGHTLY_GROUP in environment.groups for environment in matrix.environments)
-        options = replace(options, groups=[NIGHTLY_GROUP if has_own else DEFAULT_GROUP])
+        options = replace(options, groups=[matrix.usual_group(nightly=True)])
     chosen = choose_targets(options, matrix)
     return [Target(ResolvedAfresh(**dict(target.environment))) for target in chosen]

@@ -162,6 +162,11 @@ class Environments(UserWritten):
         named = [e for e in self.environments if e.name.lower() in (wanted.lower(), version)]
         return next(iter(named or [e for e in self.environments if e.torch == version]), None)
 
+    def usual_group(self, *, nightly: bool) -> str:
+        """Return the group that a night or a run covers when it is given no environment."""
+        has_own = nightly and any(NIGHTLY_GROUP in each.groups for each in self.environments)
+        return NIGHTLY_GROUP if has_own else DEFAULT_GROUP
+
     def group(self, name: str) -> list[Environment]:
         members = [e for e in self.environments if name.lower() in e.groups]
         if not members and name.lower() != DEFAULT_GROUP:

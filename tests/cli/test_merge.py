@@ -71,6 +71,13 @@ def test_a_lost_part_or_environment_is_missing(parts):
     assert ran.status == 3 and "shard 2/2 of new was lost" in ran.output
 
 
+def test_an_environment_with_no_part_at_all_is_missing_unless_others_are_named(parts):
+    ran = merge(parts, "a.json")
+    missing = {(r["repro"], r["environment"]) for r in ran.results if r["change"] == "missing"}
+    assert (ran.status, missing) == (3, {(name, "new") for name in ALL})
+    assert merge(parts, "a.json", "--env=old").status == 0
+
+
 def test_two_runs_of_a_part_that_disagree_give_no_pass(parts, monkeypatch):
     monkeypatch.setenv("BREAK_STEADY", "1")
     assert parts.call("run", "--env=new", "--shard=1/2", "--json=again.json").status == 0

@@ -73,7 +73,7 @@ def test_a_thread_may_wait_a_while_after_the_last_line(on_python):
 def test_an_exit_in_a_library_under_the_last_line(on_python, tmp_path, library, outcome):
     (tmp_path / "library.py").write_text(f"import sys\n{library}")
     ran = on_python(ONE, "from library import main\nif __name__ == '__main__':\n    main()")
-    assert ran.outcome == outcome
+    assert ran.outcome == outcome, ran.reason
     assert outcome == "differs" or "whether all the work was done" in ran.evidence.notes[0]
 
 
@@ -88,7 +88,6 @@ def test_a_command_line_framework_may_end_the_script(on_python):
         ("def main(): return 0\nif __name__ == '__main__':\n    sys.exit(main())", None),
         ("def main():\n    print()\n    sys.exit(0)\nmain()", None),
         ("if not hasattr(sys, 'gone'): sys.exit(0)\nassert False", "later code may not have run"),
-        ("import pytest\nsys.exit(pytest.main(['--version']))", "if tests were skipped"),
     ],
 )
 def test_the_scripts_own_exit_passes_with_a_note_if_in_doubt(on_python, code, note):
@@ -115,5 +114,23 @@ SKIPS_ALL = "    @classmethod\n    def setUpClass(cls): raise unittest.SkipTest(
 )
 def test_unittest_passes_only_if_a_test_ran(on_python, call, tests, outcome, words):
     ran = on_python(ONE, f"import unittest\nclass Case(unittest.TestCase):\n{tests}{call}")
-    assert ran.outcome == outcome
+    assert ran.outcome == outcome, ran.reason
+    assert words in " ".join([ran.reason, *ran.evidence.notes])
+
+
+@pytest.mark.parametrize(
+    ("tests", "outcome", "words"),
+    [
+        ("def test_a(): pass", "passes", "every rank ran"),
+        ("def test_a(): pass\ndef test_b(): pytest.skip('no GPU')", "passes", "skipped 1 of"),
+        ("def test_a(): pytest.skip('no GPU')", "skipped", "pytest skipped every test"),
+        ("@pytest.mark.skip(reason='no GPU')\ndef test_a(): pass", "skipped", "no GPU"),
+    ],
+)
+def test_pytest_passes_only_if_a_test_ran(on_python, tmp_path, tests, outcome, words):
+    (tmp_path / "test_it.py").write_text(f"import pytest\n{tests}")
+    ran = on_python(
+        ONE, f"import pytest, sys\nsys.exit(pytest.main([{str(tmp_path / 'test_it.py')!r}]))"
+    )
+    assert ran.outcome == outcome, ran.reason
     assert words in " ".join([ran.reason, *ran.evidence.notes])

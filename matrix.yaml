@@ -1,4 +1,4 @@
-# The environments that `nox -s repro` runs. See docs/matrix.md.
+# The environments that `nox -s repro` runs. See docs/reference.md.
 
 current: "2.13.0" # The torch that your team runs today.
 

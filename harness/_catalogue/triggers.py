@@ -40,7 +40,7 @@ class Variable(NamedTuple):
 
 
 class Trigger(UserWritten):
-    """Conditions that must all hold. docs/triggers.md explains each."""
+    """Conditions that must all hold. docs/reference.md explains each."""
 
     uses: Annotated[tuple[_Pattern, ...], OneOrMore] = ()
     catches: _Identifier | None = None

@@ -43,7 +43,7 @@ _Code = Annotated[str, Field(max_length=_MAX_CODE), AfterValidator(_python)]
 
 
 class Case(UserWritten):
-    """What a family draws. docs/explore.md explains each key."""
+    """What a family draws. docs/reference.md explains each key."""
 
     code: _Code
     setup: _Code = ""

@@ -42,7 +42,7 @@ def test_one_round_reaches_every_dtensor_operator():
     (family,) = load_families(["DTensor"])
     calls = {each.call for each in first(family, 7 * len(family.calls))}
     assert len(calls) == len(family.calls) >= 200
-    assert f"{len(calls)} operators" in (PROJECT / "docs/explore.md").read_text()
+    assert f"{len(calls)} operators" in (PROJECT / "docs/upgrade.md").read_text()
 
 
 def test_a_small_family_ends_and_repeats_no_case(tmp_path):
@@ -84,5 +84,5 @@ def test_an_unknown_family_gets_a_suggestion():
 
 
 def test_the_manuals_family_draws_cases(tmp_path):
-    code = (PROJECT / "docs/explore.md").read_text().split("```python\n")[1].split("```")[0]
+    code = (PROJECT / "docs/reference.md").read_text().split("```python\n")[1].split("```")[0]
     assert len(first(family_of(tmp_path, code), 10)) == 10

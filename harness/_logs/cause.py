@@ -38,7 +38,7 @@ class Blame(NamedTuple):
 
 
 def find_cause(events: Sequence[Event], ranks: RanksInLog, *, says_hang: bool) -> Blame:
-    """Choose the cause, in the order that docs/match.md gives."""
+    """Choose the cause: an own exception, else a kill or a signal, else the awaited rank."""
     events = [event for event in events if not event.in_reply]
     by_role: dict[Role, list[Event]] = defaultdict(list)
     for event in _without_aftermath(events):

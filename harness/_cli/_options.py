@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
@@ -92,7 +92,12 @@ def with_options(fields: str, **reworded: object) -> Callable[[_Command], _Comma
 
         _, *own = inspect.signature(command).parameters.values()
         added = (
-            inspect.Parameter(field, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            inspect.Parameter(
+                field,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=False if get_args(flag)[0] is bool else None,
+                annotation=flag,
+            )
             for field, flag in flags.items()
         )
         with_flags.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]

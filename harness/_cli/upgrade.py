@@ -132,7 +132,7 @@ def command(
     setup = Setup(oldest_first(sides), options, policy, ProgressBar())
     plan = Plan(setup, repros, checks, loaded, paths or (), keyword, asked_for)
     finished, answer = answer_upgrade(plan, sides, require or ())
-    write_output(markdown, as_markdown(outline(answer, verbose=verbose)))
+    write_output(markdown, as_markdown(outline(answer, verbose=verbose), verbose=verbose))
     print_answer(answer, (), finished.folder, verbose=verbose)
     return finished.status(answer)
 

@@ -98,7 +98,7 @@ class Checker:
         policy = plan.setup.policy
         if target.name not in policy.candidates:
             old, new = (_release(side, upgrade) for side in (upgrade.old, target))
-            if old and old == new and not policy.candidates and subject != CODE:
+            if old and old == new and subject != CODE and not _has_upgrade(plan, target, old):
                 why = f"it has the torch release of {policy.current}; mark it as a candidate"
                 summary = f"{subject} was not checked on {target.name}"
                 return upgrade.checked(subject).with_finding("missing", summary, details=[why])
@@ -120,6 +120,14 @@ class Checker:
         """Return an answer with breaks that is still to be told. A new search may miss them."""
         own = (c for c in self._earlier if (c.subject, c.environment) == (subject, target.name))
         return next((c for c in own if any(f.effect == "breaks" for f in c.findings)), None)
+
+
+def _has_upgrade(plan: Plan, besides: Target, current: Version) -> bool:
+    """Tell whether matrix.yaml has another environment on which the checks may be made."""
+    policy = plan.setup.policy
+    others = (e for e in plan.matrix.environments if e.name not in (besides.name, policy.current))
+    releases = (Target(environment).release for environment in others)
+    return bool(policy.candidates) or any(not each or each > current for each in releases)
 
 
 def _release(side: Target, upgrade: Upgrade) -> Version | None:

@@ -16,7 +16,8 @@ _ROOM_FOR_GRIDS = 420_000
 
 
 def as_markdown(overview: Overview) -> str:
-    parts = [outline.as_markdown(overview.outline(verbose=overview.verbose), level=1)]
+    page = overview.outline(verbose=overview.verbose)
+    parts = [outline.as_markdown(page, level=1, verbose=overview.verbose)]
     parts += within(_ROOM_FOR_COUNTS, _counts(overview))
     parts += within(_ROOM_FOR_GRIDS, (line for grid in overview.grids for line in _grid(grid)))
     return "".join(parts)

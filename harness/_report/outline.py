@@ -33,10 +33,10 @@ def _lines(section: Section) -> Iterator[str]:
         yield from (f"      {_cut(detail)}" for detail in item.details)
 
 
-def as_markdown(page: Outline, level: int = 2) -> str:
+def as_markdown(page: Outline, level: int = 2, *, verbose: bool = False) -> str:
     """Return the Markdown, whose headline is a heading of this level."""
     top = [f"{'#' * level} {_text(page.headline)}\n", *(f"\n{_text(line)}\n" for line in page.lead)]
-    sections = (_section(each, level + 1) for each in page.sections)
+    sections = (_section(each, level + 1) for each in page.sections if verbose or not each.is_minor)
     return "".join([*top, *within(_ROOM_FOR_ALL_SECTIONS, sections)])
 
 
@@ -48,8 +48,6 @@ def _section(section: Section, level: int) -> str:
         for item in section.items
     )
     text = "".join(within(_ROOM_FOR_A_SECTION, items))
-    if section.is_minor:
-        text = f"<details><summary>Show</summary>\n\n{text}\n</details>\n"
     return f"\n{'#' * level} {_text(section.title)}\n\n{text}"
 
 

@@ -10,7 +10,7 @@ from harness._report.outline import Outline
 from harness._rules.answer import STATUSES, Answer, exit_status
 from harness._rules.finding import Checked, Finding, Item, Section
 
-_SHORT = 5  # A list of up to this many has every detail.
+_SHORT = 5  # An urgent list of up to this many has every detail. The others are cut to this many.
 _SITES_SHOWN, _NAMES_SHOWN, _AREAS_SHOWN = 3, 3, 8
 
 
@@ -127,7 +127,7 @@ def _items(found: Sequence[tuple[Finding, str | None]], most: int, verbose: bool
     groups = sorted(alike.values(), key=lambda group: bool(group[0].doubt))
     reruns = {finding.check: rerun for finding, rerun in found}
     shown = groups if verbose or not most else groups[:most]
-    in_full = verbose or len(groups) <= _SHORT
+    in_full = verbose or len(groups) <= _SHORT < most
     items = []
     for first, *others in shown:
         item = item_of(first, in_full=in_full, all_sites=verbose)
@@ -156,7 +156,7 @@ def _own_section(checked: Checked, is_quiet: bool) -> Section:
     first = first._replace(details=[*first.details, *accepted], rerun=checked.rerun)
     colour = "yellow" if checked.findings and not status else COLOURS[status]
     title = f"On {checked.environment}, {with_remark(checked)}"
-    is_minor = is_quiet and not status
+    is_minor = is_quiet and not checked.findings
     return Section(title, [first, *rest], colour, is_minor, checked.losses, checked.step)
 
 

@@ -78,7 +78,7 @@ class Section(NamedTuple):
     title: str
     items: Sequence[Item]
     colour: Colour = None
-    is_minor: bool = False  # Printed only with -v, and folded in Markdown and on the page.
+    is_minor: bool = False  # Written only with -v, and folded on the page.
     losses: Sequence[LossPoint] = ()  # For the page to plot.
     step: int | None = None
 

@@ -81,7 +81,7 @@ def test_which_other_repros_are_worth_running(project, ours, theirs, expected):
 def test_an_undeclared_failure_gets_a_suggested_symptom(on_python):
     code = "raise ValueError('there are 3 labels too few')"
     runs = [[on_python(WRONG_RESULT, code)]]
-    finding = repeatability(runs, parse_header(source(WRONG_RESULT)), BUILD, code)
+    finding = repeatability(runs, parse_header(source(WRONG_RESULT)), code)
     assert (finding.level, "it fails in another way" in finding.text) == ("problem", True)
     (symptom,) = pasted(finding).symptom
     assert (symptom.raises, symptom.match) == ("ValueError", r"there are -?\d+ labels too few")
@@ -102,13 +102,13 @@ def test_the_symptom_proposed_for_a_hang_is_narrow_and_holds(in_barrier):
 
 def test_a_symptom_proposed_from_a_rare_failure_comes_with_a_warning(on_python):
     runs = [[on_python(WRONG_RESULT, code)] for code in ("pass", "raise ValueError('by luck')")]
-    finding = repeatability(runs, parse_header(source(WRONG_RESULT)), BUILD, "")
+    finding = repeatability(runs, parse_header(source(WRONG_RESULT)), "")
     assert "It passed in 1 of 2, so this may be chance." in finding.details
 
 
 def test_a_proposed_symptom_that_is_too_wide_says_so(on_python):
     code = "raise RuntimeError('Connection closed by peer')"
     header = parse_header(source('symptom = {hangs = "TODO: unknown"}'))
-    finding = repeatability([[on_python(WRONG_RESULT, code)]], header, BUILD, "")
+    finding = repeatability([[on_python(WRONG_RESULT, code)]], header, "")
     assert finding.text.endswith("while its symptom is a TODO")
     assert finding.details[-1].startswith("Then narrow it")

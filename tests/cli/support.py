@@ -48,10 +48,18 @@ SIDE = "import os, sys\nfrom stack import side\n"
 NEEDS_STACK = 'dependencies = ["stack"]'
 ONE = "ranks = 1\n"
 REMEDY = '\nremedy = {summary = "Work around it", args = ["--around"]}'
+HANDOFF = 'ranks = 1\nhandoff = {write = ["write"], read = ["read"]}\n'
+WRITE = "if 'read' not in sys.argv: open('file', 'w').write(side)"
 
 
-def old_to_new(project, python, *arguments, settings=""):
-    """Upgrade from `old` to `new`. In each, `stack.side` is the environment's name."""
+def misreads(writer, reader):
+    """Code that fails when one side reads what the other wrote."""
+    handed = f"(open('file').read(), side) != {(writer, reader)} or '--around' in sys.argv"
+    return f"if 'write' not in sys.argv: assert {handed}, 'wrong result'"
+
+
+def make_sides(project, python):
+    """Make the environments `old` and `new`. In each, `stack.side` is the environment's name."""
     for side, version in (("old", "1.0"), ("new", "2.0")):
         packages = site_packages(venv_beside(python, project.folder / side))
         (packages / "stack.py").write_text(f"side = '{side}'")
@@ -59,6 +67,10 @@ def old_to_new(project, python, *arguments, settings=""):
         (packages / f"stack-{version}.dist-info/METADATA").write_text(
             f"Name: stack\nVersion: {version}\n"
         )
+
+
+def old_to_new(project, python, *arguments, settings=""):
+    make_sides(project, python)
     (project.folder / "matrix.yaml").write_text(
         "environments:\n- {name: old, interpreter: old/bin/python}\n"
         f"- {{name: new, interpreter: new/bin/python}}\n{settings}"

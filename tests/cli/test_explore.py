@@ -88,7 +88,7 @@ def team_project(folder, python, names, settings=""):
     (folder / "ours.py").write_text(FAMILY.format(names=names))
     (folder / "matrix.yaml").write_text(
         "current: old\nenvironments:\n- {name: old, interpreter: old/bin/python}\n"
-        f"- {{name: new, interpreter: new/bin/python}}\n{settings}"
+        f"- {{name: new, interpreter: new/bin/python, candidate: true}}\n{settings}"
     )
     return project
 
@@ -118,7 +118,7 @@ def test_each_kind_of_regression_is_found_and_nothing_else(explored):
     }
     assert ["team.always_wrong"] in [each["calls"] for each in found.wrong_on_both]
     assert found.coverage[0]["calls_run"] == 9
-    assert found.output.count("Worse: 5 new failures on new") == 1
+    assert "\nWorse: " in found.output and "\nBreaks (5)\n" in found.output, found.output
 
 
 def test_a_draft_is_the_smallest_case_and_check_accepts_it(explored):
@@ -203,7 +203,8 @@ def test_a_family_that_never_runs_is_no_answer(tmp_path, torch_python):
     project = team_project(tmp_path, torch_python, "misspelt")
     found = explore(project, "old", "new", "--family=ours.py")
     assert found.status == 3
-    assert "nothing was compared: AttributeError: module 'team' has no attribute" in found.output
+    assert "No full answer: nothing of ours was compared" in found.output
+    assert "AttributeError: module 'team' has no attribute" in found.output
 
 
 def test_a_night_tells_a_finding_once(tmp_path, torch_python):
@@ -214,7 +215,7 @@ def test_a_night_tells_a_finding_once(tmp_path, torch_python):
     assert "No news" not in first.output and not (tmp_path / "drafts").exists()
     second = project.call("nightly")
     assert (second.status, "halved" in second.output) == (0, False), second.output
-    assert "1 told before" in second.output and "No news" in second.output
+    assert "breaks 1, known on earlier nights" in second.output and "No news" in second.output
 
 
 def test_an_interruption_gives_the_answer_so_far_and_leaves_no_process(tmp_path, torch_python):

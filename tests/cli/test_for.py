@@ -110,7 +110,8 @@ def test_code_in_the_matrix_gates_a_run_and_a_name_can_be_accepted(project, side
         matrix.flush()
         ran = project.call("run", "--env=old", "--env=new")
         assert ran.status == 1, ran.output
-        assert "breaks 0, may break 0, takes away 1 name; no sign of 2 more" in ran.output
+        assert "Worse: in your code it breaks 1" in ran.output
+        assert "2 more break on new, with no sign in your code" in ran.output
         matrix.write("accept: [{repro: torch.extra.gone, reason: dead code}]\n")
     assert project.call("run", "--resume", "--env=old", "--env=new").status == 0
     write(project.folder, {"src/train.py": "import torch\ntorch.qr(x)"})
@@ -123,10 +124,9 @@ def test_only_what_touches_the_code_gates_and_it_comes_first(project, recorded):
         project.folder, {"a.py": "import torch\ntorch.eig(x)", "b.py": "import torch\ntorch.qr(x)"}
     )
     ran, answer = recorded("--for=a.py")
-    assert (ran.status, answer["breaks"], answer["touches"]) == (0, ["qr", "svd"], []), ran.output
-    assert "No sign of 2 repros, of which 2 break" in ran.output
-    assert "Did not look for torch names that vanish" in ran.output
-    assert "names that vanish are unchecked" in ran.output.splitlines()[0]
+    assert (ran.status, answer["breaks"], answer["touches"]) == (3, ["qr", "svd"], []), ran.output
+    assert ran.output.startswith("No full answer: torch names that vanish were not looked for\n")
+    assert "2 more break on 2.2.9, with no sign in your code" in ran.output
     assert (answer["code"]["looked_for_vanished"], answer["code"]["no_sign"]) == (
         False,
         ["qr", "svd"],
@@ -145,7 +145,7 @@ def test_the_verdict_is_only_as_certain_as_the_findings(project, recorded):
     project.seen("lu", "2.2.9", "reproduces")
     write(project.folder, {"a.py": "torch.lu(x)", "b.py": "torch.qr(x)"})
     ran, _ = recorded("--for=a.py")
-    assert (ran.status, ran.output.partition(":")[0]) == (1, "May be worse")
+    assert (ran.status, ran.output.partition(":")[0]) == (3, "May be worse")
     assert recorded("--for=a.py", "--for=b.py")[0].output.startswith("Worse:")
 
 
@@ -158,9 +158,11 @@ def test_verbose_lists_every_line_that_has_to_change(project, recorded):
 def test_an_unread_file_that_may_use_torch_is_no_clean_bill(project, recorded):
     write(project.folder, {"src/a.py": "import torch", "src/old.py": "print 'hello'"})
     ran, _ = recorded("--for=src")
-    assert (ran.status, "1 file could not be read\n      src/old.py" in ran.output) == (0, True)
+    assert "1 file could not be read" in ran.output.partition("Coverage")[2], ran.output
+    assert "No answer (1)" in ran.output  # Only the names that vanish.
     write(project.folder, {"src/new.py": "import torch\ndef f(:"})
-    assert recorded("--for=src")[0].status == 3
+    ran, _ = recorded("--for=src")
+    assert "src/new.py" in ran.output.partition("No answer (2)")[2].partition("Coverage")[0]
     assert recorded("--for=typo")[0].status == 2
 
 

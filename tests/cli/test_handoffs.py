@@ -41,9 +41,9 @@ def test_a_run_finds_the_break_and_records_it_for_offline_show_and_the_next_run(
     ran = team.run("--group=default", "--record")
     assert (ran.status, ran[FORWARD]["change"]) == (1, "worse"), ran.output
     assert ran["resume", "new"]["outcome"] == ran["resume", "new-to-old"]["outcome"] == "passes"
-    answer = ran.output.partition("Upgrading from old to new")[2]
-    assert "breaks 1" in answer and "(written on old, read on new)" in answer
-    assert answer.endswith("remedy (passes on new): Convert the file\n")
+    answer = ran.output.partition("Breaks on new (1)")[2]
+    assert "Worse: breaks 1" in answer and "(written on old, read on new)" in answer
+    assert "remedy (passes): Convert the file\n" in answer
 
     offline, summary = upgrade(team, "old", "new", "--offline")
     assert (offline.status, summary["breaks"], summary["not_handed_over"]) == (1, ["resume"], [])
@@ -52,7 +52,7 @@ def test_a_run_finds_the_break_and_records_it_for_offline_show_and_the_next_run(
     shutil.rmtree(team.ledger.folder / "handoffs")
     offline, summary = upgrade(team, "old", "new", "--offline")
     assert (summary["breaks"], summary["not_handed_over"]) == ([], ["resume"])
-    assert "checkpoints are untested" in offline.output.splitlines()[0]
+    assert (offline.status, "checkpoints" in offline.output.splitlines()[0]) == (3, True)
 
 
 def test_the_later_step_of_a_run_hands_over_whichever_side_it_has(team):

@@ -14,7 +14,7 @@ def test_a_new_repository_runs_with_nox_alone(tmp_path, torch_python):
     old, new = (venv_beside(torch_python, tmp_path / name) for name in ("a #b", "new"))
     assert team.call("init", f"--current={old}", f"--candidate={new}").status == 0
     assert "import harness" not in (team.folder / "noxfile.py").read_text()
-    assert "from the ledger" in team.call("upgrade", "2.13", "2.16", "--offline").output
+    assert "the ledger answers" in team.call("upgrade", "2.13", "2.16", "--offline").output
     team.add(
         "ours/canary", FRESH, f"import sys\nassert sys.executable != {str(new)!r}, 'wrong result'"
     )
@@ -22,7 +22,7 @@ def test_a_new_repository_runs_with_nox_alone(tmp_path, torch_python):
     nox = {"command": [sys.executable, "-m", "nox", "--no-venv", "--no-install"]}
     ran = team.call("--", "-k", "ours/", **nox)
     assert ran.status == 1, ran.output
-    assert "Upgrading from prod to next" in ran.output and "ours/canary" in ran.output
+    assert "Upgrade from prod" in ran.output and "ours/canary" in ran.output
     workflow = yaml.safe_load((team.folder / ".github/workflows/nightly.yml").read_text())
     assert "nox -s nightly" in [step.get("run") for step in workflow["jobs"]["nightly"]["steps"]]
 

@@ -53,7 +53,7 @@ def test_a_job_in_the_matrix_gates_a_run_and_reaches_every_report(sides, monkeyp
         matrix.write("jobs:\n- {name: small, run: 'python train.py # <b>', steps: 5}\n")
     ran = sides.run("--env=new")
     assert ran.status == 1, ran.output
-    assert "job small diverges at step 4 (learning rate)" in ran.output
+    assert "Worse: small diverges at step 4 (learning rate)" in ran.output
     (job,) = json.loads((sides.folder / "results.json").read_text())["jobs"]
     assert (job["name"], job["step"], job["what"]) == ("small", 4, "learning rate")
 
@@ -64,7 +64,7 @@ def test_a_job_in_the_matrix_gates_a_run_and_reaches_every_report(sides, monkeyp
     )
     assert failure.get("type") == "diverges"
     page = (sides.folder / "report.html").read_text()
-    assert "<code>python train.py # &lt;b&gt;</code>" in page
+    assert "python train.py # &lt;b&gt;" in page
     old, new, difference = map(str.split, re.findall(r'<polyline class="\w+" points="(.*?)"', page))
     assert (old[:4], len(difference)) == (new[:4], 5)
     assert old[4] != new[4]
@@ -183,7 +183,7 @@ def test_a_night_tells_of_a_failing_job_once(sides):
     (sides.folder / "train.py").write_text(f"{ON_NEW}assert not is_new")
     first, second = (sides.call("nightly", "--env=new") for _ in range(2))
     assert (first.status, second.status) == (1, 0), first.output + second.output
-    assert "small fails on new (as last night)" in second.output
+    assert "small fails on new (as last night)" in second.output, second.output
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_merged_parts_give_the_answers_and_the_confirmation_of_a_plain_run(made,
     log = ran["flips_to_failing", "new"]["ranks"][0]["log"]
     assert log.startswith(str(parts.folder / ".repro" / "runs"))
     assert "wrong result" in (parts.folder / log).read_text()
-    assert "1 worse, 1 better" in parts.call("report").output
+    assert "Worse: breaks 1, fixes 1" in parts.call("report").output
 
 
 def test_a_flip_that_cannot_be_confirmed_is_neither_reported_nor_recorded(parts):

@@ -70,7 +70,7 @@ def test_a_resumed_night_reports_earlier_changes_and_reruns_what_has_a_new_build
     assert "Resuming nightly-" in ran.output and attempts.read_text() == "."
     assert ran["flips_back"]["outcome"] == "reproduces"
     assert ran["flips_to_failing"]["outcome"] == "passes"
-    assert ran.status == 1 and "flips_to_failing [prod] regressed, worse" in ran.output
+    assert ran.status == 1 and "Worse than last night on prod (1)\n  flips_to_failing" in ran.output
 
 
 def test_a_nightly_needs_named_environments(project):

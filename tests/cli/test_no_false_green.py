@@ -16,18 +16,19 @@ def add(project, name, keys, *code):
     project.add(name, ONE + keys, SIDE, counted, *code, dependencies=NEEDS_STACK)
 
 
-def test_a_crash_after_the_last_line_breaks_if_it_repeats_and_is_a_note_if_not(
+def test_a_crash_after_the_last_line_breaks_if_it_is_more_frequent_and_is_a_note_if_not(
     project, torch_python
 ):
     at_exit = "import atexit, ctypes\nif {}: atexit.register(ctypes.string_at, 0)"
     add(project, "always", "", at_exit.format("side == 'new'"))
-    add(project, "rarely", "", at_exit.format("side == 'new' and count % 8 == 0"))
+    add(project, "at_times", "", at_exit.format("side == 'new' and count % 3 == 0"))
+    add(project, "rarely", "", at_exit.format("side == 'new' and count == 0"))
     aborts = "if side == 'old': atexit.register(os.abort)"
     symptom = 'symptom = {signal = "SIGABRT", phase = "exit"}'
     add(project, "altered", symptom, at_exit.format("side == 'new'"), aborts)
     ran, answer = old_to_new(project, torch_python, "--markdown=upgrade.md")
 
-    assert (answer["breaks"], answer["fixes"]) == (["altered", "always"], [])
+    assert (answer["breaks"], answer["fixes"]) == (["altered", "always", "at_times"], [])
     assert ran["rarely", "new"]["outcome"] == "passes"
     project.call("report", "--markdown=report.md")
     written = [(project.folder / name).read_text() for name in ("upgrade.md", "report.md")]
@@ -54,9 +55,9 @@ def test_a_canary_that_dies_on_both_sides_has_no_answer_and_shows_why(project, t
         ["data", "module"],
         ["checks"],
     )
-    for words in ("1 of 3 repros ran on both", "Required, but", "'our_model'", "'shard-0.bin'"):
+    for words in ("1 of 3 repros ran on both", "required, but", "'our_model'", "'shard-0.bin'"):
         assert words in ran.output
-    assert "AssertionError: the loss is too high" in ran.output
+    assert "AssertionError: the loss is too high" in project.call("report", "-v").output
     project.run("--env=old", "--env=new", "--record")
     assert upgrade(project, "old", "new", "--offline")[1]["unanswered"] == ["data", "module"]
 
@@ -96,7 +97,7 @@ def test_refused_is_not_fixed_and_keeps_its_workaround(project, torch_python):
         [],
     )
     assert ran.answer(("was_wrong", "new")) == ("refused", "refused", "same")
-    assert "remedy (passes on new)" in ran.output.partition("Refused (1)")[2]
+    assert "remedy (passes)" in ran.output.partition("Refused (1)")[2]
     assert "can go" not in ran.output
     assert "Refused (1)\n  was_wrong" in project.call("report").output
     assert "## Refused" in project.call("report", "--markdown=/dev/stdout").output

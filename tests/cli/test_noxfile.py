@@ -22,7 +22,9 @@ def test_nox_reports_once_even_if_an_environment_fails(project, torch_python):
     assert "repro(2.10.0)" in project.call("-l", **nox).output
     ran = project.call("-s", "repro", "--", "-k", "a", **nox)
     assert ran.status == 1
-    assert ran.output.count("no such interpreter") == ran.output.count("1 ran, 0 skipped") == 1
+    assert ran.output.count("no such interpreter") == ran.output.count("1 ran, 0 skipped") == 1, (
+        ran.output
+    )
     assert "repro(good): success" in ran.output and "2.10.0" not in ran.output
     mistyped = project.call("-s", "repro", "--", "--recrod", **nox)
     assert (mistyped.status, mistyped.output.count("No such option")) == (1, 1)

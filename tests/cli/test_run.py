@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from harness._report.text import ONLY_OWN_REPROS
 from harness._rules.records import Build
 from tests.cli.support import counting
 from tests.support import PLATFORM, WRONG_RESULT, Project
@@ -84,7 +83,7 @@ def test_worse_decides_the_status_and_report_repeats_the_summary(changed):
     project, ran = changed
     assert ran.status == 1
     assert "): 4 ran, 0 skipped\n" in ran.output
-    assert project.call("report").output.strip() in ran.output.replace(f"{ONLY_OWN_REPROS}\n", "")
+    assert project.call("report").output.strip() in ran.output
 
 
 def test_running_some_again_finds_no_change_and_leaves_the_ledger(changed, project):
@@ -165,4 +164,4 @@ def test_a_repro_that_skips_itself_or_is_invalid_says_why(project, torch_python)
     assert "invalid.py: rnaks: unknown key; did you mean" in ran["invalid"]["reason"]
     assert "invalid" not in records_of_prod(project)
     assert "): 1 ran, 1 skipped (" in ran.output
-    assert project.call("report").output.strip() in ran.output.replace(f"{ONLY_OWN_REPROS}\n", "")
+    assert project.call("report").output.strip() in ran.output

@@ -2,11 +2,18 @@
 
 import pytest
 
-from tests.cli.support import NEEDS_STACK, ONE, REMEDY, SIDE, old_to_new, upgrade
+from tests.cli.support import (
+    HANDOFF,
+    NEEDS_STACK,
+    ONE,
+    REMEDY,
+    SIDE,
+    WRITE,
+    misreads,
+    old_to_new,
+    upgrade,
+)
 from tests.support import WRONG_RESULT, Project
-
-HANDOFF = 'ranks = 1\nhandoff = {write = ["write"], read = ["read"]}\n'
-WRITE = "if 'read' not in sys.argv: open('file', 'w').write(side)"
 
 
 def add_failing(project, name, *, on):
@@ -15,30 +22,24 @@ def add_failing(project, name, *, on):
     project.add(name, ONE + WRONG_RESULT + REMEDY, SIDE, code, dependencies=NEEDS_STACK)
 
 
-def misreads(writer, reader):
-    """Code that fails when one side reads what the other wrote."""
-    handed = f"(open('file').read(), side) != {(writer, reader)} or '--around' in sys.argv"
-    return f"if 'write' not in sys.argv: assert {handed}, 'wrong result'"
-
-
 def test_it_lists_what_breaks_is_fixed_and_remains_in_that_order(project, torch_python):
     add_failing(project, "breaks", on=["new"])
     add_failing(project, "fixed", on=["old"])
     add_failing(project, "remains", on=["old", "new"])
     warns = "import warnings\nif side == 'new': warnings.warn('going away')"
     project.add("back", HANDOFF + WRONG_RESULT, SIDE, warns, WRITE, misreads("new", "old"))
-    ran, summary = old_to_new(project, torch_python)
+    ran, summary = old_to_new(project, torch_python, "-v")
 
     assert ran.status == 1, ran.output
     assert summary["breaks"] == ["breaks"]
     assert (summary["fixes"], summary["remains"]) == (["fixed"], ["remains"])
     assert ran["fixed", "new"]["fresh_attempts"] >= 5
-    assert "remedy (passes on new): Work around it" in ran.output
+    assert "remedy (passes): Work around it" in ran.output
     assert "workaround that can go: Work around it" in ran.output
-    titles = ["Breaks", "Rollback", "Fixes", "Remains", "Coverage", "Other packages", "Warnings"]
+    titles = ["Breaks", "Rollback", "Fixes", "Remains", "Other packages", "Warnings", "Coverage"]
     places = [ran.output.index(f"\n{title}") for title in titles]
     assert places == sorted(places)
-    assert "Worse: breaks 1, fixes 1, remains 1\nUpgrade from old" in ran.output
+    assert "Worse: breaks 1, fixes 1\nUpgrade from old" in ran.output
     assert project.ledger.read() == {}
 
 
@@ -71,7 +72,7 @@ def test_it_says_what_was_not_tested_and_escapes_what_ranks_say(project, torch_p
     assert "1 of 2 repros ran on both" in ran.output
     assert "1 skipped, needs 64 GPUs: gpu/big" in ran.output
     assert "Untested: NCCL, all of gpu/" in ran.output
-    assert "Required, but skipped or on no repro: CUDA" in ran.output
+    assert "required, but skipped or on no repro: CUDA" in ran.output
     markdown = (project.folder / "upgrade.md").read_text()
     assert r"\<b\>\|\\x1bc" in markdown
     assert "\x1b" not in markdown + ran.output

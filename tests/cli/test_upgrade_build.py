@@ -59,7 +59,7 @@ def test_offline_says_which_side_was_not_recorded(project):
         None,
         None,
     )
-    assert "what 2.6.0 needs of a machine was not recorded" in ran.output
+    assert "Not compared: the ledger lacks the build of 2.6.0" in ran.output
 
 
 def test_a_real_torch_gives_the_same_facts_live_and_from_the_ledger(project, torch_python):

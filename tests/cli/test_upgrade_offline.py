@@ -24,7 +24,7 @@ def recorded(project):
 def test_offline_answers_from_the_ledger_and_says_so(recorded):
     ran, summary = upgrade(recorded, "2.1", "2.2", "--offline")
     assert (ran.status, summary["breaks"], summary["fixes"]) == (1, ["breaks"], ["fixed"])
-    assert "Nothing was run" in ran.output and "fixed in 2.3.0" in ran.output
+    assert "The repros were not run" in ran.output and "fixed in 2.3.0" in ran.output
     assert not (recorded.folder / ".repro").exists()
 
 
@@ -91,8 +91,7 @@ def test_what_the_old_side_cannot_run_and_a_fault_of_the_machine_do_not_remain(r
         recorded.seen(name, "2.2.0", "reproduces")
     ran, summary = upgrade(recorded, "2.1", "2.2", "--offline")
     assert (summary["remains"], summary["not_compared"]) == ([], ["newer"])
-    assert "(fails on 2.2.0, and cannot run on 2.1.0)" in ran.output
-    assert "To add the bundled catalogue" in ran.output
+    assert "(fails on 2.2.0, and cannot run before the upgrade)" in ran.output
 
 
 def test_a_large_upgrade_fits_a_page_with_its_verdict_and_worst_break_first(project):
@@ -102,7 +101,32 @@ def test_a_large_upgrade_fits_a_page_with_its_verdict_and_worst_break_first(proj
         assert len(text.splitlines()) <= 80
         assert text.lstrip("# ").startswith(f"Worse: breaks {len(summary['breaks'])},")
         assert "handoff/resume_dcp" in text.partition("Breaks (")[2][:400]
-    assert "To add the bundled catalogue" not in ran.output
+    assert "Remains" not in ran.output + markdown
     everything = project.call("upgrade", "2.6.0", "2.16.0", "--offline", "-v").output
     lists = ("breaks", "fixes", "refused", "remains", "not_compared")
     assert all(f"  {name}: " in everything for each in lists for name in summary[each])
+
+
+def test_with_no_path_both_catalogues_answer_and_the_teams_repro_wins_a_name(project):
+    for name, outcome in (("ours", "reproduces"), ("jit/script_removed", "passes")):
+        project.add(name, WRONG_RESULT)
+        project.seen(name, "2.13.0", "passes")
+        project.seen(name, "2.16.0", outcome)
+    _, summary = upgrade(project, "2.13.0", "2.16.0", "--offline", paths=[])
+    assert {"ours", "autograd/clamp_bound_gradient"} <= set(summary["breaks"])
+    assert "jit/script_removed" not in summary["breaks"]
+
+
+def test_what_passed_on_a_release_between_the_two_is_a_break(recorded):
+    recorded.add("newer", WRONG_RESULT)
+    for release, outcome in (("2.1.0", "skipped"), ("2.2.0", "passes"), ("2.3.0", "reproduces")):
+        recorded.seen("newer", release, outcome)
+    ran, summary = upgrade(recorded, "2.1", "2.3", "--offline", "-k", "newer")
+    assert (ran.status, summary["breaks"], summary["not_compared"]) == (1, ["newer"], [])
+    assert "passed on 2.2.0" in ran.output
+
+
+def test_a_job_that_was_asked_for_and_not_run_leaves_the_question_open(recorded):
+    (recorded.folder / "matrix.yaml").write_text("jobs: [{name: pretrain, run: python train.py}]")
+    ran, _ = upgrade(recorded, "2.1", "2.2", "--offline", "-k", "fixed or pretrain")
+    assert (ran.status, "pretrain" in ran.output.splitlines()[0]) == (3, True), ran.output

@@ -6,6 +6,7 @@ from typing import get_args
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness._explore.check import with_search
 from harness._explore.rules import (
     Case,
     CaseOutcome,
@@ -16,6 +17,9 @@ from harness._explore.rules import (
     Trial,
     answer_of_ranks,
 )
+from harness._rules.finding import Checked
+from harness._rules.gate import gate
+from harness._rules.policy import Policy
 
 OUTCOMES = get_args(CaseOutcome)
 answers = st.sampled_from(OUTCOMES).flatmap(
@@ -84,7 +88,8 @@ def test_status_0_needs_a_comparison_and_nothing_worse(found, unconfirmed, befor
         FoundFailure(trial=t, calls=(), known_as="a/b" if is_known else None) for t in found
     ]
     coverage = Coverage("f", 1, 1, Counter((before, "right") for before in befores), "")
-    status = Exploration("a", "b", 0, 1, [coverage], findings, unconfirmed, []).status
+    search = Exploration("a", "b", 0, 1, [coverage], findings, unconfirmed, [])
+    status = gate([with_search(Checked(check="explore"), search)], Policy(), {}).status
     if any(each.is_worse for each in found) and not is_known:
         assert status == 1
     else:

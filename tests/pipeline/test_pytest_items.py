@@ -22,7 +22,7 @@ def test_pytest_statuses_selection_and_reports(project, torch_python):
     ran = project.call("repros", "--repro-env=prod", "--junitxml=out.xml", **PYTEST)
     assert ran.status == 1
     assert "1 failed, 1 passed, 1 skipped, 1 xfailed, 1 error" in ran.output
-    assert "note: passing [prod]: ranks 0, 1 exited with status 0" in ran.output
+    assert "Notes\n  passing [prod]: ranks 0, 1 exited with status 0" in ran.output
     cases = ElementTree.parse(project.folder / "out.xml").iter("testcase")
     assert {case.get("name"): [c.tag for c in case if c.tag != "properties"] for case in cases} == {
         "known[prod]": ["skipped"],

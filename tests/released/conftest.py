@@ -1,1 +1,1 @@
-collect_ignore = ["format_1"]  # Its repros are data, not tests.
+collect_ignore = ["format_1", "format_1_checks"]  # Their repros are data, not tests.

@@ -1,6 +1,7 @@
 """Files written by commit c9f1772 are read without loss, and its commands still work."""
 
 import json
+import re
 import shutil
 import sys
 import threading
@@ -135,19 +136,20 @@ def test_an_old_run_is_reported_as_it_was(team):
     old, new = (
         path.read_text() for path in (RELEASED / "outputs/report.md", team.folder / "report.md")
     )
-    kept = (line for line in old.splitlines() if line.startswith(("|", "  - rerun")))
-    assert set(kept) <= set(new.splitlines())
+    assert {line for line in old.splitlines() if line.startswith("|")} <= set(new.splitlines())
+    rerun_files = re.findall(r"- rerun: .* (repros/\S+)", old)
+    assert rerun_files and set(rerun_files) <= set(re.findall(r"- rerun: .* (repros/\S+)", new))
 
 
 def test_an_old_ledger_answers_offline_as_it_did(team):
-    now = answer_of(team, "upgrade", "prod", "next", "--offline")
+    now = answer_of(team, "upgrade", "prod", "next", "repros", "--offline")
     assert values(stored("outputs/offline.json")).items() <= values(now).items()
 
 
 def test_an_unfinished_night_is_resumed(team_with_torch):
     ran = team_with_torch.call("nightly", "--env=next", "-k", "accel or export")
     assert "Resuming nightly-20261226-083454" in ran.output
-    assert "team/accelerator_index [next] fixed, better" in ran.output
+    assert "Better than last night on next (1)\n  team/accelerator_index" in ran.output, ran.output
 
 
 def test_an_old_shard_is_refused_because_another_version_made_it(team):

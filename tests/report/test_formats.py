@@ -94,9 +94,9 @@ def test_news_comes_first_in_order_and_junit_agrees_with_pytest(project, write):
         save(project, RUN, name, "2.6.0", outcome, was=was, **fields)
     finish(project, RUN)
     text = write("markdown")
-    assert text.startswith("# 1 worse, 1 better, 1 missing, 1 flaky\n")
-    assert re.findall(r"^- \*\*(\w)", text, re.MULTILINE) == list("dcba")
-    assert "` repro run --torch 2.6.0 repros/d_worse.py `" in text
+    assert text.startswith("# Worse: 1 worse than recorded; 1 better than recorded; 1 flaky; 1 wi")
+    assert re.findall(r"^- (\w)\\_", text, re.MULTILINE) == list("dbac")
+    assert "` repro run --torch 2.6.0 repros/d_worse.py -v `" in text
     xml = write("junit")
     tags = {name: [c.tag for c in case] for name, case in cases_in(xml).items()}
     assert tags == {f"{name}[2.6.0]": [row[3]] * bool(row[3]) for name, row in made.items()}
@@ -113,7 +113,7 @@ def test_a_run_without_answers_is_never_reported_as_good(project, write):
     for name in ("a", "b"):
         project.add(name, WRONG_RESULT)
         save(project, RUN, name, "2.6.0", "passes", was="passes")
-    assert write("markdown").startswith("# Interrupted. So far: no news")
+    assert write("markdown").startswith("# Interrupted. No full answer")
     assert cases_in(write("junit"))["reaches its end"].find("error") is not None
     assert "did not reach its end" in write("html")
     broken = {"ranks": (), "platform": None, "reason": "no torch"}
@@ -121,7 +121,7 @@ def test_a_run_without_answers_is_never_reported_as_good(project, write):
         save(project, RUN, name, "2.6.0", "error", **broken)
     finish(project, RUN)
     text = write("markdown")
-    assert text.startswith("# Nothing ran: 2 missing") and text.count("no torch") == 1
+    assert text.startswith("# No full answer: 2 without an answer") and text.count("no torch") == 1
     assert "| a | **error, missing** |" in text
 
 
@@ -146,7 +146,7 @@ def test_every_format_is_bounded_however_much_is_wrong(project, write):
     finish(project, RUN)
     text = write("markdown")
     assert len(text.encode()) < 1 << 20 and "left out, for size" in text
-    assert "## Missing" in text and "## Every repro" in text
+    assert "## No answer" in text and "## Every repro" in text
     assert len(write("junit").encode()) < 24 << 20 and len(write("html").encode()) < 13 << 20
 
 
@@ -179,9 +179,12 @@ def test_choosing_a_run_and_its_repros(project, write, tmp_path_factory, capsys)
     shutil.copytree(folder_of(project, RUN).path, artifact)
     for run in (artifact, Path(RUN)):
         text = write("markdown", run=run)
-        assert text.startswith("# 2 worse") and "| y/b | (unproven) | **changed, worse** |" in text
+        assert text.startswith("# Worse: 2 worse")
+        assert "| y/b | (unproven) | **changed, worse** |" in text
     text = write("markdown", run=artifact, paths=[project.catalogue / "x"])
-    assert text.startswith("# 1 worse") and "1 of the run's results are of other repros" in text
+    assert (
+        text.startswith("# Worse: 1 worse") and "1 of the run's results are of other repros" in text
+    )
     assert report(step_of=RUN) == 0 and "2 worse" in capsys.readouterr().out
 
 
@@ -219,8 +222,8 @@ def test_unsteady_repros_are_found_from_nightly_runs_only(project, write):
         finish(project, run)
     (project.folder / ".repro/history/nightly-20250101-030000.json").write_text('{"format": 2}')
     text = write("markdown")
-    assert "in the last 6 nights" in text and "| race | next | 3 | `rp-rep` |" in text
-    assert "| broke | next |" not in text and "is damaged or of a later format" in text
+    assert "in the last 6 nights" in text and "- race in next: 3 flips\n  - rp-rep" in text, text
+    assert "broke in next" not in text and "is damaged or of a later format" in text
     assert is_unsteady("ppP") and not is_unsteady("rsr-e")
 
 

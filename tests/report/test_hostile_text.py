@@ -52,7 +52,8 @@ def test_hostile_text_stays_text_in_markdown(hostile):
     assert "</script><img src=x" in words and "\\x1bc" in words and "@team" not in words
     assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", text)
     assert max(map(len, text.splitlines())) < 2000
-    assert text.startswith("# 1 worse\n") and "was 'passes' on torch 1.0.0; now 'repro" in text
+    assert text.startswith("# Worse: 1 worse than recorded\n")
+    assert "was 'passes' on torch 1.0.0; now 'repro" in text
 
 
 def test_hostile_text_stays_text_in_junit(hostile):
@@ -72,15 +73,15 @@ def test_a_real_run_is_in_the_history(hostile):
 
 def test_hostile_text_stays_text_in_the_page(show, hostile):
     page = show(hostile)
-    assert MARKUP in page.inner_text("#news") and rows(page) == [NAME]
-    page.click("#news button")
+    assert MARKUP in page.inner_text("section.answer") and rows(page) == [NAME]
+    page.click("section.answer button")
     for part in ("Diagnosis", "Remedy", "Ranks", "Cause"):
         assert MARKUP in page.inner_text(f"dialog section:has(h3:text-is('{part}'))")
     log = page.inner_text(".log")
     assert "\\x1b[31m\\x00\\r\\u202e" in log and "the last words" in log and len(log) < 20_000
     assert "in <module>: assert" in page.inner_text("dialog")
     assert "seen to pass here" in page.inner_text("dialog")
-    command = ["repro", "run", "--env", "prod", f"repros/{NAME}.py"]
+    command = ["repro", "run", "--env", "prod", f"repros/{NAME}.py", "-v"]
     assert shlex.split(page.inner_text(".command")) == command
     assert page.locator("img, dialog a").count() == 0 and page.locator("script").count() == 4
     page.set_viewport_size({"width": 360, "height": 700})

@@ -190,7 +190,7 @@ def test_the_keyboard_alone_opens_a_cell(show, project):
     assert focused == "start/broken in 2.10.0: regressed, worse, measured in this run"
     for key in ("ArrowUp", "ArrowRight", "Enter"):
         page.keyboard.press(key)
-    assert page.inner_text(".command") == "repro upgrade 2.9.0 2.10.0 repros/end/unrun.py"
+    assert page.inner_text(".command") == "repro upgrade 2.9.0 2.10.0 repros/end/unrun.py -v"
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
@@ -211,7 +211,7 @@ def test_it_is_legible_without_colour_in_both_themes(show, project, theme):
     assert [style(mark, "borderTopWidth") for mark in (measured, recorded)] == ["2px", "0px"]
     pairs = page.locator("h1, .muted, .name, .kind, .mark, small").evaluate_all(COLOURS)
     assert min(contrast(*pair) for pair in pairs) >= 4.5
-    assert (luminance(pairs[0][0]) > 0.5) == (theme == "dark")
+    assert (luminance(pairs[0][1]) < 0.5) == (theme == "dark")
 
 
 COLOURS = """all => all.map((element) => {

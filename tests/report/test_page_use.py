@@ -82,7 +82,8 @@ def test_a_verdict_is_of_the_target_until_a_release_is_chosen(page_of):
 
 def test_search_finds_symptoms_and_issue_numbers_or_says_that_nothing_fits(page_of):
     page = page_of()
-    for text in ("SIGSEGV", "setStorage(", "#4711"):
+    pasted = "[rank1]: RuntimeError: setStorage(): sizes [8, 8] are out of bounds"
+    for text in ("SIGSEGV", "setStorage(", "#4711", '"SIGSEGV"', "example.org#4711", pasted):
         page.fill("#text", text)
         assert rows(page) == ["fsdp/regressed"] and page.is_hidden("#nothing")
     page.fill("#text", "absent")
@@ -110,7 +111,7 @@ def test_news_says_that_the_current_release_has_the_failure_too(page_of, project
     for name in ("fsdp/fixed", "fsdp/newer"):
         save(project, RUN, name, "2.12.0", "reproduces", was="passes")
     finish(project, RUN)
-    news = page_of().locator("#news li").all_text_contents()
+    news = page_of().locator("section.answer[aria-label^=Worse] li").all_text_contents()
     assert ["current release has this failure too" in each for each in news] == [True, False]
 
 

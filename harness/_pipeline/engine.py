@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 import pytest
+import typer
 
 from harness._base.errors import UsageError
 from harness._base.files import check_writable
@@ -153,7 +154,8 @@ class PlainEngine(Engine):
             page = outline(self._answer)
             # pytest has shown each failure. Lists that fail no item would go unseen.
             rest = [each for each in page.sections if each.title in ("Notes", "Coverage")]
-            terminalreporter.write_line(as_text(page._replace(sections=rest), headline_last=True))
+            text = as_text(page._replace(sections=rest), headline_last=True)
+            terminalreporter.write_line(typer.unstyle(text))
             terminalreporter.write_line(f"repro results and logs: {self.finished.folder.path}")
 
 

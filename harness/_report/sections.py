@@ -10,7 +10,8 @@ from harness._report.outline import Outline
 from harness._rules.answer import STATUSES, Answer, exit_status
 from harness._rules.finding import Checked, Finding, Item, Section
 
-_SHORT = 5  # An urgent list of up to this many has every detail. The others are cut to this many.
+_SHORT = 5  # An urgent list of up to this many has every detail.
+_FEW = 3  # The entries shown of a list that is not urgent.
 _SITES_SHOWN, _NAMES_SHOWN, _AREAS_SHOWN = 3, 3, 8
 
 
@@ -23,17 +24,17 @@ class _List(NamedTuple):
 _LISTS = {
     "breaks your code": _List("Breaks your code", "red", 1000),
     "worse": _List("Worse than {records}", "red", 50),
-    "breaks": _List("Breaks", "red", 15),
+    "breaks": _List("Breaks", "red", 10),
     "doubt": _List("May break your code", "yellow", 8),
     "unanswered": _List("No answer", "yellow", 15),
     "accepted": _List("Accepted", None, _SHORT),
-    "rollback risk": _List("Rollback risks", "yellow", _SHORT),
+    "rollback risk": _List("Rollback risks", "yellow", _FEW),
     "flaky": _List("Flaky", "yellow", 15),
     "better": _List("Better than {records}", "green", 50),
-    "refused": _List("Refused", "yellow", _SHORT),
+    "refused": _List("Refused", "yellow", _FEW),
     "recorded": _List("Known breaks", None, _SHORT),
-    "fixes": _List("Fixes", "green", _SHORT),
-    "not compared": _List("Not compared", None, _SHORT),
+    "fixes": _List("Fixes", "green", _FEW),
+    "not compared": _List("Not compared", None, _FEW),
     # These do not bear on the decision, so only -v prints them.
     "told": _List("Told on an earlier night", None, 0),
     "no sign": _List("Breaks with no sign in your code", None, 0),

@@ -52,6 +52,7 @@ def answer_offline(
         state = replace(state, policy=replace(policy, current=old, candidates=(new,)))
         names = dict(zip((old, new), given, strict=True))
         results += [_renamed(each, names) for each in offline_results(state, platform, [old, new])]
+    results.sort(key=lambda result: result.environment != given[0])
 
     sides, unsure = [], []
     for target, release, (name, torch) in zip(targets, releases, recorded, strict=True):

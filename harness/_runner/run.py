@@ -82,6 +82,7 @@ class Run:
         self._left_out = LeftOut(self._prepare, setup.progress)
         # Earlier measurements to go on from, if the build turns out to be the same.
         self._resumable: dict[tuple[str, str], Measurement] = {}
+        self._of_other_steps: list[Result] = []
         given = setup.folder or (options.resume and RunFolder.latest())
         self.folder = given or RunFolder.create(options.step_of)
         self._load_earlier_steps()
@@ -115,7 +116,7 @@ class Run:
         return Results(
             current=self._setup.policy.current,
             interrupted=any(self._awaited.values()),
-            results=tuple(arrived),
+            results=(*self._of_other_steps, *arrived),
             left_out=self._left_out.counts,
         )
 
@@ -141,10 +142,14 @@ class Run:
     def _load_earlier_steps(self) -> None:
         """Take over what an earlier step, or an interrupted try, of this run left in its folder."""
         moving = {target.name for target in self._work if target.environment.moves}
+        names = {target.name for target in self._work}
         for result, measurement in self.folder.saved():
             name, environment = result.repro, result.environment
             state = self._states.get(name)
             if state is None or is_stale(measurement.fingerprint, state.repro.fingerprint):
+                # Nothing can go on from such a result, but the last step answers for every step.
+                if self._options.step_of and result.reader not in names:
+                    self._of_other_steps.append(result)
                 continue
             is_awaited = environment in self._awaited[name]
             if is_awaited and environment in moving:

@@ -158,7 +158,7 @@ def test_verbose_lists_every_line_that_has_to_change(project, recorded):
 def test_an_unread_file_that_may_use_torch_is_no_clean_bill(project, recorded):
     write(project.folder, {"src/a.py": "import torch", "src/old.py": "print 'hello'"})
     ran, _ = recorded("--for=src")
-    assert "1 file could not be read" in ran.output.partition("Coverage")[2], ran.output
+    assert "could not be read\n      src/old.py" in ran.output.partition("Coverage")[2], ran.output
     assert "No answer (1)" in ran.output  # Only the names that vanish.
     write(project.folder, {"src/new.py": "import torch\ndef f(:"})
     ran, _ = recorded("--for=src")

@@ -52,7 +52,7 @@ def test_a_run_finds_the_break_and_records_it_for_offline_show_and_the_next_run(
     shutil.rmtree(team.ledger.folder / "handoffs")
     offline, summary = upgrade(team, "old", "new", "--offline")
     assert (summary["breaks"], summary["not_handed_over"]) == ([], ["resume"])
-    assert (offline.status, "checkpoints" in offline.output.splitlines()[0]) == (3, True)
+    assert (offline.status, "the ledger has no checkpoints" in offline.output) == (3, True)
 
 
 def test_the_later_step_of_a_run_hands_over_whichever_side_it_has(team):

@@ -50,7 +50,7 @@ def test_a_checkpoint_that_loads_and_trains_otherwise_does_not_cross(sides, monk
 def test_a_job_in_the_matrix_gates_a_run_and_reaches_every_report(sides, monkeypatch):
     monkeypatch.setenv("PLANT_ON_NEW", "rate")
     with (sides.folder / "matrix.yaml").open("a") as matrix:
-        matrix.write("jobs:\n- {name: small, run: 'python train.py # <b>', steps: 5}\n")
+        matrix.write("jobs:\n- {name: small, run: 'python train.py', steps: 5}\n")
     ran = sides.run("--env=new")
     assert ran.status == 1, ran.output
     assert "Worse: small diverges at step 4 (learning rate)" in ran.output
@@ -64,7 +64,7 @@ def test_a_job_in_the_matrix_gates_a_run_and_reaches_every_report(sides, monkeyp
     )
     assert failure.get("type") == "diverges"
     page = (sides.folder / "report.html").read_text()
-    assert "python train.py # &lt;b&gt;" in page
+    assert "repro upgrade old new -k" in page
     old, new, difference = map(str.split, re.findall(r'<polyline class="\w+" points="(.*?)"', page))
     assert (old[:4], len(difference)) == (new[:4], 5)
     assert old[4] != new[4]

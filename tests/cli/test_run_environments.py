@@ -44,7 +44,7 @@ def test_steps_of_a_run_compare_a_candidate_with_current(project, torch_python):
     changes = [ran[name, "next"]["change"] for name in ("breaks", "mends")]
     assert (ran.status, changes) == (1, ["worse", "better"])
     report = project.call("report").output
-    assert "Worse: breaks 1, fixes 1\n" in report and "Upgrade from now (torch" in report
+    assert "Worse: breaks 1, fixes 1" in report and "Upgrade from now (torch" in report
     assert not list(project.ledger.folder.iterdir())
 
 

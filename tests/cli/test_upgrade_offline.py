@@ -127,6 +127,8 @@ def test_what_passed_on_a_release_between_the_two_is_a_break(recorded):
 
 
 def test_a_job_that_was_asked_for_and_not_run_leaves_the_question_open(recorded):
-    (recorded.folder / "matrix.yaml").write_text("jobs: [{name: pretrain, run: python train.py}]")
+    (recorded.folder / "matrix.yaml").write_text(
+        "current: 2.1\nenvironments: [{torch: 2.1}]\njobs: [{name: pretrain, run: 'true'}]"
+    )
     ran, _ = upgrade(recorded, "2.1", "2.2", "--offline", "-k", "fixed or pretrain")
     assert (ran.status, "pretrain" in ran.output.splitlines()[0]) == (3, True), ran.output

@@ -95,7 +95,7 @@ def test_news_comes_first_in_order_and_junit_agrees_with_pytest(project, write):
     finish(project, RUN)
     text = write("markdown")
     assert text.startswith("# Worse: 1 worse than recorded; 1 better than recorded; 1 flaky; 1 wi")
-    assert re.findall(r"^- (\w)\\_", text, re.MULTILINE) == list("dbac")
+    assert re.findall(r"^- (\w)\\_", text.partition("## Unsteady")[0], re.MULTILINE) == list("dbac")
     assert "` repro run --torch 2.6.0 repros/d_worse.py -v `" in text
     xml = write("junit")
     tags = {name: [c.tag for c in case] for name, case in cases_in(xml).items()}
@@ -115,7 +115,7 @@ def test_a_run_without_answers_is_never_reported_as_good(project, write):
         save(project, RUN, name, "2.6.0", "passes", was="passes")
     assert write("markdown").startswith("# Interrupted. No full answer")
     assert cases_in(write("junit"))["reaches its end"].find("error") is not None
-    assert "did not reach its end" in write("html")
+    assert "Interrupted. No full answer" in write("html")
     broken = {"ranks": (), "platform": None, "reason": "no torch"}
     for name in ("a", "b"):
         save(project, RUN, name, "2.6.0", "error", **broken)

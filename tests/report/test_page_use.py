@@ -108,8 +108,8 @@ def test_not_compared_says_what_fails_on_the_target(page_of):
 
 def test_news_says_that_the_current_release_has_the_failure_too(page_of, project):
     (project.folder / "matrix.yaml").write_text("current: 2.9.0\nenvironments: [{torch: 2.9.0}]")
-    for name in ("fsdp/fixed", "fsdp/newer"):
-        save(project, RUN, name, "2.12.0", "reproduces", was="passes")
+    for name, before in (("fsdp/fixed", "reproduces"), ("fsdp/newer", "skipped")):
+        save(project, RUN, name, "2.12.0", "reproduces", was="passes", outcome_on_current=before)
     finish(project, RUN)
     news = page_of().locator("section.answer[aria-label^=Worse] li").all_text_contents()
     assert ["current release has this failure too" in each for each in news] == [True, False]

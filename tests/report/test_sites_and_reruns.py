@@ -1,6 +1,7 @@
 """One real run in which a repro, a handoff, the code and a job all break."""
 
 import html
+import json
 import re
 import shlex
 
@@ -52,5 +53,5 @@ def test_a_rerun_command_shows_its_failure_and_runs_nothing_else(team, name, fai
     assert (ran.status, failure in ran.output) == (1, True), ran.output
     assert str(team.folder) not in command
     assert (team.folder / "job-ran").exists() == (name == "small")
-    others = {"qr", "files"} - {name}
-    assert not any(f'"{other}"' in (team.folder / "again.json").read_text() for other in others)
+    results = json.loads((team.folder / "again.json").read_text())["results"]
+    assert {result["repro"] for result in results} == {name} - {"small"}

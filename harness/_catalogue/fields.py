@@ -16,6 +16,10 @@ def _regex(text: str) -> str:
     return text
 
 
+def _alternatives(value: Any) -> Any:
+    return "|".join(map(str, value)) if isinstance(value, list) else value
+
+
 def _word(value: Any) -> Any:
     """Check a value for a command line or a variable. A number needs no quotes."""
     if isinstance(value, str) and "\0" in value:
@@ -43,6 +47,7 @@ def choice(*valid: str) -> BeforeValidator:
 
 
 Regex = Annotated[str, Field(min_length=1), AfterValidator(_regex)]
+AnyOf = Annotated[Regex, BeforeValidator(_alternatives)]  # A regex, or a list of them.
 Line = Annotated[str, AfterValidator(_line)]
 Word = Annotated[str, BeforeValidator(_word)]
 Variables = Annotated[dict[str, Word], AfterValidator(_variables)]

@@ -30,7 +30,7 @@ from harness._base.schema import (
     suggest,
 )
 from harness._base.versions import admits
-from harness._catalogue.fields import Line, Regex, Variables, Word, choice
+from harness._catalogue.fields import AnyOf, Line, Regex, Variables, Word, choice
 from harness._catalogue.parameters import Parameters
 from harness._catalogue.triggers import Trigger
 
@@ -133,6 +133,15 @@ class Handoff(UserWritten):
     read: tuple[Word, ...]
 
 
+class InReports(UserWritten):
+    """Regexes by which `repro match` tells a repro from its look-alikes."""
+
+    needs: AnyOf = ""  # What the report must show, ignoring case. Used in place of the triggers.
+    unless: AnyOf = ""  # What shows that the failure is another one.
+    also: AnyOf = ""  # Words that point to the repro more strongly than `reported_as` would count.
+    perhaps: AnyOf = ""  # A message that has this failure among its usual causes.
+
+
 class ReproTable(UserWritten):
     """The `[tool.repro]` table."""
 
@@ -155,6 +164,7 @@ class ReproTable(UserWritten):
     trigger: Annotated[tuple[Trigger, ...], _Tables] = ()
     handoff: Handoff | None = None
     reported_as: Annotated[tuple[Regex, ...], OneOrMore] = ()
+    in_reports: InReports = InReports()
     parameters: Parameters = Field(default_factory=dict)
 
     @model_validator(mode="after")

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from harness._catalogue.header import Header, Symptom
 from harness._logs.report import Cause, Failure, Report
-from harness._match.hints import Hint
 from harness._match.search import Found, cut, search
 from harness._rules.observation import Raised, Stack
 from harness._rules.outcome import in_stack
@@ -48,13 +47,13 @@ def symptom_clues(header: Header, report: Report) -> list[Clue]:
     return [found for symptom in header.failures if (found := _symptom(symptom, report))]
 
 
-def other_wordings(header: Header, hint: Hint, report: Report) -> list[Clue]:
+def other_wordings(header: Header, report: Report) -> list[Clue]:
     """Return clues from the other words in which people meet a repro's failure."""
     clues = [_reported_as(pattern, report) for pattern in header.reported_as]
-    if hint.also and (found := search(hint.also, report.text)):
+    if header.in_reports.also and (found := search(header.in_reports.also, report.text)):
         clue = Clue(Confidence.MEDIUM, found.quoted(), _REPORTED)
         clues.append(clue if _may_be_the_cause(found, report) else _not_the_cause(clue))
-    found = search(hint.perhaps, report.text) if hint.perhaps else None
+    found = search(header.in_reports.perhaps, report.text) if header.in_reports.perhaps else None
     if found and _may_be_the_cause(found, report):
         clues.append(
             Clue(Confidence.LOW, found.quoted(), "it is one of the causes of this message")

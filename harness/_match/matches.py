@@ -14,7 +14,6 @@ from harness._catalogue.repro import ReproFile
 from harness._logs.report import Report
 from harness._match.context import Context
 from harness._match.evidence import Clue, Confidence
-from harness._match.hints import HINTS, Hint
 from harness._match.messages import shows_damaged_file
 from harness._match.releases import RecordedReleases
 from harness._match.weighing import best_clue, is_common
@@ -52,7 +51,7 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
             if is_damaged and any(_UNSAFE_LOAD in remedy.summary for remedy in header.remedy):
                 continue
             with _cpu_limit():
-                evidence = best_clue(header, HINTS.get(file.name, Hint()), report, context)
+                evidence = best_clue(header, report, context)
             if evidence:
                 repro = file.read()
                 known = RecordedReleases.of(ReproState(repro, store.records_for(repro)))

@@ -7,20 +7,17 @@ from harness._catalogue.triggers import Trigger
 from harness._logs.report import Report
 from harness._match.context import Context, names_in
 from harness._match.evidence import Clue, Confidence, other_wordings, strongest, symptom_clues
-from harness._match.hints import Hint
 from harness._match.messages import has_many_causes, is_about_a_name
 
 _NO_SIGN = "that has other causes too, and the text shows no sign of this one"
 
 
-def best_clue(header: Header, hint: Hint, report: Report, context: Context) -> Clue | None:
+def best_clue(header: Header, report: Report, context: Context) -> Clue | None:
     """Return the strongest evidence that the report shows this repro's failure."""
-    shown = [_weighed(each, header, hint, context) for each in symptom_clues(header, report)]
-    others = [
-        _weighed(each, header, hint, context) for each in other_wordings(header, hint, report)
-    ]
+    shown = [_weighed(each, header, context) for each in symptom_clues(header, report)]
+    others = [_weighed(each, header, context) for each in other_wordings(header, report)]
     best = strongest([*shown, *others])
-    if best is None or (hint.unless and context.has(hint.unless)):
+    if best is None or (header.in_reports.unless and context.has(header.in_reports.unless)):
         return None
     messages = {each.words for each in shown if each.confidence is Confidence.MEDIUM} - {""}
     if len(messages) > 1 and any(each.of_cause for each in shown):
@@ -33,10 +30,10 @@ def is_common(header: Header) -> bool:
     return "common" in header.tags
 
 
-def _weighed(clue: Clue, header: Header, hint: Hint, context: Context) -> Clue:
+def _weighed(clue: Clue, header: Header, context: Context) -> Clue:
     if clue.confidence is Confidence.LOW:
         return clue
-    if hint.needs and not context.has(hint.needs):
+    if header.in_reports.needs and not context.has(header.in_reports.needs):
         return clue._replace(confidence=Confidence.LOW, why=f"{clue.why}; {_NO_SIGN}")
     # Such a repro is about code that catches an error, not about the mistake that raises it.
     is_about_catching = bool(header.trigger) and all(trigger.catches for trigger in header.trigger)
@@ -47,7 +44,7 @@ def _weighed(clue: Clue, header: Header, hint: Hint, context: Context) -> Clue:
         return clue
     if clue.stack_agrees and (triggers or not header.trigger):
         return clue
-    if hint.needs or clue.stack_agrees or any(map(_is_particular, triggers)):
+    if header.in_reports.needs or clue.stack_agrees or any(map(_is_particular, triggers)):
         why = "that has other causes too, but the text shows signs of this one"
     elif is_common(header):
         why = "that has other causes too, but this is the usual one"

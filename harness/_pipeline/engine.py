@@ -155,7 +155,7 @@ class PlainEngine(Engine):
             # pytest has shown each failure. Lists that fail no item would go unseen.
             rest = [each for each in page.sections if each.title in ("Notes", "Coverage")]
             text = as_text(page._replace(sections=rest), headline_last=True)
-            terminalreporter.write_line(typer.unstyle(text))
+            typer.echo(text)  # Which drops the colours outside a terminal.
             terminalreporter.write_line(f"repro results and logs: {self.finished.folder.path}")
 
 

@@ -24,7 +24,7 @@ class _List(NamedTuple):
 _LISTS = {
     "breaks your code": _List("Breaks your code", "red", 1000),
     "worse": _List("Worse than {records}", "red", 50),
-    "breaks": _List("Breaks", "red", 10),
+    "breaks": _List("Breaks", "red", 8),
     "doubt": _List("May break your code", "yellow", 8),
     "unanswered": _List("No answer", "yellow", 15),
     "accepted": _List("Accepted", None, _SHORT),
@@ -34,7 +34,7 @@ _LISTS = {
     "refused": _List("Refused", "yellow", _FEW),
     "recorded": _List("Known breaks", None, _SHORT),
     "fixes": _List("Fixes", "green", _FEW),
-    "not compared": _List("Not compared", None, _FEW),
+    "not compared": _List("Not compared", None, 2),
     # These do not bear on the decision, so only -v prints them.
     "told": _List("Told on an earlier night", None, 0),
     "no sign": _List("Breaks with no sign in your code", None, 0),

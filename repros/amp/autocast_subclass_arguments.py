@@ -21,6 +21,9 @@
 # overrides = ["__init__"]
 # inherits = ["__new__"]
 # when = "the constructor is given an argument other than enabled, dtype and cache_enabled, on Python before 3.13"
+#
+# [tool.repro.in_reports]
+# needs = 'autocast\.__new__'
 # ///
 """Building a subclass of the per-device autocast with a keyword of its own raises TypeError.
 

@@ -21,6 +21,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.utils.checkpoint.checkpoint(use_reentrant=False)"
 # when = "a tensor passed to checkpoint is changed in place before backward, as in x += checkpoint(block, x)"
+#
+# [tool.repro.in_reports]
+# needs = 'in unpack_hook|in get_args'
 # ///
 """A residual connection written with += fails in backward.
 

@@ -20,6 +20,11 @@
 # [[tool.repro.trigger]]
 # uses = "torch.utils.checkpoint.checkpoint(use_reentrant=False)"
 # when = "the checkpointed code makes tensors of other shapes or dtypes when it runs again, as with a key-value cache"
+#
+# [tool.repro.in_reports]
+# needs = 'use_cache|past_key_value|kv.?cache'
+# # A size of 0 is a weight that ZeRO-3 has freed.
+# unless = 'recomputed metadata: .{0,20}Size\(\[0\]\)'
 # ///
 """backward raises CheckpointError when the recomputation sees a cache that has grown.
 

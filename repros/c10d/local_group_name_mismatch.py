@@ -18,6 +18,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.distributed.new_group(use_local_synchronization@4=True)"
 # when = "an earlier group holds only some of the members"
+#
+# [tool.repro.in_reports]
+# needs = 'use_local_synchronization'
 # ///
 """new_group with use_local_synchronization hangs after a group that only some ranks are in.
 

@@ -19,6 +19,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch._dynamo.mark_dynamic"
 # when = "the marked size ends up fixed, for instance by narrowing a static tensor to its whole length"
+#
+# [tool.repro.in_reports]
+# needs = 'You marked .{1,200} as dynamic'
 # ///
 """A size marked as dynamic fails with "Constraints violated" when it fills a position table.
 

@@ -18,6 +18,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.compile"
 # when = "the compiled module is tested for truth, as in `if model:` or `ema or model`, and has no __len__"
+#
+# [tool.repro.in_reports]
+# needs = 'eval_frame\.py'
 # ///
 """`if model:` raises "Linear does not support len()" once the model is compiled.
 

@@ -27,6 +27,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.nn.Module.compile(fullgraph=True)"
 # when = "forward reads an int attribute of a module that changes from step to step"
+#
+# [tool.repro.in_reports]
+# needs = '''(?:self|L\['self'\])\.\w*(?:step|count|iter)\w* =='''
 # ///
 """A module that counts its calls in an int exhausts the recompile limit.
 

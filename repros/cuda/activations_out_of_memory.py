@@ -29,6 +29,12 @@
 # uses = "torch.Tensor.backward()"
 # device = "cuda"
 # when = "the activations of a step do not fit in GPU memory"
+#
+# [tool.repro.in_reports]
+# needs = 'forward|backward|train|step|epoch|batch|loss'
+# # If the weights or the optimizer's state do not fit, a smaller batch cannot help.
+# unless = 'in (?:_apply|_init_group|from_pretrained|load_state_dict|_ddp_init_helper|load):'
+# perhaps = 'CUDA error: out of memory'
 # ///
 """Forward keeps 1 GiB of activations for backward, and rank 1 has room for 768 MiB.
 

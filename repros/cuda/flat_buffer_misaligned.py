@@ -38,6 +38,9 @@
 # uses = "deepspeed.initialize()"
 # device = "cuda"
 # when = "a custom kernel that needs aligned memory reads a parameter, and an earlier one's size is no multiple of 16 bytes"
+#
+# [tool.repro.in_reports]
+# needs = 'deepspeed|vector_to_parameters|flat(?:ten|_param|_buffer| buffer)'
 # ///
 """A tensor has the right shape and dtype, but printing it raises.
 

@@ -25,6 +25,9 @@
 # [[tool.repro.trigger]]
 # uses = ["torch.utils.data.DataLoader(num_workers@5=not 0)", "threading.{Lock,RLock}()"]
 # when = "workers are forked while another thread holds a lock that the dataset needs"
+#
+# [tool.repro.in_reports]
+# needs = '\br?lock\b|_lock\b|\.acquire\('
 # ///
 """Training stalls for ever, waiting for a batch.
 

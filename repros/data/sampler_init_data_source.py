@@ -19,6 +19,9 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.utils.data.Sampler(data_source@0=...)"
+#
+# [tool.repro.in_reports]
+# needs = 'sampler'
 # ///
 """A custom sampler that calls super().__init__(dataset) raises TypeError.
 

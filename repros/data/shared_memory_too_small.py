@@ -32,6 +32,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.utils.data.DataLoader(num_workers=not 0)"
 # when = "/dev/shm is smaller than num_workers * prefetch_factor batches for each rank on the machine"
+#
+# [tool.repro.in_reports]
+# perhaps = 'SIGBUS|Bus error|(?:exitcode|return code) ?[:=] -7\b|exited unexpectedly'
 # ///
 """A worker cannot create the file in /dev/shm through which it hands over a batch.
 

@@ -25,6 +25,23 @@
 # [[tool.repro.trigger]]
 # uses = "torch.utils.data.DataLoader(num_workers=not 0)"
 # when = "the workers' memory can grow past the limit of the job or container"
+#
+# [tool.repro.in_reports]
+# needs = [
+#   'signal: Killed',
+#   'Detected \d+ oom[-_]kill event',
+#   'tasks? [\d,-]{1,200}: Out Of Memory',
+#   'Exceeded (?:job|step) memory limit(?! at some point)',
+#   'exceeded (?:virtual )?memory limit \(',
+#   '(?<!\w)OUT_OF_ME(?:MORY|\+)(?![^ |,\n])',
+#   '[Oo]ut of memory: Kill(?:ed)? process \d+',
+#   'oom-kill:constraint',
+#   'OOMKilled(?!\W{1,4}false)',
+#   'TERM_MEMLIMIT',
+#   'job killed: p?v?mem \S.{0,40} exceeded',
+#   'killed due to (?:memory pressure|the node running low on memory)',
+# ]
+# unless = 'killed by signal: (?!Killed)|Unexpected [a-z -]{1,30} encountered in worker'
 # ///
 """Training stops with "DataLoader worker is killed by signal: Killed" or "exited unexpectedly".
 

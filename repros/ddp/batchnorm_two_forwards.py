@@ -23,6 +23,9 @@
 #   "torch.nn.{BatchNorm1d,BatchNorm2d,BatchNorm3d}",
 # ]
 # when = "the model runs forward twice before one backward"
+#
+# [tool.repro.in_reports]
+# needs = '(?<![a-z])ddp|distributed|torchrun|multi.?gpu'
 # ///
 """A GAN discriminator's usual step, real batch then fake batch then backward, fails under DDP.
 

@@ -24,6 +24,10 @@
 # [[tool.repro.trigger]]
 # uses = "torch.nn.parallel.DistributedDataParallel"
 # when = "the layers of the model, or which of them are frozen, depend on something that differs between ranks"
+#
+# [tool.repro.in_reports]
+# # A count of 0, or an absurd one, was never received: the exchange itself failed.
+# unless = 'inconsistent (?:0|-\d+|\d{7,}) params'
 # ///
 """DDP's constructor raises "DDP expects same model across all ranks".
 

@@ -24,6 +24,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.nn.parallel.DistributedDataParallel(find_unused_parameters=absent or False, static_graph=absent or False)"
 # when = "a trainable parameter gets no gradient in some step"
+#
+# [tool.repro.in_reports]
+# unless = 'Since .?find_unused_parameters=True.? is enabled'
 # ///
 """The second forward pass raises "Expected to have finished reduction in the prior iteration".
 

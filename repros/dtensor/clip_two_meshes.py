@@ -29,6 +29,9 @@
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "the gradients are on different meshes, as with expert parallelism"
+#
+# [tool.repro.in_reports]
+# needs = 'clip_grad|get_total_norm'
 # ///
 """Clipping fails for a model whose parameters are sharded over different meshes.
 

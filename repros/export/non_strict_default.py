@@ -19,6 +19,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.export.export(strict=absent)"
 # when = "the model relies on Dynamo, for instance to trace NumPy calls or to make is_dynamo_compiling() true"
+#
+# [tool.repro.in_reports]
+# needs = 'non_strict_utils'
 # ///
 """A model with a NumPy step no longer exports: ".numpy() is not supported for tensor subclasses".
 

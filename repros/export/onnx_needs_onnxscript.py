@@ -21,6 +21,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.onnx.export(dynamo=absent)"
 # when = "onnxscript is not installed, or the model is one that torch.export cannot trace"
+#
+# [tool.repro.in_reports]
+# needs = 'torch[./\\]onnx'
 # ///
 """An unchanged call of torch.onnx.export fails with "No module named 'onnxscript'".
 

@@ -19,6 +19,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.distributed.fsdp.FullyShardedDataParallel.optim_state_dict_to_load(@0=...)"
 # when = "the saved state is the first argument, as 2.0 had it"
+#
+# [tool.repro.in_reports]
+# needs = 'optim_state_dict_to_load'
 # ///
 """A resume that was written for torch 2.0 passes the saved state where the model now goes.
 

@@ -20,6 +20,9 @@
 #   "torch.inference_mode",
 # ]
 # when = "the model's first forward pass runs in inference mode, as in a validation before training"
+#
+# [tool.repro.in_reports]
+# needs = '_fsdp_collectives'
 # ///
 """A validation pass before the first training step breaks that step.
 

@@ -26,6 +26,9 @@
 # [[tool.repro.trigger]]
 # variable = "GLOO_SOCKET_IFNAME"
 # when = "the machine has no interface of that name"
+#
+# [tool.repro.in_reports]
+# perhaps = 'connectFullMesh failed|gloo/transport/tcp.{0,40} connect\s{1,3}\[127\.'
 # ///
 """init_process_group fails with "Unable to find address for" and the name of an interface.
 

@@ -25,6 +25,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.load(weights_only=absent or None, pickle_module@2=absent or None)"
 # when = "the file holds more than tensors and plain containers, such as a Namespace or a NumPy array"
+#
+# [tool.repro.in_reports]
+# needs = 'Unsupported (?:global|class)|add_safe_globals|This file can still be loaded'
 # ///
 """weights_only=True became the default of torch.load, since a pickle can run any code.
 

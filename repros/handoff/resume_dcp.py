@@ -25,6 +25,9 @@
 #   "torch.optim.{Adam,AdamW}",
 # ]
 # when = "the job resumes an optimizer from a checkpoint that the other release wrote"
+#
+# [tool.repro.in_reports]
+# also = 'Missing key in checkpoint state_dict: \S{0,200}param_groups\S{0,200}decoupled_weight'
 # ///
 """Three steps, a checkpoint and three more steps must end where six steps in a row do.
 

@@ -25,6 +25,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.hub.{list,help}(trust_repo=absent)"
 # when = "the repository is not cached or trusted yet, and its owner is not pytorch, facebookresearch, facebookincubator or fairinternal"
+#
+# [tool.repro.in_reports]
+# needs = '_check_repo_is_trusted'
 # ///
 """An unattended job with an empty hub cache raises EOFError, or waits for an answer.
 

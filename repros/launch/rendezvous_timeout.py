@@ -31,6 +31,14 @@
 # [[tool.repro.trigger]]
 # uses = "torch.distributed.init_process_group(world_size=...)"
 # when = "fewer processes may start than world_size says"
+#
+# [tool.repro.in_reports]
+# also = [
+#   'waiting for clients\. \d+/\d+ clients joined',
+#   'RendezvousTimeoutError',
+#   'Timed out initializing process group in store based barrier',
+# ]
+# perhaps = 'client socket has timed out|connect\(\) timed out'
 # ///
 """Every rank waits at start-up, and then fails with a timeout of the store.
 

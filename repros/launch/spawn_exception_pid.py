@@ -24,6 +24,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.multiprocessing.spawn.Process*Exception"
 # when = "the handler reads the exception's pid"
+#
+# [tool.repro.in_reports]
+# needs = '''Process(?:Raised|Exited)Exception' object'''
 # ///
 """A launcher's handler for a failed worker raises AttributeError itself.
 

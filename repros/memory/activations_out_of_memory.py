@@ -27,6 +27,11 @@
 # [[tool.repro.trigger]]
 # uses = "torch.Tensor.backward()"
 # when = "the activations of a step do not fit in memory"
+#
+# [tool.repro.in_reports]
+# needs = 'forward|backward|train|step|epoch|batch|loss'
+# # If the weights or the optimizer's state do not fit, a smaller batch cannot help.
+# unless = 'in (?:_apply|_init_group|from_pretrained|load_state_dict|_ddp_init_helper|load):'
 # ///
 """Forward keeps 128 MiB of activations for backward, and rank 1 has room for 96.
 

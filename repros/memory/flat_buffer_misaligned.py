@@ -35,6 +35,9 @@
 # [[tool.repro.trigger]]
 # uses = "deepspeed.initialize()"
 # when = "a custom kernel that needs aligned memory reads a parameter, and an earlier one's size is no multiple of 16 bytes"
+#
+# [tool.repro.in_reports]
+# needs = 'deepspeed|vector_to_parameters|flat(?:ten|_param|_buffer| buffer)'
 # ///
 """An unrelated Linear(1200, 1) makes a fused norm kernel fault.
 

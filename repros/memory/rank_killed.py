@@ -30,6 +30,21 @@
 # [[tool.repro.trigger]]
 # uses = "torch.distributed.init_process_group()"
 # when = "a rank's host memory can grow past the limit of its job or container"
+#
+# [tool.repro.in_reports]
+# also = [
+#   'Detected \d+ oom[-_]kill event',
+#   'tasks? [\d,-]{1,200}: Out Of Memory',
+#   'Exceeded (?:job|step) memory limit(?! at some point)',
+#   'exceeded (?:virtual )?memory limit \(',
+#   '(?<!\w)OUT_OF_ME(?:MORY|\+)(?![^ |,\n])',
+#   '[Oo]ut of memory: Kill(?:ed)? process \d+',
+#   'oom-kill:constraint',
+#   'OOMKilled(?!\W{1,4}false)',
+#   'TERM_MEMLIMIT',
+#   'job killed: p?v?mem \S.{0,40} exceeded',
+#   'killed due to (?:memory pressure|the node running low on memory)',
+# ]
 # ///
 """One rank vanishes with SIGKILL and no traceback, and the others lose their connection to it.
 

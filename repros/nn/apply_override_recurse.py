@@ -20,6 +20,9 @@
 # subclasses = "torch.nn.Module"
 # overrides = ["_apply"]
 # when = "_apply does not take recurse, and to_empty is called on that module, as FSDP does for one built on the meta device"
+#
+# [tool.repro.in_reports]
+# needs = '\b_apply\('
 # ///
 """A module that moves a plain tensor along in _apply cannot be materialized.
 

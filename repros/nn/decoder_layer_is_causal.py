@@ -19,6 +19,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.nn.TransformerDecoder()"
 # when = "its layer is your own, with a forward that does not take tgt_is_causal"
+#
+# [tool.repro.in_reports]
+# needs = 'TransformerDecoder|modules[/\\]transformer\.py'
 # ///
 """A custom decoder layer with the four mask arguments fails inside TransformerDecoder.
 

@@ -25,6 +25,10 @@
 # [[tool.repro.trigger]]
 # uses = "torch.nn.{CrossEntropyLoss,NLLLoss}"
 # when = "a label is negative, or not below the number of classes"
+#
+# [tool.repro.in_reports]
+# unless = 'srcSelectDimSize'
+# perhaps = 'device-side assert triggered'
 # ///
 """The loss fails with "Target 255 is out of bounds", or on a GPU with a device-side assert.
 

@@ -21,6 +21,10 @@
 # [[tool.repro.trigger]]
 # uses = "torch.nn.Embedding"
 # when = "a token or a position is not below the number of rows, as after tokens are added"
+#
+# [tool.repro.in_reports]
+# unless = 't < n_classes'
+# perhaps = 'device-side assert triggered'
 # ///
 """A lookup fails with "index out of range in self", or on a GPU with a device-side assert.
 

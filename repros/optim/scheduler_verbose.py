@@ -37,6 +37,9 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.optim.lr_scheduler.LRScheduler.print_lr"
+#
+# [tool.repro.in_reports]
+# also = 'LRScheduler\.__init__\(\) takes from 2 to 3 positional arguments but 4'
 # ///
 """Building a scheduler with verbose raises TypeError, even if the value is False.
 

@@ -18,6 +18,9 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.autograd.profiler_util.FunctionEventAvg.{self_cuda_time_total,cuda_time_total,cuda_memory_usage,self_cuda_memory_usage}", "torch.profiler.profile.key_averages()"]
+#
+# [tool.repro.in_reports]
+# needs = 'FunctionEventAvg'
 # ///
 """Summing self_cuda_time_total over key_averages() raises.
 

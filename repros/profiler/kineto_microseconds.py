@@ -18,6 +18,9 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.autograd.KinetoEvent.{duration_us,start_us,trace_start_us}()", "torch.{profiler,autograd.profiler}.profile"]
+#
+# [tool.repro.in_reports]
+# needs = 'KinetoEvent'
 # ///
 """Code that reads kineto_results for speed fails on each event.
 

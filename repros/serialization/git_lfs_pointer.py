@@ -28,6 +28,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.load()"
 # when = "the file comes from a repository that was cloned without Git LFS"
+#
+# [tool.repro.in_reports]
+# needs = 'invalid load key|operand 118|\blfs\b|git clone|header ?too ?large'
 # ///
 """Loading downloaded weights fails with "invalid load key, 'v'" or "Unsupported operand 118".
 

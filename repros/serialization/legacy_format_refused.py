@@ -36,6 +36,9 @@
 # [[tool.repro.trigger]]
 # text = "_load_from_bytes"
 # when = "an unpickler replaces that function with a call of torch.load"
+#
+# [tool.repro.in_reports]
+# needs = '_load_from_bytes|from_url|(?:old|legacy) format'
 # ///
 """Weights in the format from before torch 1.6 no longer load with the default arguments.
 

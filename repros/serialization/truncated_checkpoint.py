@@ -27,6 +27,9 @@
 # [[tool.repro.trigger]]
 # uses = ["torch.save()", "torch.load()"]
 # when = "a save goes straight to its final name, and can be cut short by a full disk or a killed job"
+#
+# [tool.repro.in_reports]
+# perhaps = 'PytorchStreamReader failed (?:reading|locating) |EOFError: Ran out of input'
 # ///
 """Resuming fails with "failed finding central directory".
 

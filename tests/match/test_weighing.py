@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from harness._catalogue.discovery import bundled_catalogue, find_repros
 from harness._catalogue.triggers import Trigger
 from harness._logs.report import Report
+from harness._logs.stops import KILLED_FOR_MEMORY
 from harness._match.context import Context
-from harness._match.hints import HINTS
 from harness._match.search import search
 from tests.logs.support import traceback
 from tests.match.support import matches
@@ -36,6 +36,8 @@ REFUSED = "_pickle.UnpicklingError: Weights only load failed.\nWeightsUnpickler 
     [
         (VAGUE, ILLEGAL, "low"),
         (VAGUE + 'tags = ["common"]', ILLEGAL, "medium"),
+        (VAGUE + "in_reports = {needs = ['our_kernel', 'b']}", f"Our_Kernel\n{ILLEGAL}", "medium"),
+        (VAGUE + "in_reports = {needs = 'our_kernel'}", ILLEGAL, "low"),
         (VAGUE + BOTH, f"FSDP with autocast\n{ILLEGAL}", "medium"),
         (VAGUE + BOTH, f"FSDP\n{ILLEGAL}", "low"),
         (VAGUE + f'trigger = {{uses = "{FSDP}"}}', f"FSDP\n{ILLEGAL}", "medium"),
@@ -183,5 +185,7 @@ def test_the_bundled_repros_that_are_named_with_confidence(tmp_path, text, confi
     assert [name for name, confidence in found if confidence != "low"] == confident
 
 
-def test_every_hint_is_about_a_bundled_repro():
-    assert set(HINTS) <= {file.name for file in find_repros([bundled_catalogue()])}
+def test_the_repros_of_a_kill_for_memory_know_every_wording_that_the_log_reader_does():
+    headers = {file.name: file.read_header() for file in find_repros([bundled_catalogue()])}
+    assert headers["memory/rank_killed"].in_reports.also == KILLED_FOR_MEMORY
+    assert headers["data/worker_killed"].in_reports.needs.endswith(KILLED_FOR_MEMORY)

@@ -26,6 +26,7 @@ FULL = source(
     refusal = {raises = "ValueError", match = "not supported"}
     handoff = {write = ["w"], read = ["r"]}
 reported_as = "other words"
+in_reports = {needs = "a", unless = ["b", "c"]}
 parameters = {size = {min = 1, max = 8}}
     [[tool.repro.symptom]]
     raises = "torch.distributed.DistError"

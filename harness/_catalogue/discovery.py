@@ -37,6 +37,14 @@ def is_bundled(name: str) -> bool:
     return (bundled_catalogue() / f"{name}.py").is_file()
 
 
+def as_typed(file: ReproFile) -> str:
+    """Return the PATH that names a repro from here, wherever the bundled catalogue is installed."""
+    path = shown(file.path)
+    if os.path.isabs(path) and file.root == bundled_catalogue() and not _BUNDLED.exists():
+        return str(_BUNDLED / file.path.relative_to(file.root))
+    return f"./{path}" if path.startswith("-") else path
+
+
 def drops_bundled(paths: Sequence[Path], repros: Iterable[Repro]) -> bool:
     """Tell whether ./repros has taken the place of the bundled catalogue without being asked."""
     return not paths and not any(is_bundled(repro.name) for repro in repros)
@@ -85,9 +93,7 @@ def find_repro(name: str, paths: Sequence[Path]) -> ReproFile:
         return find_repros([Path(name)])[0]
     files = {file.name: file for file in find_repros(paths)}
     wanted = name.removesuffix(".py")
-    matches = [key for key in files if key == wanted] or [
-        key for key in files if key.endswith(f"/{wanted}")
-    ]
+    matches = [wanted] if wanted in files else [key for key in files if key.endswith(f"/{wanted}")]
     if len(matches) != 1:
         raise UsageError(
             f"'{name}' is not the name of one repro; {suggest(wanted, matches or files)}"

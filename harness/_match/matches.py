@@ -14,7 +14,6 @@ from harness._catalogue.repro import ReproFile
 from harness._logs.report import Report
 from harness._match.context import Context
 from harness._match.evidence import Clue, Confidence
-from harness._match.hints import HINTS, Hint
 from harness._match.messages import shows_damaged_file
 from harness._match.releases import RecordedReleases
 from harness._match.weighing import best_clue, is_common
@@ -42,10 +41,6 @@ class Matches:
     not_compared: list[str] = field(default_factory=list)  # Why, for each such repro.
 
 
-class _TooSlow(Exception):
-    pass
-
-
 def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None = None) -> Matches:
     """Compare a report with each repro."""
     store, matches, context = RecordStore(ledger), Matches(), Context(report)
@@ -56,7 +51,7 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
             if is_damaged and any(_UNSAFE_LOAD in remedy.summary for remedy in header.remedy):
                 continue
             with _cpu_limit():
-                evidence = best_clue(header, HINTS.get(file.name, Hint()), report, context)
+                evidence = best_clue(header, report, context)
             if evidence:
                 repro = file.read()
                 known = RecordedReleases.of(ReproState(repro, store.records_for(repro)))
@@ -67,7 +62,7 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
                 matches.found.append(Match(file, header, evidence, known, reproduces))
         except HeaderError as error:
             matches.not_compared.append(str(error))
-        except _TooSlow:
+        except TimeoutError:
             why = f"its regular expressions took over {CPU_SECONDS_EACH} s on this text"
             matches.not_compared.append(f"{shown(file.path)}: {why}")
     words = _words_outside_paths(report)
@@ -106,7 +101,7 @@ def _cpu_limit() -> Iterator[None]:
     """Stop a repro's regex that runs too long. A signal handler can interrupt `re`."""
 
     def stop(*_: object) -> None:
-        raise _TooSlow
+        raise TimeoutError
 
     before = signal.signal(signal.SIGVTALRM, stop)
     signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS_EACH)

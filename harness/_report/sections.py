@@ -10,7 +10,8 @@ from harness._report.outline import Outline
 from harness._rules.answer import STATUSES, Answer, exit_status
 from harness._rules.finding import Checked, Finding, Item, Section
 
-_SHORT = 5  # A list of up to this many has every detail.
+_SHORT = 5  # An urgent list of up to this many has every detail.
+_FEW = 3  # The entries shown of a list that is not urgent.
 _SITES_SHOWN, _NAMES_SHOWN, _AREAS_SHOWN = 3, 3, 8
 
 
@@ -23,17 +24,17 @@ class _List(NamedTuple):
 _LISTS = {
     "breaks your code": _List("Breaks your code", "red", 1000),
     "worse": _List("Worse than {records}", "red", 50),
-    "breaks": _List("Breaks", "red", 15),
+    "breaks": _List("Breaks", "red", 8),
     "doubt": _List("May break your code", "yellow", 8),
     "unanswered": _List("No answer", "yellow", 15),
     "accepted": _List("Accepted", None, _SHORT),
-    "rollback risk": _List("Rollback risks", "yellow", _SHORT),
+    "rollback risk": _List("Rollback risks", "yellow", _FEW),
     "flaky": _List("Flaky", "yellow", 15),
     "better": _List("Better than {records}", "green", 50),
-    "refused": _List("Refused", "yellow", _SHORT),
+    "refused": _List("Refused", "yellow", _FEW),
     "recorded": _List("Known breaks", None, _SHORT),
-    "fixes": _List("Fixes", "green", _SHORT),
-    "not compared": _List("Not compared", None, _SHORT),
+    "fixes": _List("Fixes", "green", _FEW),
+    "not compared": _List("Not compared", None, 2),
     # These do not bear on the decision, so only -v prints them.
     "told": _List("Told on an earlier night", None, 0),
     "no sign": _List("Breaks with no sign in your code", None, 0),
@@ -127,7 +128,7 @@ def _items(found: Sequence[tuple[Finding, str | None]], most: int, verbose: bool
     groups = sorted(alike.values(), key=lambda group: bool(group[0].doubt))
     reruns = {finding.check: rerun for finding, rerun in found}
     shown = groups if verbose or not most else groups[:most]
-    in_full = verbose or len(groups) <= _SHORT
+    in_full = verbose or len(groups) <= _SHORT < most
     items = []
     for first, *others in shown:
         item = item_of(first, in_full=in_full, all_sites=verbose)
@@ -156,7 +157,7 @@ def _own_section(checked: Checked, is_quiet: bool) -> Section:
     first = first._replace(details=[*first.details, *accepted], rerun=checked.rerun)
     colour = "yellow" if checked.findings and not status else COLOURS[status]
     title = f"On {checked.environment}, {with_remark(checked)}"
-    is_minor = is_quiet and not status
+    is_minor = is_quiet and not checked.findings
     return Section(title, [first, *rest], colour, is_minor, checked.losses, checked.step)
 
 

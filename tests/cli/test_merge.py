@@ -51,7 +51,7 @@ def test_merged_parts_give_the_answers_and_the_confirmation_of_a_plain_run(made,
     log = ran["flips_to_failing", "new"]["ranks"][0]["log"]
     assert log.startswith(str(parts.folder / ".repro" / "runs"))
     assert "wrong result" in (parts.folder / log).read_text()
-    assert "1 worse, 1 better" in parts.call("report").output
+    assert "Worse: breaks 1, fixes 1" in parts.call("report").output
 
 
 def test_a_flip_that_cannot_be_confirmed_is_neither_reported_nor_recorded(parts):
@@ -69,6 +69,13 @@ def test_a_lost_part_or_environment_is_missing(parts):
     missing = {(r["repro"], r["environment"]) for r in ran.results if r["change"] == "missing"}
     assert missing == {("flips_to_failing", "new"), *((name, "old") for name in ALL)}
     assert ran.status == 3 and "shard 2/2 of new was lost" in ran.output
+
+
+def test_an_environment_with_no_part_at_all_is_missing_unless_others_are_named(parts):
+    ran = merge(parts, "a.json")
+    missing = {(r["repro"], r["environment"]) for r in ran.results if r["change"] == "missing"}
+    assert (ran.status, missing) == (3, {(name, "new") for name in ALL})
+    assert merge(parts, "a.json", "--env=old").status == 0
 
 
 def test_two_runs_of_a_part_that_disagree_give_no_pass(parts, monkeypatch):

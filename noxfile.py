@@ -5,6 +5,7 @@
 """The project's sessions. `nox -l` lists them."""
 
 import os
+import shutil
 import sys
 import time
 from functools import partial
@@ -154,4 +155,13 @@ def bench(session: nox.Session) -> None:
     """Measure speed or accuracy. Add NAME and its options after --, or --help for the names."""
     install(session, "tests")
     command = ["python", "-m", "devtools.bench", *session.posargs]
+    session.run(*command, interrupt_timeout=TIME_TO_CANCEL)
+
+
+@serial_session(default=False)
+def gpu(session: nox.Session) -> None:
+    """Check the GPU repros and a set of jobs on one GPU, with the torch of `python3`."""
+    python = shutil.which("python3")  # On nox's own PATH, which lacks the session's environment.
+    install(session, "tests")
+    command = ["python", "-m", "devtools.gpu", f"--python={python}", *session.posargs]
     session.run(*command, interrupt_timeout=TIME_TO_CANCEL)

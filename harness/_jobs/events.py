@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
-from harness._jobs.rules.runs import Kind, Process, Read, Sketch
+from harness._jobs.rules.runs import Kind, Process, Read, SideError, Sketch
 from harness._launch import stacks
 from harness._rules.observation import Collective
 
@@ -20,8 +20,12 @@ class EventReader:
 
     @property
     def processes(self) -> list[Process]:
-        """Return the processes that imported torch, and their forks that trained."""
-        return [each for each in self._processes.values() if each.torch or each.steps]
+        """Return the processes that imported torch, and their forks that worked or failed."""
+        return [
+            each
+            for each in self._processes.values()
+            if each.torch or each.programs or each.side_errors or each.has_other_threads
+        ]
 
     def read(self) -> bool:
         """Take in the lines that are new and whole, and tell whether there were any."""
@@ -62,11 +66,30 @@ def _take(process: Process, event: dict[str, Any]) -> None:
             process.steps += 1
             process.position = None
             process.step_seconds += [event["seconds"]] if event["seconds"] else []
-            if event["is_compared"]:  # Only some runs go on until they save.
+            process.compared_steps += event["is_compared"]
+            if event["host_memory"]:
                 process.host_memory = event["host_memory"]
-                process.device_memory = event["device_memory"]
+                # Some trainers reset the peak in every step.
+                peak = max(process.device_memory or 0, event["device_memory"] or 0)
+                process.device_memory = peak or None
+        case "16 bits":
+            process.is_16_bit |= event["in_training"]
+            process.evaluates_in_16_bits = True
+        case "group":
+            process.group_ranks.add((event["rank"], event["world_size"]))
+        case "devices":
+            process.backends = event["backends"]
+        case "output":
+            process.first_output_at = process.first_output_at or event["time"]
+            process.rank = process.rank if process.steps else event["rank"]
+            for path, sketch in event["sketches"].items():
+                process.outputs.setdefault((event["model"], path), {})[event["call"]] = sketch
+        case "other threads":
+            process.has_other_threads = True
+        case "side error":
+            raised = stacks.raised_from(event["raised"])
+            process.side_errors.append(SideError(event["where"], raised, process.was_stopped))
         case "update":
-            process.is_16_bit |= event["is_16_bit"]
             for kind, part, sketch in _sketches(event):
                 steps = process.sketches.setdefault((event["optimizer"], kind, part), {})
                 steps[event["step"]] = sketch
@@ -98,7 +121,7 @@ def _take(process: Process, event: dict[str, Any]) -> None:
 
 def _sketches(update: dict[str, Any]) -> Iterator[tuple[Kind, str, Sketch]]:
     for kind in get_args(Kind):
-        found = update[kind]
+        found = update.get(kind, ())
         if kind == "rates":
             yield from ((kind, str(group), (abs(rate), rate)) for group, rate in enumerate(found))
         elif isinstance(found, dict):

@@ -12,6 +12,7 @@ from harness._base.errors import UsageError
 from harness._base.placeholders import filled_in, paths_below_saved
 from harness._jobs.command import Command, run_command
 from harness._jobs.rules.length import lengths_of, limits_of_a_hang
+from harness._jobs.rules.noise import NO_NUDGE, Nudge
 from harness._jobs.rules.runs import JobRun
 from harness._jobs.rules.trust import Installation, why_untrusted
 from harness._jobs.settings import TrainingJob
@@ -57,7 +58,7 @@ class JobRunner:
         shutil.rmtree(self._work, ignore_errors=True)
 
     def train(
-        self, side: Installation, purpose: str, *, nudge: float = 0, keep: bool = False
+        self, side: Installation, purpose: str, *, nudge: Nudge = NO_NUDGE, keep: bool = False
     ) -> Ran:
         """Run the job, as far as its first run went. With `keep` it goes on until it has saved."""
         awaited = paths_below_saved(self._job.resume) if keep and self._job.resume else None
@@ -70,7 +71,7 @@ class JobRunner:
         awaited = paths_below_saved(str(self._job.resume))
         return self._run(self._job.run, ran.side, "up to its first save", 1, awaited=awaited)
 
-    def resume(self, side: Installation, writer: Ran, *, nudge: float = 0) -> Ran:
+    def resume(self, side: Installation, writer: Ran, *, nudge: Nudge = NO_NUDGE) -> Ran:
         """Run the resume command, and then put `writer.out` back as it was."""
         purpose = f"resuming what {writer.side.name} saved"
         steps = min(self._job.steps or _RESUMED_STEPS, _RESUMED_STEPS)
@@ -95,7 +96,7 @@ class JobRunner:
         side: Installation,
         purpose: str,
         steps: int | None,
-        nudge: float = 0,
+        nudge: Nudge = NO_NUDGE,
         awaited: list[str] | None = None,
         saved: Path | None = None,
     ) -> Ran:
@@ -109,7 +110,8 @@ class JobRunner:
             "lengths": lengths,
             "least": steps or stopping.LEAST_STEPS,
             "least_seconds": stopping.LEAST_SECONDS,
-            "nudge": nudge,
+            "nudge": nudge.size,
+            "clock_speed": nudge.clock_speed,
             "out": str(out),
             "awaited": awaited,
             "since": self._since,

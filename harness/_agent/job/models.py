@@ -4,13 +4,29 @@ from __future__ import annotations
 
 import gc
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+
+from .flat_buffers import pieces_of
 
 _WRAPPERS = re.compile(r"(?<![^.])(module|_orig_mod|_forward_module|_\w+_wrapped_module)\.")
 _MAX_BUFFERS = 500
 _MAX_BUFFER_SIZE = 1 << 20
+
+
+class Part(NamedTuple):
+    """One parameter of a model, as an optimizer holds it."""
+
+    name: str
+    tensor: int  # The place, among the optimizer's tensors, of the one that holds it.
+    elements: slice | None = None  # Set if that tensor is a flat buffer of several parameters.
+
+
+class Member(NamedTuple):
+    name: str
+    module: Any
+    key: str
 
 
 class Models:
@@ -19,52 +35,63 @@ class Models:
         modules = [each for each in gc.get_objects() if issubclass(type(each), types)]
         modules = [each for each in modules if "_modules" in vars(each)]
         children = {id(child) for each in modules for child in each._modules.values()}
-        self._roots = [each for each in modules if id(each) not in children]
+        self.roots = [each for each in modules if id(each) not in children]
 
-    def describe(self, parameters: list[Any]) -> tuple[list[str], list[tuple[str, Any, str]]]:
-        """Return these parameters' names, and the name, module and key of their models' buffers."""
-        wanted = {id(each) for each in parameters}
+    def describe(self, tensors: list[Any]) -> tuple[list[Part], list[Member]]:
+        """Return the parameters in an optimizer's tensors, and the buffers of their models.
+
+        The order is the models' own. An optimizer that was given a set has another in each run.
+        """
+        models = [(root, _parameter_names(root)) for root in self.roots]
+        everything = [each for root, _ in models for each in parameters_of(root)]
+        pieces = pieces_of(tensors, everything)
+        first_use = {id(each.parameter): i for i, each in reversed(list(enumerate(pieces)))}
+
+        def precedence(model: tuple[Any, dict[int, str]]) -> tuple[int, int]:
+            uses = (first_use[key] for key in model[1] if key in first_use)
+            return -len(model[1]), min(uses, default=0)
+
         names: dict[int, str] = {}
         buffers = []
-        for root in sorted(self._roots, key=lambda root: -len(_members(root, "_parameters"))):
-            own = {
-                id(module._parameters[key]): name
-                for name, module, key in _members(root, "_parameters")
-            }
-            if wanted & own.keys() - names.keys():
-                names = {**own, **names}
-                buffers += [each for each in _members(root, "_buffers") if _is_small(*each[1:])]
-        named = [names.get(id(each), f"parameter {i}") for i, each in enumerate(parameters)]
-        return named, buffers[:_MAX_BUFFERS]
+        for root, own in sorted(models, key=precedence):
+            if first_use.keys() & own.keys() - names.keys():
+                names.update({key: name for key, name in own.items() if key not in names})
+                buffers += [each for each in _members(root, "_buffers") if _is_small(each)]
+        order = {key: place for place, key in enumerate(names)}
+        parts = []
+        for each in sorted(pieces, key=lambda each: order.get(id(each.parameter), len(order))):
+            name = names.get(id(each.parameter), f"parameter {each.tensor}")
+            if each.inner_name:
+                name = _WRAPPERS.sub("", name.replace("_flat_param", each.inner_name))
+            parts.append(Part(name, each.tensor, each.elements))
+        return parts, buffers[:_MAX_BUFFERS]
 
 
-def _members(root: Any, kind: str) -> list[tuple[str, Any, str]]:
+def parameters_of(model: Any) -> list[Any]:
+    return [each.module._parameters[each.key] for each in _members(model, "_parameters")]
+
+
+def named_modules(model: Any) -> list[tuple[str, Any]]:
+    """Return the modules of a model, with the names that they have without any wrapper."""
+    modules = torch.nn.Module.named_modules(model)
+    return [(_WRAPPERS.sub("", f"{name}.").rstrip("."), module) for name, module in modules]
+
+
+def _parameter_names(model: Any) -> dict[int, str]:
+    members = _members(model, "_parameters")
+    return {id(each.module._parameters[each.key]): each.name for each in members}
+
+
+def _members(root: Any, kind: str) -> list[Member]:
     # Through Module's own method, since FSDP's may start collectives.
     return [
-        (_WRAPPERS.sub("", f"{prefix}.{key}".lstrip(".")), module, key)
+        Member(_WRAPPERS.sub("", f"{prefix}.{key}".lstrip(".")), module, key)
         for prefix, module in torch.nn.Module.named_modules(root)
         for key, value in getattr(module, kind).items()
         if value is not None
     ]
 
 
-def _is_small(module: Any, key: str) -> bool:
-    buffer = module._buffers[key]
+def _is_small(member: Member) -> bool:
+    buffer = member.module._buffers[member.key]
     return bool(buffer.is_floating_point() and buffer.numel() <= _MAX_BUFFER_SIZE)
-
-
-def has_16_bit_steps(loss: Any) -> bool:
-    """Tell whether any part of a loss was computed in 16 bits, as under FSDP's mixed precision."""
-    waiting, seen = [loss.grad_fn], {None}
-    while waiting:
-        node = waiting.pop()
-        if node not in seen:
-            seen.add(node)
-            if any(is_16_bit(each.dtype) for each in getattr(node, "_input_metadata", ())):
-                return True
-            waiting += [each for each, _ in node.next_functions]
-    return False
-
-
-def is_16_bit(dtype: Any) -> bool:
-    return dtype in (torch.bfloat16, torch.float16)

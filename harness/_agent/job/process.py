@@ -17,7 +17,7 @@ from typing import Any, Callable
 
 from .. import exceptions, flight_recorder, linux, position
 from ..protection import protect_or_exit
-from . import holding, seeds, writes
+from . import clock, holding, seeds, writes
 from .exchange import SEND_POSITIONS, SEND_STACKS, Exchange
 from .imports import when_imported
 
@@ -43,6 +43,7 @@ def start(folder: str) -> None:
         when_imported("torch", lambda torch: _only_watch(torch, exchange))
         return
     holding.prepare()
+    clock.set_speed(exchange.settings["clock_speed"])
     seeds.seed_python()
     reads = _Reads(exchange)
     when_imported("torch", lambda torch: _watch(torch, exchange, reads))
@@ -62,7 +63,9 @@ def _only_watch(torch: Any, exchange: Exchange) -> None:
 
 
 def _watch(torch: Any, exchange: Exchange, reads: _Reads) -> None:
-    from . import calls, randomness, steps
+    from . import calls, randomness, side_errors
+    from .passes import Passes
+    from .steps import Steps
 
     rank = seeds.rank_before_any_group()
     exchange.send("torch", version=str(torch.__version__), python=sys.executable, rank=rank)
@@ -70,9 +73,14 @@ def _watch(torch: Any, exchange: Exchange, reads: _Reads) -> None:
     seeds.seed_torch(torch)
     randomness.align(exchange)
     watcher = calls.CallWatcher(exchange)
-    steps.Steps(exchange, watcher, on_first_step=reads.stop).install()
+    steps = Steps(exchange, watcher, on_first_step=reads.stop)
+    steps.install()
+    passes = Passes(exchange, steps)
+    passes.install()
+    side_errors.report_side_errors(exchange, on_childs_end=passes.end)
     _start_helper_thread(exchange, _position_sender(exchange))
     atexit.register(_report_end, exchange, watcher)
+    atexit.register(passes.end)
     watcher.resume()
 
 

@@ -7,15 +7,20 @@ one reads the tensor once, and needs 16 MB at most unless the tensor is sparse o
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import itertools
 import random
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Iterator
 
 import torch
 
 SUMS = 8
 _COLUMNS = 4093  # A prime, so that rows do not line up with the tensor's own.
 _ROWS = 1024
+_MASKED = 1e30
+_MAX_TENSORS = 16  # Of a batch, or of what a model returns.
 
 
 def local_part(tensor: Any) -> Any:
@@ -23,22 +28,48 @@ def local_part(tensor: Any) -> Any:
     return getattr(tensor, "_local_tensor", tensor).detach()
 
 
-def sketch(tensor: Any) -> Any:
-    """Return a sketch on the tensor's device, without waiting for that device."""
+def has_elements(tensor: Any) -> bool:
+    """Tell whether a tensor's numbers can be read, unlike those of a meta, lazy or freed one."""
+    if not torch.is_tensor(tensor) or torch.nn.parameter.is_lazy(tensor):
+        return False
+    part = getattr(tensor, "_local_tensor", tensor)
+    if part.is_meta or part.is_nested or torch._C._functorch.is_functorch_wrapped_tensor(part):
+        return False
+    is_plain = type(part) in (torch.Tensor, torch.nn.Parameter) and part.layout == torch.strided
+    return not (is_plain and part.numel() and not part.untyped_storage().nbytes())
+
+
+def flattened(tensor: Any) -> Any:
+    """Return this rank's elements as a row of real numbers."""
     part = local_part(tensor)
     part = part if part.layout == torch.strided else part.to_dense()
-    flat = (torch.view_as_real(part.resolve_conj()) if part.is_complex() else part).reshape(-1)
+    part = part.dequantize() if part.is_quantized else part
+    return (torch.view_as_real(part.resolve_conj()) if part.is_complex() else part).reshape(-1)
+
+
+def sketch(tensor: Any, *, may_be_masked: bool = False) -> Any:
+    """Return a sketch on the tensor's device, without waiting for that device.
+
+    With `may_be_masked`, infinite and huge elements count as zero, or they would hide all others.
+    """
+    flat = flattened(tensor)
+    as_float = _unmasked if may_be_masked else torch.Tensor.float
     rows, columns = _signs(flat.device)
     whole = flat.numel() // _COLUMNS * _COLUMNS
-    folded = flat[whole:].float()
+    folded = as_float(flat[whole:])
     if whole:
         folded = torch.nn.functional.pad(folded, (0, _COLUMNS - len(folded)))
         for index, block in enumerate(flat[:whole].view(-1, _COLUMNS).split(_ROWS)):
             signs = rows[index % _ROWS :][: len(block)]
             # With `out`, autocast leaves the operation in float32.
-            torch.addmv(folded, block.float().t(), signs, out=folded)
+            torch.addmv(folded, as_float(block).t(), signs, out=folded)
     folded = folded.double()
     return torch.cat([folded.norm()[None], folded @ columns[: len(folded)]])
+
+
+def _unmasked(block: Any) -> Any:
+    block = block.float()
+    return block.masked_fill(block.abs() > _MASKED, 0)
 
 
 def add(total: Any, more: Any) -> Any:
@@ -61,22 +92,21 @@ def _signs(device: Any) -> tuple[Any, Any]:
     )
 
 
-def nudge(tensor: Any, size: float, seed: int) -> None:
-    """Move the elements by up to `size` of their values, and a 16-bit one by its last digit.
+def tensors_in(data: Any) -> Iterator[tuple[str, Any]]:
+    """Return the first tensors of a nested value, each with its path, such as `['logits']`."""
+    return itertools.islice(_nested_tensors(data, "", 0), _MAX_TENSORS)
 
-    A negative size moves each element the other way. Ranks with one tensor get one result.
-    """
-    part = local_part(tensor).data
-    if not part.is_floating_point() or part.layout != torch.strided or part.is_meta:
-        return
-    # Constants and round numbers are the same on every release, and may sit on a bound on purpose.
-    if not part.numel() or part.amin() == part.amax():
-        return
-    least = 0.4 * torch.finfo(part.dtype).eps
-    size = max(size, least) if size > 0 else min(size, -least)
-    generator = torch.Generator(part.device).manual_seed(seed)
-    is_flat = part.is_contiguous()
-    for block in part.view(-1).split(_ROWS * _COLUMNS) if is_flat else [part]:
-        shift = torch.empty(block.shape, dtype=torch.float32, device=part.device)
-        shift.uniform_(-1, 1, generator=generator).mul_(size).mul_((block * 16).frac() != 0)
-        block.copy_(block + shift * block)
+
+def _nested_tensors(data: Any, path: str, depth: int) -> Iterator[tuple[str, Any]]:
+    if dataclasses.is_dataclass(type(data)) and not isinstance(data, Mapping):
+        data = {each.name: getattr(data, each.name, None) for each in dataclasses.fields(data)}
+    if has_elements(data):
+        yield path, data
+    elif isinstance(data, (Mapping, list, tuple)) and depth < 4:
+        entries = data.items() if isinstance(data, Mapping) else enumerate(data)
+        for key, value in itertools.islice(entries, 4 * _MAX_TENSORS):
+            yield from _nested_tensors(value, f"{path}[{key!r}]", depth + 1)
+
+
+def listed(sketches: dict[str, Any]) -> dict[str, list[float]]:
+    return {name: each.tolist() for name, each in sketches.items()}

@@ -1,5 +1,6 @@
 """What one run of a job did."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -15,9 +16,11 @@ Kind = Literal[
     "losses",
     "norms",  # Of the gradients, before clipping.
     "gradients",
+    "updates",  # Its length, those along the gradient and the weights, and its rounding.
     "first_weights",
     "weights",
     "buffers",
+    "layers",  # What each returns, in the first step only.
 ]
 End = Literal[
     "exited",
@@ -44,6 +47,48 @@ class Read(NamedTuple):
     by_torch: bool  # By torch.load, or as a distributed checkpoint.
 
 
+class Output(NamedTuple):
+    """Names a tensor that a model returns outside the training steps."""
+
+    program: int
+    rank: int
+    model: str
+    path: str  # Such as ['logits'].
+
+
+class SideError(NamedTuple):
+    """An uncaught exception that did not end its process, or ended one that did not train."""
+
+    where: str  # Such as "a thread".
+    raised: Raised
+    is_after_a_stop: bool = False
+
+
+class Stored(NamedTuple):
+    """A tensor, or a column of numbers, in a file."""
+
+    sketch: Sketch
+    shape: tuple[int, ...]
+    not_finite: frozenset[str] = frozenset()  # Of "NaN" and "infinite".
+    is_tensor: bool = True
+    is_16_bit: bool = False
+    is_whole: bool = False  # Whole numbers, such as predicted classes.
+
+
+class FileKey(NamedTuple):
+    """Names a file in every run, though its own name may hold a date or a score."""
+
+    pattern: str
+    place: int  # Among the files with that pattern.
+
+
+class WrittenFile(NamedTuple):
+    name: str
+    entries: Mapping[str, Stored] | None = None  # None if it was not read.
+    error: str | None = None  # Why it is not what its name says.
+    digest: str | None = None  # Of a file that was not read.
+
+
 @dataclass
 class Process:
     """A process of a job that imported torch, and is no launcher."""
@@ -56,10 +101,19 @@ class Process:
     born: float = 0
     first_step_at: float | None = None
     steps: int = 0
+    compared_steps: int = 0  # The later ones were made only so that it would save.
     step_seconds: list[float] = field(default_factory=list)
     host_memory: int | None = None
     device_memory: int | None = None
-    is_16_bit: bool = False
+    is_16_bit: bool = False  # In training, or in a process that does not train.
+    evaluates_in_16_bits: bool = False
+    group_ranks: set[tuple[int, int]] = field(default_factory=set)  # Each with its world size.
+    backends: Mapping[str, str | None] = field(default_factory=dict)  # By the devices it used.
+    # By model and path, and then by call.
+    outputs: dict[tuple[str, str], dict[int, Sketch]] = field(default_factory=dict)
+    first_output_at: float = 0
+    has_other_threads: bool = False  # They call models, and what those return is not recorded.
+    side_errors: list[SideError] = field(default_factory=list)
     # By optimizer, kind and part, and then by step.
     sketches: dict[tuple[int, Kind, str], dict[int, Sketch]] = field(default_factory=dict)
     names: dict[int, Sequence[str]] = field(default_factory=dict)  # Of parameters, by optimizer.
@@ -96,6 +150,7 @@ class JobRun:
     ended_at: float = 0
     longest_silence: float = 0  # Seconds between two signs of progress.
     longest_block: float = 0  # Seconds in which no process computed.
+    files: Mapping[FileKey, WrittenFile] = field(default_factory=dict)
 
     @property
     def trainers(self) -> list[Process]:
@@ -136,13 +191,22 @@ class JobRun:
             for each in self.trainers
         )
 
+    @property
+    def is_16_bit(self) -> bool:
+        return any(each.is_16_bit for each in self.processes)
+
     def by_place(self) -> dict[tuple[int, int], Process]:
         """Return the processes that took a step, by program and rank."""
-        placed: dict[tuple[int, int], Process] = {}
-        for process in self.trainers:
-            program = sum(rank == process.rank for _, rank in placed)
-            placed[program, process.rank] = process
-        return placed
+        return _by_place(self.trainers)
+
+    def outputs(self) -> dict[Output, dict[int, Sketch]]:
+        with_outputs = (each for each in self.processes if each.outputs)
+        places = _by_place(sorted(with_outputs, key=lambda each: each.first_output_at))
+        return {
+            Output(*place, *key): calls
+            for place, process in places.items()
+            for key, calls in process.outputs.items()
+        }
 
     def series(self) -> dict[Series, dict[int, Sketch]]:
         return {
@@ -150,3 +214,12 @@ class JobRun:
             for (program, rank), process in self.by_place().items()
             for key, steps in process.sketches.items()
         }
+
+
+def _by_place(in_order: Sequence[Process]) -> dict[tuple[int, int], Process]:
+    placed: dict[tuple[int, int], Process] = {}
+    programs: Counter[int] = Counter()
+    for process in in_order:
+        placed[programs[process.rank], process.rank] = process
+        programs[process.rank] += 1
+    return placed

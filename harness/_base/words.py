@@ -37,3 +37,12 @@ def share(fraction: float) -> str:
     if fraction >= 0.001:
         return f"{fraction:.1%}" if fraction < 0.1 else f"{fraction:,.0%}"
     return f"{fraction:.0e}".replace("e-0", "e-") if fraction else "0"
+
+
+def pair_of(old: float | None, new: float | None, names: tuple[str, str]) -> str:
+    """Show two numbers with enough digits to tell them apart."""
+    for digits in range(4, 10):
+        shown = ["not finite" if each is None else f"{each:.{digits}g}" for each in (old, new)]
+        if shown[0] != shown[1]:
+            break
+    return f"{shown[0]} on {names[0]}, {shown[1]} on {names[1]}"

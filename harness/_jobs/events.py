@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from array import array
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, get_args
@@ -66,7 +67,6 @@ def _take(process: Process, event: dict[str, Any]) -> None:
             process.steps += 1
             process.position = None
             process.step_seconds += [event["seconds"]] if event["seconds"] else []
-            process.compared_steps += event["is_compared"]
             if event["host_memory"]:
                 process.host_memory = event["host_memory"]
                 # Some trainers reset the peak in every step.
@@ -92,7 +92,7 @@ def _take(process: Process, event: dict[str, Any]) -> None:
         case "update":
             for kind, part, sketch in _sketches(event):
                 steps = process.sketches.setdefault((event["optimizer"], kind, part), {})
-                steps[event["step"]] = sketch
+                steps[event["step"]] = array("d", sketch)  # A third of a list's size.
         case "stopped":
             process.was_stopped, process.lengths = True, event["lengths"]
             process.stopped_after = event["count"], event["unit"]
@@ -124,6 +124,9 @@ def _sketches(update: dict[str, Any]) -> Iterator[tuple[Kind, str, Sketch]]:
         found = update.get(kind, ())
         if kind == "rates":
             yield from ((kind, str(group), (abs(rate), rate)) for group, rate in enumerate(found))
+        elif kind == "updates":
+            for part, (*lengths, rounding) in dict(found).items():
+                yield from (("updates", part, lengths), ("roundings", part, [rounding]))
         elif isinstance(found, dict):
             yield from ((kind, part, sketch) for part, sketch in found.items())
         elif found:

@@ -72,7 +72,7 @@ def job_as_checked(job: JobResult, old: Side, new: Side) -> Checked:
         cause = f"{problem}: {_CHANCE.sub('', _reason_for(problem, job))}"
         fields = {"name": job.name, "cause": cause, "accepted": job.accepted}
         checked = checked.with_finding("breaks", summary, **fields)
-    is_open = job.outcome == "unanswered" or (job.resume and job.resume.forward != "passes")
+    is_open = job.outcome == "unanswered" or (job.resume and job.resume.on_new != {"passes"})
     if is_open and not job.problems:
         return checked.with_finding("missing", summary, name=job.name)
     return checked

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,12 +12,13 @@ from harness._agent.protection import CANNOT_PROTECT
 from harness._base.errors import UsageError
 from harness._base.placeholders import filled_in, paths_below_saved
 from harness._jobs.command import Command, run_command
+from harness._jobs.files.written import read_written
 from harness._jobs.rules.length import lengths_of, limits_of_a_hang
 from harness._jobs.rules.noise import NO_NUDGE, Nudge
 from harness._jobs.rules.runs import JobRun
 from harness._jobs.rules.trust import Installation, why_untrusted
 from harness._jobs.settings import TrainingJob
-from harness._launch.private_copy import files_below, version_of
+from harness._launch.private_copy import files_below
 from harness._launch.workspace import open_workspace
 from harness._report.progress import Progress
 
@@ -30,7 +32,6 @@ class Ran(NamedTuple):
     out: Path
     untrusted: str | None
     has_saved: bool  # In `out`, and all that the resume command names.
-    written: Mapping[str, Path]  # From a name such as {out}/last.pt or ckpt/best.pt to the file.
     refused: list[str]  # The paths that its output says it was not let to write.
 
 
@@ -73,22 +74,16 @@ class JobRunner:
 
     def resume(self, side: Installation, writer: Ran, *, nudge: Nudge = NO_NUDGE) -> Ran:
         """Run the resume command, and then put `writer.out` back as it was."""
-        purpose = f"resuming what {writer.side.name} saved"
+        purpose = f"resuming what {writer.side.name} saved" + (
+            ", for its noise" if nudge.size else ""
+        )
         steps = min(self._job.steps or _RESUMED_STEPS, _RESUMED_STEPS)
         # The run gets the original, since a checkpoint may hold its own full path.
         spare = _copied(writer.out, writer.out.with_name("spare"))
-        before = {path: version_of(path) for path in files_below(writer.out)}
         ran = self._run(str(self._job.resume), side, purpose, steps, nudge, saved=writer.out)
-        written = dict(ran.written)
-        for path in files_below(writer.out):
-            if before.get(path) != version_of(path):
-                name = path.relative_to(writer.out)
-                written[f"{{saved}}/{name}"] = kept = ran.out.with_name("saved") / name
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(path, kept)
         shutil.rmtree(writer.out, ignore_errors=True)
         spare.rename(writer.out)
-        return ran._replace(written=written)
+        return ran
 
     def _run(
         self,
@@ -136,6 +131,7 @@ class JobRunner:
             refused = workspace.refused(run.output)
             written = {f"{{out}}/{path.relative_to(out)}": path for path in files_below(out)}
             written |= workspace.written()
+        run = replace(run, files=read_written(written))
         log.write_text(run.output + _stacks(run), encoding="utf-8", errors="replace")
         # What a resumed run reads is meant to be another's.
         earlier = [] if saved else self._runs
@@ -146,7 +142,7 @@ class JobRunner:
         self._runs.append(run)
         began = min((each.first_step_at or 0 for each in run.trainers), default=0) - 1
         has_saved = awaited is not None and stopping.holds_a_checkpoint(str(out), awaited, began)
-        return Ran(side, run, log, out, untrusted, has_saved, written, refused)
+        return Ran(side, run, log, out, untrusted, has_saved, refused)
 
     def _why_we_ended_it(self, run: JobRun, side: Installation, refused: list[str]) -> str | None:
         """Return the reason if it was the protection of files that ended a run."""

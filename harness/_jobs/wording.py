@@ -17,20 +17,25 @@ _MEASURES: dict[Measure, str] = {
 _WORTH_A_HEADLINE = 1.5  # A cost that grows this much is named first, even with no limit.
 _TOUCHES_SHOWN = 4
 _WARNINGS_SHOWN = 5
+_NOT_COMPARED_SHOWN = 10
 
 
 def job_headline(job: JobResult) -> str:
     """Return what became of a job in a few words."""
     parts = [
         {
-            "agrees": "trains alike" if job.has_steps else "runs",
-            "diverges": f"diverges at step {job.step} ({job.what})",
+            "agrees": job.extent or ("trains alike" if job.has_steps else "runs"),
+            "diverges": f"diverges at step {job.step} ({job.what})"
+            if job.step
+            else f"diverges in its {job.what}",
             "fails": f"fails on {job.environment}",
             "unanswered": "has no answer",
         }[job.outcome]
     ]
-    if job.resume and "forward" in job.resume_findings:
-        fails = job.resume.forward == "fails"
+    if job.outcome == "agrees" and job.not_compared:
+        parts[0] += f" (not compared: {first_few(job.not_compared, 2)})"
+    if job.resume and job.resume_findings.keys() - {"back"}:
+        fails = "fails" in job.resume.on_new
         parts.append("does not resume" if fails else "has no answer on resuming")
     parts += [
         f"takes {cost.ratio:.1f} times the {_MEASURES[measure]}"
@@ -42,6 +47,8 @@ def job_headline(job: JobResult) -> str:
 
 def job_items(job: JobResult) -> Iterator[Item]:
     yield Item(f"{job.outcome.capitalize()}: {job.reason}", job.details)
+    if job.not_compared[2:] or (job.not_compared and job.outcome != "agrees"):
+        yield Item(f"Not compared: {first_few(job.not_compared, _NOT_COMPARED_SHOWN)}")
     yield from _resuming(job)
     if job.costs:
         lines = [_cost(measure, cost, job) for measure, cost in job.costs.items()]
@@ -61,6 +68,7 @@ def _resuming(job: JobResult) -> Iterator[Item]:
         return
     ways = {
         "forward": (job.resume.forward, job.current, job.environment),
+        "own": (job.resume.own, job.environment, job.environment),
         "back": (job.resume.back, job.environment, job.current),
     }
     for way, (outcome, writer, reader) in ways.items():
@@ -121,7 +129,10 @@ def _concerns(touched: Touched, job: JobResult) -> bool:
         "learning rate": ("optim/",),
         "loss": ("nn/", "tensor/", "amp/", "compile/", "rng/"),
         "gradients": ("autograd/", "ddp/", "fsdp", "dtensor/", "compile/"),
+        "update": ("optim/",),
         "weights": ("optim/",),
+        "outputs": ("nn/", "tensor/", "amp/", "compile/", "autograd/"),
+        "files": ("serialization/", "checkpoint/", "autograd/", "tensor/"),
     }
     return touched.repro.startswith(areas[job.what or "data"])
 

@@ -11,7 +11,7 @@ from harness._catalogue.triggers import Trigger
 from harness._jobs.findings import job_as_checked
 from harness._jobs.rules.comparison import WHAT
 from harness._jobs.rules.cost import costs_of
-from harness._jobs.rules.judge import judge_training
+from harness._jobs.rules.judge import judge_job
 from harness._jobs.rules.noise import distance, nudges
 from harness._jobs.rules.result import JobResult, Resume
 from harness._jobs.rules.runs import JobRun, Process
@@ -47,7 +47,7 @@ def run_of(seed, noise=0.0, change=lambda kind, part, step: 1, steps=STEPS, **fa
 
 def judged(new, noise=1e-6, nudged=None):
     small = nudges(is_16_bit=False)[0]
-    return judge_training(run_of(0), [(small, nudged or run_of(1, noise))], new, ("old", "new"))
+    return judge_job(run_of(0), [(small, nudged or run_of(1, noise))], new, ("old", "new"))
 
 
 @given(seeds, st.floats(1e-8, 1e-3), st.floats(0, 3))
@@ -93,7 +93,7 @@ def test_a_job_that_disagrees_with_itself_has_no_answer(seed, noise):
 def test_a_job_that_is_not_finite_on_the_old_side_has_no_answer():
     broken = run_of(0, 0, lambda *_: math.nan)
     small = nudges(is_16_bit=False)[0]
-    assert judge_training(broken, [(small, broken)], broken, ("a", "b")).outcome == "unanswered"
+    assert judge_job(broken, [(small, broken)], broken, ("a", "b")).outcome == "unanswered"
 
 
 def test_steps_that_are_too_noisy_are_not_counted_as_agreeing():

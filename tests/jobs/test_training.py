@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness._jobs.rules.judge import judge_training
+from harness._jobs.rules.judge import judge_job
 from harness._jobs.rules.noise import nudges
 from harness._jobs.rules.trust import Installation
 from harness._jobs.runner import JobRunner
@@ -34,7 +34,7 @@ def run(torch_python, tmp_path_factory):
 @pytest.fixture(scope="module")
 def compared(run):
     reference, nudged = run(TRAIN), [(SMALL, run(TRAIN, nudge=SMALL.size))]
-    return lambda plant: judge_training(
+    return lambda plant: judge_job(
         reference, nudged, run(TRAIN, f"PLANT={plant} python train.py"), ("old", "new")
     )
 

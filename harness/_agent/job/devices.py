@@ -14,6 +14,7 @@ from .exchange import Exchange
 from .hooks import follow
 
 _MAX_SEARCHES = 10
+_RESULTS = (".json", ".jsonl", ".csv", ".tsv", ".npy", ".npz")
 
 
 class Devices:
@@ -51,9 +52,9 @@ class Devices:
             self._exchange.send("devices", backends={k: self._backends.get(k) for k in kinds})
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not self._used and arguments[2] & os.O_WRONLY:
-            if str(arguments[0]).endswith((".json", ".jsonl", ".csv", ".tsv", ".npy", ".npz")):
-                self.search()
+        is_write = event == "open" and not self._used and arguments[2] & os.O_WRONLY
+        if is_write and str(arguments[0]).endswith(_RESULTS):
+            self.search()
 
     def search(self) -> None:
         """Look for any tensor, in a process that has shown us no model and no optimizer.

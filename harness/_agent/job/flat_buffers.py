@@ -25,7 +25,9 @@ def pieces_of(tensors: list[Any], parameters: list[Any]) -> list[Piece]:
         held.setdefault(id(tensor), []).append((parameter, elements))
     pieces = []
     for place, tensor in enumerate(tensors):
-        own = {id(each): Piece(each, place, elements) for each, elements in held.get(id(tensor), ())}
+        own = {
+            id(each): Piece(each, place, elements) for each, elements in held.get(id(tensor), ())
+        }
         pieces += list(own.values()) or list(_in_fsdp_unit(tensor, place)) or [Piece(tensor, place)]
     return pieces
 

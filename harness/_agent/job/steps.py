@@ -230,7 +230,6 @@ class Steps:
             is_measured = self._records(self.step)
             self._exchange.send(
                 "step",
-                is_compared=not self.is_past_its_length,
                 seconds=seconds if is_timed else None,
                 host_memory=linux.memory_bytes()[1] if is_measured else None,
                 device_memory=self.devices.peak_memory() if is_measured else None,
@@ -277,7 +276,9 @@ class Steps:
         if not is_recorded(self.step) and not self.is_past_its_length:
             for each in self._optimizers.values():
                 weights = each.weights()
-                self._exchange.send("update", step=self.step, optimizer=each.number, weights=weights)
+                self._exchange.send(
+                    "update", step=self.step, optimizer=each.number, weights=weights
+                )
 
 
 def _rates_of(optimizer: Any) -> list[float]:

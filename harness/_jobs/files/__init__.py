@@ -1,1 +1,1 @@
-"""Reading the numbers in the files that a job wrote, with no torch and without running any of it."""
+"""Reading the numbers in the files that a job wrote, with no torch. Nothing in them is run."""

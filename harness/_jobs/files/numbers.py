@@ -131,7 +131,8 @@ def _not_finite(tensor: Tensor, width: int, span: int) -> set[str]:
     for start in range(0, span, _BLOCK):
         block = bytes(tensor.data[start * width : min(span, start + _BLOCK) * width])
         marks = block[width - 1 :: width].translate(_SUSPECTS[tensor.code])
-        places, at = [], marks.find(1)
+        places: list[int] = []
+        at = marks.find(1)
         while at >= 0 and len(places) < _MAX_SUSPECTS:
             places.append(start + at)
             at = marks.find(1, at + 1)

@@ -31,8 +31,10 @@ _STORAGES = {
     "ByteStorage": "uint8",
     "BoolStorage": "bool",
 }
-_SAFETENSORS = dict(zip("F64 F32 F16 BF16 I64 I32 I16 I8 U8 BOOL".split(), CODES, strict=True))
-_NUMPY = dict(zip("f8 f4 f2 - i8 i4 i2 i1 u1 b1".split(), CODES, strict=True))
+_SAFETENSORS = dict(
+    zip(["F64", "F32", "F16", "BF16", "I64", "I32", "I16", "I8", "U8", "BOOL"], CODES, strict=True)
+)
+_NUMPY = dict(zip(["f8", "f4", "f2", "-", "i8", "i4", "i2", "i1", "u1", "b1"], CODES, strict=True))
 
 
 def mapped(path: Path) -> memoryview:
@@ -60,7 +62,7 @@ def in_distributed_checkpoint(metadata: Path) -> Named:
         if shard_file not in files:
             files[shard_file] = mapped(metadata.with_name(shard_file))
         data = files[shard_file][where["offset"] : where["offset"] + where["length"]]
-        if data[:2] != b"PK":
+        if bytes(data[:2]) != b"PK":
             raise Unreadable(f"{shard_file} is cut short") if not data else Unsupported
         corner = getattr(key.state.get("offset"), "arguments", [()])[0]
         name += f" at {list(corner)}" if any(corner) else ""
@@ -90,7 +92,7 @@ def in_npz(path: Path) -> Named:
 
 
 def _array(data: memoryview) -> Tensor:
-    if data[:6] != b"\x93NUMPY":
+    if bytes(data[:6]) != b"\x93NUMPY":
         raise Unreadable("it is no numpy array")
     start = 10 if data[6] == 1 else 12
     end = start + int.from_bytes(data[8:start], "little")
@@ -125,7 +127,11 @@ class _Window(io.RawIOBase):
 
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, whole: memoryview) -> memoryview:
     if member.compress_type == zipfile.ZIP_STORED:
-        start = member.header_offset + 30 + sum(struct.unpack_from("<HH", whole, member.header_offset + 26))
+        start = (
+            member.header_offset
+            + 30
+            + sum(struct.unpack_from("<HH", whole, member.header_offset + 26))
+        )
         return whole[start : start + member.file_size]
     if member.file_size > _MAX_INDEX_BYTES:
         raise Unsupported

@@ -15,8 +15,14 @@ from pathlib import Path, PurePath
 
 from harness._agent.job.stopping import is_log
 from harness._jobs.files import tables, tensors
-from harness._jobs.files.numbers import SAMPLE, Tensor, Unreadable, Unsupported
-from harness._jobs.files.numbers import of_numbers, of_tensor
+from harness._jobs.files.numbers import (
+    SAMPLE,
+    Tensor,
+    Unreadable,
+    Unsupported,
+    of_numbers,
+    of_tensor,
+)
 from harness._jobs.rules.runs import FileKey, Stored, WrittenFile
 
 _MAX_NUMBERS = 30_000_000  # Of a run. A file that would begin beyond it is not compared.

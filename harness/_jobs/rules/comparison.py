@@ -2,14 +2,17 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from harness._base.schema import Frozen
-from harness._jobs.rules.noise import Band, Noise, distance
+from harness._jobs.rules.noise import Band, Noise, distance, recorded_steps
 from harness._jobs.rules.runs import JobRun, Kind, Series, Sketch
 
-What = Literal["data", "learning rate", "loss", "gradients", "weights"]
+What = Literal[
+    "data", "learning rate", "loss", "gradients", "update", "weights", "outputs", "files"
+]
 WHAT: dict[Kind, What] = {  # In the order in which a step uses them.
     "inputs": "data",
     "batches": "data",
@@ -17,11 +20,12 @@ WHAT: dict[Kind, What] = {  # In the order in which a step uses them.
     "losses": "loss",
     "gradients": "gradients",
     "norms": "gradients",
+    "updates": "update",
     "weights": "weights",
     "buffers": "weights",
 }
 # Whether we see these depends on how a release or a library makes the calls.
-_MAY_BE_UNSEEN = ("inputs", "batches", "losses", "norms", "buffers")
+_MAY_BE_UNSEEN = ("inputs", "batches", "losses", "norms", "buffers", "layers")
 
 
 class Gap(NamedTuple):
@@ -63,14 +67,15 @@ class Point(Frozen):
 
 
 class Comparison:
-    def __init__(self, noise: Noise, new: JobRun, reference: JobRun | None = None) -> None:
-        """Compare with the run that the noise was measured on, or with another of that release."""
-        self._noise = noise
-        self._has_own_noise = reference is None
-        self._old = noise.reference if reference is None else reference.series()
-        self._new = new.series()
-        self._series = [each for each in {**self._old, **self._new} if self._is_compared(each)]
-        self.steps = min(_last_step(self._old), _last_step(self._new))
+    def __init__(self, noise: Noise, new: JobRun) -> None:
+        self._noise, self._old, self._new = noise, noise.reference, new.series()
+        self._series: dict[Kind, list[Series]] = defaultdict(list)
+        for series in filter(self._is_compared, {**self._old, **self._new}):
+            self._series[series.kind].append(series)
+        self.steps = sorted({*noise.steps} & {*recorded_steps(self._new)})
+
+    def has(self, kind: Kind) -> bool:
+        return bool(self._series[kind])
 
     def _is_compared(self, series: Series) -> bool:
         if series.kind in _MAY_BE_UNSEEN and not (series in self._old and series in self._new):
@@ -82,30 +87,43 @@ class Comparison:
 
     def _gap(self, series: Series, step: int) -> Gap:
         old, new = (side.get(series, {}).get(step) for side in (self._old, self._new))
-        if self._has_own_noise:
-            return Gap(series, step, old, new, self._noise.band(series, step))
-        # Noise only grows, so that of the last step covers a few steps from any checkpoint.
-        last = self._noise.band(series, 1 if series.kind == "first_weights" else self._noise.steps)
-        size = max(last.size, old[0] if old else 0)
-        return Gap(series, step, old, new, Band(size, last.limit * size / (last.size or 1)))
+        return Gap(series, step, old, new, self._noise.band(series, step))
 
     def beyond_noise(self, step: int, kind: Kind) -> list[Gap]:
-        gaps = (self._gap(each, step) for each in self._series if each.kind == kind)
+        """Return the gaps that are too wide, the widest first. Layers keep their own order."""
+        gaps = (self._gap(each, step) for each in self._series[kind])
         wide = [gap for gap in gaps if gap.distance > gap.band.limit and not self._is_adrift(gap)]
+        if kind == "layers":
+            return wide
         return sorted(wide, key=lambda gap: -gap.distance / (gap.band.limit or math.ulp(0)))
 
     def _is_adrift(self, gap: Gap) -> bool:
         """Tell whether a weight has had only rounding for a gradient, which Adam magnifies."""
-        if gap.series.kind != "weights":
+        if gap.series.kind not in ("updates", "weights"):
             return False
         series = gap.series._replace(kind="gradients")
-        gradients = [self._gap(series, step) for step in range(1, gap.step + 1)]
+        gradients = [self._gap(series, step) for step in self.steps if step <= gap.step]
         is_rounding = all(each.band.size < each.band.limit for each in gradients)
         return is_rounding and any(each.distance for each in gradients)
 
+    def adrift(self) -> list[Series]:
+        """Return the weights that are beyond their limits in the end, for that reason alone."""
+        gaps = (
+            self._gap(each, step) for step in self.steps[-1:] for each in self._series["weights"]
+        )
+        return [
+            gap.series for gap in gaps if gap.distance > gap.band.limit and self._is_adrift(gap)
+        ]
+
+    def first_nan(self) -> Difference | None:
+        if not (found := self._noise.first_nan(self._new)):
+            return None
+        step, series = found
+        return Difference(step, WHAT[series.kind], [self._gap(series, step)])
+
     def first_difference(self) -> Difference | None:
         batches = None
-        for step in range(1, self.steps + 1):
+        for step in self.steps:
             found = {kind: gaps for kind in WHAT if (gaps := self.beyond_noise(step, kind))}
             # A loader may read a step ahead, so its batch counts for the step that it changes.
             if not batches and found.keys() == {"batches"}:
@@ -117,11 +135,11 @@ class Comparison:
                 return Difference(step, WHAT[kind], found[kind])
         return batches
 
-    def widest(self, kind: Kind, last_step: int) -> tuple[float, float] | None:
-        """Return the largest relative distance of the whole kind in any step, and its limit."""
+    def widest(self, kind: Kind, steps: Sequence[int]) -> tuple[float, float] | None:
+        """Return the largest relative distance of the whole kind in these steps, and its limit."""
         found = []
-        for step in range(1, min(last_step, self.steps) + 1):
-            gaps = [self._gap(each, step) for each in self._series if each.kind == kind]
+        for step in steps:
+            gaps = [self._gap(each, step) for each in self._series[kind]]
             if size := math.hypot(*(gap.band.size for gap in gaps)):
                 apart = math.hypot(*(gap.distance for gap in gaps))
                 found.append((apart / size, math.hypot(*(gap.band.limit for gap in gaps)) / size))
@@ -129,7 +147,7 @@ class Comparison:
 
     def loss_curve(self, difference: Difference | None) -> Iterator[Point]:
         """Yield the loss of the rank and optimizer where the runs part, or else of the first."""
-        losses = sorted(each for each in self._series if each.kind == "losses")
+        losses = sorted(self._series["losses"])
         place = difference.gaps[0].series[:3] if difference else None
         for series in ([each for each in losses if each[:3] == place] or losses)[:1]:
             for step in sorted(self._old[series].keys() | self._new[series].keys()):
@@ -151,7 +169,3 @@ def mean_of(numbers: Sketch | None) -> float | None:
 
 def _finite(number: float) -> float | None:
     return number if math.isfinite(number) else None
-
-
-def _last_step(series: Mapping[Series, Mapping[int, Sketch]]) -> int:
-    return max((max(steps) for steps in series.values()), default=0)

@@ -12,6 +12,11 @@ _FLOAT32 = 2**-23  # The relative size of a last digit.
 _SIXTEEN_BIT = 2**-10  # What is left of 16-bit rounding after a sum.
 _MARGIN = 10
 _DATA_FLOOR = 1e-4  # Nudging weights says nothing of the rounding in a loader.
+# In float32 and in 16 bits. Releases round Adam's bias correction differently, by up to 1e-4.
+_UPDATE_FLOORS = 1e-3, 0.05
+_ROUNDINGS_OF_AN_UPDATE = 3
+_CLOCK_SPEED = 1.5
+TOO_NOISY_RESULT = 0.05
 # Noise beyond these hides too much: a limit is ten times as wide.
 _TOO_NOISY: dict[Kind, float] = {"batches": 0.01, "losses": 0.02, "gradients": 0.3}
 
@@ -19,6 +24,10 @@ _TOO_NOISY: dict[Kind, float] = {"batches": 0.01, "losses": 0.02, "gradients": 0
 class Nudge(NamedTuple):
     size: float  # Relative to each weight. A negative one moves each the other way.
     margin: float  # The limit is this many times the difference that it makes.
+    clock_speed: float = 1  # So that the times among a job's metrics show as noise.
+
+
+NO_NUDGE = Nudge(0, 0)
 
 
 def nudges(*, is_16_bit: bool) -> tuple[Nudge, Nudge, Nudge]:
@@ -28,7 +37,7 @@ def nudges(*, is_16_bit: bool) -> tuple[Nudge, Nudge, Nudge]:
     nudges, one tips over whatever rounding can.
     """
     small, large = (2**-11, 2**-9) if is_16_bit else (_FLOAT32, 32 * _FLOAT32)
-    return Nudge(small, _MARGIN), Nudge(large, 3), Nudge(-large, 3)
+    return Nudge(small, _MARGIN, _CLOCK_SPEED), Nudge(large, 3), Nudge(-large, 3)
 
 
 def distance(one: Sketch | None, other: Sketch | None) -> float:
@@ -47,6 +56,11 @@ def _finite_or_infinite(number: float) -> float:
     return number if math.isfinite(number) else math.inf
 
 
+def recorded_steps(series: Mapping[Series, Mapping[int, Sketch]]) -> list[int]:
+    """Return the steps that have sketches. Late in a long run, only some do."""
+    return sorted({step for steps in series.values() for step in steps})
+
+
 class Band(NamedTuple):
     size: float  # The largest norm so far, to which differences are relative.
     limit: float  # The largest distance that is still noise.
@@ -58,9 +72,9 @@ class Noise:
     def __init__(self, reference: JobRun, nudged: Sequence[tuple[Nudge, JobRun]]) -> None:
         self.reference = reference.series()
         self._others = [(nudge.margin, run.series()) for nudge, run in nudged]
-        is_16_bit = any(each.is_16_bit for each in reference.processes)
-        self._rounding = _SIXTEEN_BIT if is_16_bit else _FLOAT32
-        self.steps = max((max(steps) for steps in self.reference.values()), default=0)
+        self._is_16_bit = reference.is_16_bit
+        self._rounding = _SIXTEEN_BIT if reference.is_16_bit else _FLOAT32
+        self.steps = recorded_steps(self.reference)
         self._bands = dict(self._measure())
 
     def band(self, series: Series, step: int) -> Band:
@@ -69,7 +83,7 @@ class Noise:
     def _measure(self) -> Iterator[tuple[tuple[Series, int], Band]]:
         sizes: dict[Series, float] = defaultdict(float)
         noises: dict[Series, float] = defaultdict(float)  # Relative, and with the margin.
-        for step in range(1, self.steps + 1):
+        for step in self.steps:
             alike: dict[tuple[object, ...], list[Series]] = defaultdict(list)
             for series, steps in self.reference.items():
                 if step in steps and math.isfinite(steps[step][0]):
@@ -82,7 +96,8 @@ class Noise:
                 key: statistics.median(noises[s] for s in group) for key, group in alike.items()
             }
             for key, group in alike.items():
-                kind = group[0].kind
+                if (kind := group[0].kind) == "roundings":
+                    continue
                 least = max(typical[key], self._floor(kind))
                 if kind == "norms":
                     least = max(least, typical.get((*key[:-1], "gradients"), 0) / 3)
@@ -90,6 +105,9 @@ class Noise:
                 whole = math.hypot(*(sizes[each] for each in group))
                 residue = _FLOAT32 * whole if kind == "gradients" else 0
                 for series in group:
+                    if kind == "updates":
+                        rounding = sizes[series._replace(kind="roundings")]
+                        residue = _ROUNDINGS_OF_AN_UPDATE * rounding
                     limit = sizes[series] * max(noises[series], least) + residue
                     yield (series, step), Band(sizes[series], limit)
 
@@ -107,8 +125,21 @@ class Noise:
     def _floor(self, kind: Kind) -> float:
         if kind in ("batches", "inputs"):
             return max(_DATA_FLOOR, self._rounding)
+        if kind == "updates":
+            return _UPDATE_FLOORS[self._is_16_bit]
         is_exact = kind in ("rates", "weights", "first_weights")
         return _MARGIN * (_FLOAT32 if is_exact else self._rounding)
+
+    def first_nan(self, new: Mapping[Series, Mapping[int, Sketch]]) -> tuple[int, Series] | None:
+        """Return where a loss or a weight is first not finite, if it always is on this release."""
+        found = []
+        for series in (each for each in new if each.kind in ("losses", "weights")):
+            odd = [step for step, sketch in new[series].items() if not math.isfinite(sketch[0])]
+            runs = self.reference, *(other for _, other in self._others)
+            on_old = (each[0] for run in runs for each in run.get(series, {}).values())
+            if odd and all(map(math.isfinite, on_old)):
+                found.append((min(odd), series))
+        return min(found, default=None)
 
     def first_noisy_step(self) -> tuple[int, Kind, float] | None:
         """Return where the release first differs from itself too much to judge, and by how much."""
@@ -117,7 +148,7 @@ class Noise:
             by_kind[series.kind].append(series)
         largest: dict[Kind, float] = defaultdict(float)
         other = self._others[0][1]
-        for step in range(1, self.steps + 1):
+        for step in self.steps:
             if not all(map(math.isfinite, self._norms(by_kind["weights"], step))):
                 return step, "weights", math.inf
             for kind, bearable in _TOO_NOISY.items():

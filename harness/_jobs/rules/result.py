@@ -23,6 +23,11 @@ class ResumeProblem(Frozen):
 class Resume(Frozen):
     forward: ResumeOutcome  # Written on the old release, and read on the new.
     back: ResumeOutcome
+    own: ResumeOutcome | None = None  # Written and read on the new release. Format 1 has none.
+
+    @property
+    def on_new(self) -> set[ResumeOutcome]:
+        return {self.forward, self.own or self.forward}
 
 
 class Place(Frozen):
@@ -50,6 +55,8 @@ class JobResult(Frozen):
     what: What | None = None
     reason: str
     details: tuple[str, ...] = ()
+    extent: str | None = None  # What agrees and how far. Format 1 has none.
+    not_compared: tuple[str, ...] = ()
     resume: Resume | None = None
     resume_findings: dict[str, ResumeProblem] = Field(default_factory=dict)  # Unless it passes.
     command: str = ""
@@ -74,5 +81,5 @@ class JobResult(Frozen):
         found = [" ".join(filter(None, (self.outcome, self.what)))] * (
             self.outcome in ("diverges", "fails")
         )
-        found += ["resume"] * bool(self.resume and self.resume.forward == "fails")
+        found += ["resume"] * bool(self.resume and "fails" in self.resume.on_new)
         return found + [measure for measure, cost in self.costs.items() if cost.is_over_limit]

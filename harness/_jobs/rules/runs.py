@@ -16,7 +16,8 @@ Kind = Literal[
     "losses",
     "norms",  # Of the gradients, before clipping.
     "gradients",
-    "updates",  # Its length, those along the gradient and the weights, and its rounding.
+    "updates",  # Its length, and those along the gradient and along the weights.
+    "roundings",  # The most that rounding the weights can have added to an update.
     "first_weights",
     "weights",
     "buffers",
@@ -101,7 +102,6 @@ class Process:
     born: float = 0
     first_step_at: float | None = None
     steps: int = 0
-    compared_steps: int = 0  # The later ones were made only so that it would save.
     step_seconds: list[float] = field(default_factory=list)
     host_memory: int | None = None
     device_memory: int | None = None
@@ -158,6 +158,11 @@ class JobRun:
         return sorted((each for each in self.processes if each.steps), key=lambda each: each.born)
 
     @property
+    def workers(self) -> list[Process]:
+        """Return the processes that took a step or called a model."""
+        return [each for each in self.processes if each.steps or each.outputs]
+
+    @property
     def steps(self) -> int:
         return max((each.steps for each in self.processes), default=0)
 
@@ -188,12 +193,17 @@ class JobRun:
         is_gone = self.end == "exited" and not any(each.raised for each in self.processes)
         return sum(
             not (each.has_ended or each.is_held or (each.was_stopped and not is_gone))
-            for each in self.trainers
+            for each in self.workers
+            if each.steps or each.torch  # A fork that only evaluates has no exit handlers.
         )
 
     @property
     def is_16_bit(self) -> bool:
         return any(each.is_16_bit for each in self.processes)
+
+    @property
+    def has_16_bit_results(self) -> bool:
+        return any(each.evaluates_in_16_bits for each in self.processes)
 
     def by_place(self) -> dict[tuple[int, int], Process]:
         """Return the processes that took a step, by program and rank."""

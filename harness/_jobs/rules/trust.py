@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from harness._jobs.rules.runs import JobRun, Read
+from harness._rules.diagnosis import name_ranks
 
 _WRITE_TO_OUT = "have the command write to {out}, which is new for each run"
 
@@ -39,7 +40,18 @@ def why_untrusted(
             f"no rank was seen on {side.name}: nothing but a launcher imported torch. The command "
             "must wait for its ranks, and they need its PYTHONPATH and this folder"
         )
+    if not run.has_failed and (ranks := _unseen_ranks(run)):
+        return (
+            f"on {side.name}, {name_ranks(ranks)} did not report. Every host needs the command's "
+            "PYTHONPATH, this folder and both environments"
+        )
     return None
+
+
+def _unseen_ranks(run: JobRun) -> list[int]:
+    seen = {pair for each in run.processes for pair in each.group_ranks}
+    sizes = {size for _, size in seen}
+    return sorted({rank for size in sizes for rank in range(size) if (rank, size) not in seen})
 
 
 def reads_of_earlier_output(run: JobRun, earlier: Sequence[JobRun]) -> list[Read]:

@@ -32,6 +32,7 @@ class Ran(NamedTuple):
     out: Path
     untrusted: str | None
     has_saved: bool  # In `out`, and all that the resume command names.
+    written: Mapping[str, Path]  # From a name such as {out}/last.pt or ckpt/best.pt to the file.
     refused: list[str]  # The paths that its output says it was not let to write.
 
 
@@ -142,7 +143,7 @@ class JobRunner:
         self._runs.append(run)
         began = min((each.first_step_at or 0 for each in run.trainers), default=0) - 1
         has_saved = awaited is not None and stopping.holds_a_checkpoint(str(out), awaited, began)
-        return Ran(side, run, log, out, untrusted, has_saved, refused)
+        return Ran(side, run, log, out, untrusted, has_saved, written, refused)
 
     def _why_we_ended_it(self, run: JobRun, side: Installation, refused: list[str]) -> str | None:
         """Return the reason if it was the protection of files that ended a run."""

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from harness._jobs.rules.judge import judge_job
-from harness._jobs.rules.noise import nudges
+from harness._jobs.rules.noise import NO_NUDGE, nudges
 from harness._jobs.rules.trust import Installation
 from harness._jobs.runner import JobRunner
 from harness._jobs.settings import TrainingJob
@@ -17,7 +17,7 @@ SMALL = nudges(is_16_bit=False)[0]
 
 @pytest.fixture(scope="module")
 def run(torch_python, tmp_path_factory):
-    def run(code, command="python train.py", nudge=0):
+    def run(code, command="python train.py", nudge=NO_NUDGE):
         folder = tmp_path_factory.mktemp("job")
         (folder / "train.py").write_text(code)
         job = TrainingJob(name="job", run=command, steps=6, directory=folder)
@@ -33,7 +33,7 @@ def run(torch_python, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def compared(run):
-    reference, nudged = run(TRAIN), [(SMALL, run(TRAIN, nudge=SMALL.size))]
+    reference, nudged = run(TRAIN), [(SMALL, run(TRAIN, nudge=SMALL))]
     return lambda plant: judge_job(
         reference, nudged, run(TRAIN, f"PLANT={plant} python train.py"), ("old", "new")
     )
@@ -53,7 +53,7 @@ def test_a_job_with_no_seed_and_no_end_agrees_with_itself(compared):
         ("loss", 2, "loss", ""),
         ("gradient", 5, "gradients", "4.bias"),
         ("clipped", 1, "gradients", "before clipping"),
-        ("decay", 1, "weights", ""),
+        ("decay", 1, "update", ""),
         ("buffer", 1, "weights", "the buffer 1.running_"),
     ],
 )
@@ -94,7 +94,7 @@ def test_steps_are_counted_across_nodes_optimizers_and_accumulation(run, unused_
     for process in ran.processes:
         assert process.names == {0: ["0.weight", "0.bias"], 1: ["1.weight", "1.bias"]}
         assert {len(each) - 1 for each in process.sketches[0, "losses", ""].values()} == {3}
-        assert process.sketches[1, "rates", "0"][1] == (0.001, 0.001)
+        assert list(process.sketches[1, "rates", "0"][1]) == [0.001, 0.001]
 
 
 SPAWNED = """\

@@ -16,7 +16,9 @@ _SUMMARIES_SHOWN = 2
 
 def headline(answer: Answer) -> str:
     news = [*_news_of_upgrades(answer), *_news_of_records(answer), *_lack_of_answers(answer)]
-    covered = list(dict.fromkeys(each.covered for each in answer.checked if each.covered))
+    # Except on a night, a check with a summary of its own is among the news.
+    quiet = (c for c in answer.checked if not c.summary or answer.mode == "nightly")
+    covered = list(dict.fromkeys(each.covered for each in quiet if each.covered))
     checked = [f"checked {', '.join(covered)}"] if covered and answer.status == FINE else []
     words = "; ".join([*news, *checked])
     line = ": ".join(filter(None, (_verdict(answer, has_news=bool(news)), words)))

@@ -118,7 +118,7 @@ class Passes:
 
     def _model_returned(self, model: Any, output: Any) -> None:
         is_training = torch.is_grad_enabled() and getattr(model, "training", True)
-        if not (is_training and self._steps.step) and self._is_followed_thread(model):
+        if not (is_training and self._steps.has_optimizer) and self._is_followed_thread(model):
             self._note_output(name_of(model), output)
 
     def _note_output(self, name: str, output: Any) -> None:
@@ -154,7 +154,7 @@ class Passes:
         if not steps.has_optimizer and not self._model_calls:
             steps.stop.before_call(self._backward_passes)
         steps.note_losses(losses)
-        if not steps.step and losses:
+        if not steps.has_optimizer and losses:
             self._note_output(_LOSS, losses[0])
         if self._backward_passes == 1:
             with steps.own_work():

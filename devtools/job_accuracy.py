@@ -46,13 +46,28 @@ _PLANTED = {
     "rng/trunc_normal_bfloat16_outliers": ("2.9.1", "2.16.0", 1),
 }
 
+_MODELS = ("mlp", "cnn", "transformer", "gru", "bag")
+_WAYS = ("adamw float32", "sgd float32", "rmsprop float32")
+_WAYS += ("adamw autocast", "sgd bfloat16", "adamw float16")
+_FAULTS = {  # For each, a way to run in which it shows, and the outcome.
+    "uphill": ("adamw", "diverges"),
+    "nan": ("by_hand", "diverges"),
+    "average": ("sgd", "diverges"),
+    "train_mode": ("evaluate", "diverges"),
+    "predictions": ("evaluate", "diverges"),
+    "cut_file": ("sgd", "diverges"),
+    "thread": ("sgd", "fails"),
+    "export": ("sgd", "fails"),
+}
+
 
 class Case(NamedTuple):
     name: str
     old: str
     new: str
     command: str
-    step: int | None = None  # None if it is healthy.
+    outcome: str = "agrees"
+    step: int | None = None  # The first that must differ, if that is known.
 
 
 def main() -> int:
@@ -63,14 +78,14 @@ def main() -> int:
     cases = [c for c in _cases() if any(word in c.name for word in given.words or [""])]
     with ThreadPoolExecutor(given.jobs) as pool:
         right = dict(zip(cases, pool.map(_is_right, cases), strict=True))
-    healthy = [right[case] for case in cases if case.step is None]
-    planted = [right[case] for case in cases if case.step]
+    healthy = [right[case] for case in cases if case.outcome == "agrees"]
+    planted = [right[case] for case in cases if case.outcome != "agrees"]
     figures = [
         Figure(f"healthy jobs not agreeing, of {len(healthy)}", healthy.count(False), "<", 1)
     ]
     if planted:
         found = sum(planted) / len(planted)
-        figures.append(Figure(f"share found at their step, of {len(planted)}", found, ">", 0.89))
+        figures.append(Figure(f"share found, of {len(planted)}", found, ">", 0.89))
     print(*figures, sep="\n")
     return int(not all(figure.holds for figure in figures))
 
@@ -83,20 +98,30 @@ def _cases() -> Iterator[Case]:
             yield Case(f"healthy/{name}", "2.10.0" if is_too_old else old, new, command)
     for name, (old, new, step) in _PLANTED.items():
         launcher = _TORCHRUN if name.startswith("ddp/") else "python"
-        yield Case(f"planted/{name}", old, new, f"{launcher} planted.py {name}", step)
+        yield Case(f"planted/{name}", old, new, f"{launcher} planted.py {name}", "diverges", step)
+    for index, model in enumerate(_MODELS):
+        plain = ["evaluate", "by_hand"][:: 1 if index % 2 else -1]
+        for place, way in enumerate((*_WAYS, f"{plain[0]} float32", f"{plain[1]} autocast")):
+            old = "2.6.0" if (index + place) % 2 else "2.13.0"
+            command = f"python varied.py {{out}} {model} {way}"
+            yield Case(f"varied/{model} {way}", old, "2.16.0", command)
+    for fault, (way, outcome) in _FAULTS.items():
+        for precision in ("float32", "autocast"):
+            command = f"python varied.py {{out}} mlp {way} {precision} {fault}"
+            yield Case(f"varied/{fault} in {precision}", "2.13.0", "2.16.0", command, outcome)
 
 
 def _is_right(case: Case) -> bool:
     with tempfile.TemporaryDirectory() as name:
         folder = copytree(SCRIPTS / "jobs", Path(name, "jobs"))
         options = [f"--job={case.command}", f"--matrix={MATRIX}", "--json=out.json"]
-        options += _LIBRARIES if "with_" in case.command else []
+        options += _LIBRARIES if "with_" in case.command else ["--with=numpy"]
         command = [*REPRO, "upgrade", case.old, case.new, *options]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if not (folder / "out.json").exists():
             sys.exit(f"{case.name}: {done.stderr}")
         (job,) = json.loads((folder / "out.json").read_text())["jobs"]
-    is_right = (job["outcome"], job["step"]) == ("diverges" if case.step else "agrees", case.step)
+    is_right = job["outcome"] == case.outcome and case.step in (None, job["step"])
     heading = f"{'ok' if is_right else 'WRONG':<6}{case.name}, {case.old} to {case.new}"
     lines = [f"{heading}: {job['outcome']}", job["reason"], *job["details"]]
     print(*lines, sep="\n        ", flush=True)

@@ -87,13 +87,13 @@ class _Check:
         if unanswered := self._measure_noise(small):
             return unanswered
         new = self._train_on_new("as it is")
-        if not new.untrusted and (chance := self._may_be_chance(new)):
-            self._late_failures.append(f"once on {self._new.name}, {chance}")
+        if chance := None if new.untrusted else self._may_be_chance(new):
             new = self._train_on_new("again, since that failure can be chance")
         if new.untrusted:
             return Training("unanswered", new.untrusted)
         if problem := self._failure_on_new(new):
             return Training("fails", problem[0], problem[1:])
+        self._late_failures += [f"once on {self._new.name}, {chance}"] if chance else []
         training = judge_job(reference.run, self._nudged, new.run, self._names)
         if _needs_confirming(training):
             for nudge in large:

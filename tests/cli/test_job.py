@@ -42,8 +42,8 @@ def test_a_checkpoint_that_loads_and_trains_otherwise_does_not_cross(sides, monk
     monkeypatch.setenv("PLANT_ON_NEW", "forgets_momentum")
     ran, job = checked(sides, *RESUMING, "--steps=4")
     assert (ran.status, job["outcome"]) == (1, "agrees"), ran.output
-    assert job["resume"] == {"forward": "fails", "back": "passes"}
-    assert "it loads, and then trains otherwise: at step 1 the weights differ" in ran.output
+    assert job["resume"] == {"forward": "fails", "own": "passes", "back": "passes"}
+    assert "it loads, and then goes on otherwise: at step 1 the update differs" in ran.output
     assert not list(sides.folder.rglob("last.pt"))
 
 
@@ -165,16 +165,16 @@ elif not is_new:
     ran, job = checked(sides, *commands)
     assert (ran.status, job["resume"]["forward"]) == (1, "fails"), ran.output
     assert "it read nothing from {saved}" in ran.output
-    assert "It steps no torch optimizer" in job["reason"]
+    assert "nothing was compared" in job["reason"]
 
 
 def test_the_environments_own_sitecustomize_still_runs(sides):
     for side in ("old", "new"):
         own = site_packages(sides.folder / side / "bin/python") / "sitecustomize.py"
         own.write_text("value = 7")
-    command = "--job=python -c 'import torch, sitecustomize; assert sitecustomize.value == 7'"
-    ran, job = checked(sides, command)
-    assert (ran.status, job["outcome"]) == (0, "agrees"), ran.output
+    code = "import torch, sitecustomize; torch.nn.Linear(7, 2)(torch.ones(sitecustomize.value))"
+    ran, _ = checked(sides, f"--job=python -c '{code}'")
+    assert (ran.status, "gives the same results to its end" in ran.output) == (0, True), ran.output
 
 
 def test_a_night_tells_of_a_failing_job_once(sides):
@@ -212,6 +212,8 @@ def test_what_a_repro_had_installed_on_one_side_is_on_both_for_a_job(project, lo
     )
     project.add("quick", f"{ONE}fresh = true", "pass", dependencies='dependencies = ["extra"]')
     assert project.run("--env=old").status == 0
-    ran, job = checked(project, "--job=python -c 'import extra, torch'")
+    ran, job = checked(
+        project, "--job=python -c 'import extra, torch; torch.nn.PReLU()(torch.ones(1))'"
+    )
     assert (ran.status, job["outcome"]) == (0, "agrees"), ran.output
     assert "extra: 1.0" not in ran.output

@@ -104,6 +104,13 @@ def test_steps_that_are_too_noisy_are_not_counted_as_agreeing():
     assert "from step 7" in found.details[-1]
 
 
+def test_a_nan_counts_where_noise_hides_all_else():
+    late = run_of(1, 1e-6, lambda kind, part, step: 2 if kind == "losses" and step > 1 else 1)
+    new = run_of(2, 0, lambda kind, part, step: math.nan if (kind, step) == ("losses", 7) else 1)
+    found = judged(new, nudged=late)
+    assert (found.outcome, found.step, found.what) == ("diverges", 7, "loss")
+
+
 sketches = st.none() | st.lists(st.floats(), min_size=3, max_size=3).map(
     lambda values: (math.hypot(*values), *values)
 )
@@ -123,14 +130,15 @@ def test_cost_gates_only_past_a_limit_and_past_its_spread(ratio, limit):
 
 
 def test_the_exit_statuses_of_the_contract():
-    def status(outcome, forward="passes", back="passes"):
-        resume = Resume(forward=forward, back=back)
+    def status(outcome, forward="passes", back="passes", own="passes"):
+        resume = Resume(forward=forward, back=back, own=own)
         job = JobResult(name="a", outcome=outcome, reason="", resume=resume)
         return gate([job_as_checked(job, Side(name="a"), Side(name="b"))], Policy(), {}).status
 
     assert [status(each) for each in ("agrees", "diverges", "fails", "unanswered")] == [0, 1, 1, 3]
     assert status("agrees", forward="fails") == status("unanswered", forward="fails") == 1
     assert status("agrees", forward="unanswered") == 3
+    assert [status("agrees", own=each) for each in ("fails", "unanswered")] == [1, 3]
     assert status("agrees", back="fails") == 0
 
 

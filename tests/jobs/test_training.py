@@ -1,9 +1,12 @@
 """Real runs of jobs, judged against each other."""
 
+import subprocess
 import sys
 
 import pytest
+from uv import find_uv_bin
 
+from harness._jobs.rules.failures import new_side_error
 from harness._jobs.rules.judge import judge_job
 from harness._jobs.rules.noise import NO_NUDGE, nudges
 from harness._jobs.rules.trust import Installation
@@ -121,7 +124,7 @@ if __name__ == "__main__":
 
 def test_a_closure_is_followed_and_a_parent_that_waits_for_results_is_ended(run):
     ran = run(SPAWNED)
-    assert (ran.end, ran.steps) == ("lingered", 6)
+    assert (ran.end, ran.steps) == ("stopped", 6)
     assert {each[0] for each in ran.trainers[0].sketches[0, "gradients", "0"].values()} == {2}
 
 
@@ -171,3 +174,68 @@ def test_aligned_random_numbers_keep_their_distributions_and_errors(run):
     assert "expects p to be in [0, 1]" in ran.output
     drew = {"dropout", "multinomial", "16-bit rand", "randint", "trunc_normal_"}
     assert ran.processes[0].drew == drew
+
+
+FINE_TUNING = """\
+import json, os, threading, torch
+from torch import nn
+plant = os.environ.get("PLANT")
+model = nn.Sequential(nn.Linear(16, 32, bias=False), nn.GELU(), nn.Linear(32, 4, bias=False))
+optimizer = torch.optim.AdamW(set(model.parameters()), lr=1e-6, maximize=plant == "uphill")
+for _ in range(4):
+    inputs = torch.randn(32, 16)
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = nn.functional.cross_entropy(model(inputs), inputs[:, :4].argmax(1))
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
+with torch.no_grad():
+    model.eval()(inputs * (2 if plant == "evaluation" else 1))
+json.dump({"accuracy": 0.5}, open("metrics.json", "w"))
+if plant == "evaluation":
+    threading.Thread(target={}.popitem).start()
+"""
+
+
+def test_an_update_in_16_bits_an_evaluation_and_a_thread_are_followed(run):
+    small = nudges(is_16_bit=True)[0]
+    reference, nudged = run(FINE_TUNING), [(small, run(FINE_TUNING, nudge=small))]
+    uphill, evaluation = (
+        run(FINE_TUNING, f"PLANT={plant} python train.py") for plant in ("uphill", "evaluation")
+    )
+    found = [
+        judge_job(reference, nudged, new, ("a", "b")) for new in (uphill, evaluation, reference)
+    ]
+    assert [(each.step, each.what) for each in found[:2]] == [(1, "update"), (None, "outputs")]
+    assert found[2].extent == "trains alike to its end"
+    assert found[2].details[1:] == ["outputs compared: Sequential", "files compared: metrics.json"]
+    assert new_side_error([reference], evaluation).raised.types[0] == "KeyError"
+
+
+DEEPSPEED = """\
+import os, torch
+from torch import nn
+os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1", DS_ACCELERATOR="cpu")
+torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+import deepspeed
+deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False  # It would be compiled.
+for stage in (2, 3, 0):
+    model = nn.Sequential(nn.Linear(4, 8), nn.Linear(8, 2))
+    config = {"train_batch_size": 2, "bf16": {"enabled": True}}
+    config["zero_optimization"] = {"stage": stage, "reduce_bucket_size": 1000}
+    optimizer = torch.optim.AdamW(model.parameters())
+    engine, *_ = deepspeed.initialize(model=model, optimizer=optimizer, config=config)
+    engine.backward(engine(torch.randn(2, 4).bfloat16()).float().square().sum())
+    engine.step()
+"""
+
+
+def test_deepspeeds_flat_buffers_are_cut_and_its_dummy_step_is_none(run, tmp_path):
+    install = [find_uv_bin(), "pip", "install", "-q", f"--target={tmp_path}", "--compile-bytecode"]
+    needs = ["einops", "hjson", "msgpack", "ninja", "packaging", "psutil", "py-cpuinfo", "pydantic", "tqdm"]
+    subprocess.run([*install, f"--python={sys.executable}", "--no-deps", "deepspeed"], check=True)
+    subprocess.run([*install, f"--python={sys.executable}", *needs], check=True)
+    (process,) = run(DEEPSPEED, f"PYTHONPATH={tmp_path} python train.py").trainers
+    assert list(process.names.values()) == [["0.weight", "0.bias", "1.weight", "1.bias"]] * 3
+    updates = [steps for (_, kind, _), steps in process.sketches.items() if kind == "updates"]
+    assert [len(steps) for steps in updates] == [1] * 12 and process.is_16_bit

@@ -21,7 +21,7 @@ def team(tmp_path_factory, torch_python):
     (project.folder / "matrix.yaml").write_text(
         "current: old\nenvironments:\n- {name: old, interpreter: old/bin/python}\n"
         "- {name: new, interpreter: new/bin/python, candidate: true}\n"
-        "code: src\njobs: [{name: small, run: python job.py}]\n"
+        "code: src\njobs: [{name: small, run: python job.py, may_write: [.]}]\n"
     )
     calls = "import torch\n" + "torch.qr(x)\n" * 5
     write(project.folder, {"job.py": JOB, "src/a.py": calls, "src/b <i>.py": calls})

@@ -216,7 +216,8 @@ DEEPSPEED = """\
 import os, torch
 from torch import nn
 os.environ.update(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1", DS_ACCELERATOR="cpu")
-torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
+store = torch.distributed.HashStore()
+torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
 import deepspeed
 deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False  # It would be compiled.
 for stage in (2, 3, 0):
@@ -232,7 +233,17 @@ for stage in (2, 3, 0):
 
 def test_deepspeeds_flat_buffers_are_cut_and_its_dummy_step_is_none(run, tmp_path):
     install = [find_uv_bin(), "pip", "install", "-q", f"--target={tmp_path}", "--compile-bytecode"]
-    needs = ["einops", "hjson", "msgpack", "ninja", "packaging", "psutil", "py-cpuinfo", "pydantic", "tqdm"]
+    needs = [
+        "einops",
+        "hjson",
+        "msgpack",
+        "ninja",
+        "packaging",
+        "psutil",
+        "py-cpuinfo",
+        "pydantic",
+        "tqdm",
+    ]
     subprocess.run([*install, f"--python={sys.executable}", "--no-deps", "deepspeed"], check=True)
     subprocess.run([*install, f"--python={sys.executable}", *needs], check=True)
     (process,) = run(DEEPSPEED, f"PYTHONPATH={tmp_path} python train.py").trainers

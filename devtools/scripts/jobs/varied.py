@@ -8,6 +8,7 @@ A fault is planted on torch 2.16 only.
 import copy
 import csv
 import json
+import os
 import sys
 import threading
 import time
@@ -82,7 +83,7 @@ def train(model, average, loader):
                     scaler.update()
                     schedule.step()
                 with torch.no_grad():
-                    for mean, weight in zip(average.parameters(), model.parameters()):
+                    for mean, weight in zip(average.parameters(), model.parameters(), strict=True):
                         if not optimizer:
                             weight -= (-0.1 if fault == "uphill" else 0.1) * weight.grad
                         mean.lerp_(weight, 0 if fault == "average" else 0.1)
@@ -117,4 +118,4 @@ if fault == "thread":
 elif fault == "export":
     torch.export.export(model, ())
 elif fault == "cut_file":
-    open(f"{out}/last.pt", "r+b").truncate(2000)
+    os.truncate(f"{out}/last.pt", 2000)

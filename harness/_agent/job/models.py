@@ -11,6 +11,7 @@ import torch
 from .flat_buffers import pieces_of
 
 _WRAPPERS = re.compile(r"(?<![^.])(module|_orig_mod|_forward_module|_\w+_wrapped_module)\.")
+_MAX_SEARCHES = 10
 _MAX_BUFFERS = 500
 _MAX_BUFFER_SIZE = 1 << 20
 
@@ -31,6 +32,11 @@ class Member(NamedTuple):
 
 class Models:
     def __init__(self) -> None:
+        self._searches = 0
+        self._search()
+
+    def _search(self) -> None:
+        self._searches += 1
         types = torch.nn.Module
         modules = [each for each in gc.get_objects() if issubclass(type(each), types)]
         modules = [each for each in modules if "_modules" in vars(each)]
@@ -57,6 +63,11 @@ class Models:
             if first_use.keys() & own.keys() - names.keys():
                 names.update({key: name for key, name in own.items() if key not in names})
                 buffers += [each for each in _members(root, "_buffers") if _is_small(each)]
+        if not names and self._searches < _MAX_SEARCHES:  # The model may be a later one.
+            known = {id(root) for root in self.roots}
+            self._search()
+            if any(id(root) not in known for root in self.roots):
+                return self.describe(tensors)
         order = {key: place for place, key in enumerate(names)}
         parts = []
         for each in sorted(pieces, key=lambda each: order.get(id(each.parameter), len(order))):

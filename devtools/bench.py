@@ -21,6 +21,7 @@ MEASUREMENTS = {
     "explore": Measurement("speed explore", "time `repro explore`"),
     "match": Measurement("match_bench", "time `repro match` on logs of 200 MB"),
     "report": Measurement("report_bench", "time a report of 1,000 repros; needs Chromium"),
+    "ranks": Measurement("ranks_bench", "measure the memory for a job of 512 ranks"),
     "soak": Measurement("soak", "look for wrong outcomes and leaks in 2,000 attempts"),
     "soak_upgrade": Measurement("soak_upgrade", "try each way to a false green, under load"),
     "job_accuracy": Measurement(

@@ -69,7 +69,7 @@ def test_an_evaluation_that_ends_early_diverges():
 
 @given(st.floats(0, 1), st.floats(0.01, 1))
 def test_a_metric_that_moves_diverges_unless_it_is_a_time(value, step):
-    found = judged(metric(value), metric(value + step))
+    found = judged(*(metric(each, "sentiment_score") for each in (value, value + step)))
     assert (found.outcome, found.what) == ("diverges", "files")
     for name in ("eval_runtime", "samples_per_second", "peak_mem_mb"):
         assert judged(metric(value, name), metric(value + step, name)).outcome == "unanswered"

@@ -12,8 +12,8 @@ from harness._jobs.rules.runs import JobRun, Stored, WrittenFile
 
 # These can be the same in all of one release's runs, and still differ on another.
 _OF_THE_MACHINE = re.compile(
-    r"(?i)(?<![a-z])(\w*time\w*|date|elapsed|duration|latency|speed|throughput|[mnu]?s|sec\w*"
-    r"|fps|mfu|t?flops|mem\w*|rss|[kmg]i?b|bytes|pid|port|version)(?![a-z])"
+    r"(?i)(?<![a-z])((run|wall)?time(s|stamp)?|date|elapsed|duration|latency|speed|throughput"
+    r"|[mnu]?s|sec(ond)?s?|fps|mfu|t?flops|mem(ory)?|rss|[kmg]i?b|bytes|pid|port|version)(?![a-z])"
 )
 # The least relative limits, in float32 and in 16 bits. One prediction that tips over moves a
 # metric or a list of classes by far more than it moves the weights.
@@ -42,6 +42,8 @@ def compare_files(
     )
     results = Results([], [], [])
     for key, old in reference.files.items():
+        if old.entries == {}:  # It holds no numbers, as with saved arguments.
+            continue
         others = [(nudge.margin, run.files[key]) for nudge, run in nudged if key in run.files]
         file, is_always_written = new.files.get(key), len(others) == len(nudged)
         if file and is_always_written:

@@ -115,7 +115,7 @@ def _is_right(case: Case) -> bool:
     with tempfile.TemporaryDirectory() as name:
         folder = copytree(SCRIPTS / "jobs", Path(name, "jobs"))
         options = [f"--job={case.command}", f"--matrix={MATRIX}", "--json=out.json"]
-        options += _LIBRARIES if "with_" in case.command else ["--with=numpy"]
+        options += _LIBRARIES if "with_" in case.command else ["--with=numpy", "--with=setuptools"]
         command = [*REPRO, "upgrade", case.old, case.new, *options]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if not (folder / "out.json").exists():

@@ -47,8 +47,8 @@ _PLANTED = {
 }
 
 _MODELS = ("mlp", "cnn", "transformer", "gru", "bag")
-_WAYS = ("adamw float32", "sgd float32", "rmsprop float32")
-_WAYS += ("adamw autocast", "sgd bfloat16", "adamw float16")
+_WAYS = ["adamw float32", "sgd float32", "rmsprop float32"]
+_WAYS += ["adamw autocast", "sgd bfloat16", "adamw float16"]
 _FAULTS = {  # For each, a way to run in which it shows, and the outcome.
     "uphill": ("adamw", "diverges"),
     "nan": ("by_hand", "diverges"),

@@ -65,6 +65,9 @@ def test_noise_hides_a_difference_but_never_a_nan_and_the_answer_says_so():
 
 def test_an_evaluation_that_ends_early_diverges():
     assert "3 calls on old, 2 on new" in judged(run_of([1] * 3), run_of([1] * 2)).reason
+    old, new = run_of([1]), run_of([1])  # Late in a run, only some calls are recorded.
+    old.processes[0].outputs["Net", ""][100] = new.processes[0].outputs["Net", ""][90] = (1, 1)
+    assert "100 calls on old, 90 on new" in judged(old, new).reason
 
 
 @given(st.floats(0, 1), st.floats(0.01, 1))

@@ -56,7 +56,7 @@ def judge_job(
     files = compare_files(reference, nudged, new, names, drift=drift, adrift=adrift)
     found: dict[What, Results] = {"outputs": outputs, "files": files}
     for what, results in found.items():
-        if results.differences and not (has_steps and training.outcome == "unanswered"):
+        if results.differences:
             if reason := _unaligned(reference, new):
                 return Training("unanswered", reason, losses=training.losses)
             reason, *others = results.differences

@@ -27,6 +27,7 @@ def compare_outputs(
     old_outputs, new_outputs = reference.outputs(), new.outputs()
     nudged_outputs = [(nudge.margin, run.outputs()) for nudge, run in nudged]
     floor = _FLOOR_IN_16_BITS if reference.has_16_bit_results else _FLOOR
+    is_cut_by_us = reference.was_stopped and new.was_stopped
     differences: list[tuple[float, str]] = []
     compared, not_compared = {}, {}
     for output, old in old_outputs.items():
@@ -37,9 +38,9 @@ def compare_outputs(
             differences.append((0, f"{name} is not finite at call {call} on {names[1]}"))
         elif difference:
             differences.append((judged, f"{name} differs at call {judged}: {difference}"))
-        elif judged == max(old) or (judged and judged == max(calls)):
+        elif judged and judged == max(old.keys() & calls.keys()):
             counts = {max(each, default=0) for each in (old, *(each for _, each in others))}
-            if counts == {max(old)} != {max(calls)} and not reference.was_stopped:
+            if counts == {max(old)} != {max(calls)} and not is_cut_by_us:
                 count = f"{counted(max(old), 'call')} on {names[0]}, {max(calls)} on {names[1]}"
                 differences.append((math.inf, f"{name} comes from {count}"))
         else:

@@ -85,7 +85,7 @@ def test_the_results_are_those_of_a_plain_run(project, torch_python, monkeypatch
     assert ran["flips_back", "new"]["fresh_attempts"] == 5  # By a task of a second round.
     (recorded,) = project.ledger.read().values()
     assert [len(records) for records in recorded.values()] == [4, 4]
-    assert "1 worse, 1 better" in project.call("report").output
+    assert "Worse: breaks 1, fixes 1" in project.call("report").output
 
 
 def test_tasks_that_are_cancelled_killed_or_run_twice(project, torch_python):

@@ -153,6 +153,16 @@ def test_what_cannot_be_judged_is_no_answer(sides, command, reason):
     assert reason in job["reason"]
 
 
+def test_keys_in_the_command_or_the_environment_reach_no_output_or_file(sides, monkeypatch):
+    monkeypatch.setenv("TRACKER_TOKEN", "Zq81LmPw44")
+    command = "--job=echo $TRACKER_TOKEN --password hunter22x >&2; exit 1"
+    ran, job = checked(sides, command, "--markdown=upgrade.md")
+    assert "REDACTED --password REDACTED" in job["reason"]
+    files = [*sides.folder.glob("upgrade.*"), *sides.folder.glob(".repro/**/*.*")]
+    text = ran.output + "".join(path.read_text() for path in files if path.is_file())
+    assert "Zq81LmPw44" not in text and "hunter22x" not in text
+
+
 def test_a_resume_that_starts_over_does_not_pass(sides):
     code = """
 if sys.argv[1] == "save":

@@ -162,6 +162,8 @@ assert attend(0.5).equal(attend(0)) and notes == [1]
 assert torch.compile(attend, backend="aot_eager")(0.5).equal(attend(0))
 assert not getattr(torch._functorch.config, "enable_autograd_cache", False)
 assert torch.empty(3, device="meta").uniform_().is_meta
+with torch._subclasses.FakeTensorMode():  # As when a DTensor is given its first weights.
+    assert torch.empty(3).uniform_().normal_().shape == (3,)
 try:
     torch.empty(3).bernoulli_(2)
 except RuntimeError as error:

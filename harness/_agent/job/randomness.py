@@ -109,6 +109,8 @@ def _is_plain(tensor: Any) -> bool:
 
 
 def _key_below(tensor: Any) -> Any:
+    if tensor.device.type == "meta":  # A fake tensor has the keys of the device that it stands for.
+        return torch._C.DispatchKey.Meta
     return (torch._C._dispatch_keys(tensor) & _BELOW).highestPriorityTypeId()
 
 

@@ -56,6 +56,8 @@ class ResumeCheck:
         self._training.processes_on_new += ran.run.processes if side is self._new else []
         if finding := self._resume_problem(ran, writer):
             return ran, ("unanswered" if ran.untrusted else "fails", finding)
+        if error := self._training.side_error(ran, [*self._training.on_old, control]):
+            return ran, ("fails", ResumeProblem(reason=error[0], details=tuple(error[1:])))
         if control.run.steps and not ran.run.steps:
             return ran, ("fails", ResumeProblem(reason="it loads, and then takes no step"))
         if Noise(control.run, ()).first_nan(ran.run.series()):

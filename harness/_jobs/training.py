@@ -62,23 +62,27 @@ class TrainingCheck:
                 if unanswered := self._measure_noise(nudge):
                     return unanswered
             training = judge_job(reference.run, self._nudged, new.run, self.names)
+        if training.outcome == "agrees" and (once := self.side_error(self.on_new[0], self.on_old)):
+            reason = f"in one of two runs on {self.new.name}, {once[0]}"
+            return Training("unanswered", reason, once[1:], losses=training.losses)
         return training
 
     def _may_be_chance(self, ran: Ran) -> str | None:
         """Describe a failure of a kind that races cause too: at exit, or beside the main thread."""
         if self.fails_only_at_exit(ran):
             return f"at exit, {self.explained(ran)[0]}"
-        return None if ran.run.has_failed else next(iter(self._side_error(ran)), None)
+        return None if ran.run.has_failed else next(iter(self.side_error(ran, self.on_old)), None)
 
     def _failure_on_new(self, ran: Ran) -> list[str]:
         """Return a summary and the details of what fails only on the new side, if anything does."""
         if self.is_worse(ran):
             return self.explained(ran)
         devices = other_devices(self.on_old[0].run, ran.run, self.names)
-        return [devices] if devices else self._side_error(ran)
+        return [devices] if devices else self.side_error(ran, self.on_old)
 
-    def _side_error(self, ran: Ran) -> list[str]:
-        if not (error := new_side_error([each.run for each in self.on_old], ran.run)):
+    def side_error(self, ran: Ran, on_old: Sequence[Ran]) -> list[str]:
+        """Describe an uncaught exception of a kind that none of these runs had, if there is one."""
+        if not (error := new_side_error([each.run for each in on_old], ran.run)):
             return []
         summary = f"{error.where} raised {error.raised.types[0]}: {one_line(error.raised.message)}"
         return [*filter(None, (summary, where(error.raised.stack))), f"log: {shown(ran.log)}"]

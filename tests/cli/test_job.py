@@ -163,6 +163,25 @@ def test_keys_in_the_command_or_the_environment_reach_no_output_or_file(sides, m
     assert "Zq81LmPw44" not in text and "hunter22x" not in text
 
 
+def test_a_thread_that_fails_at_times_or_only_after_a_resume_is_no_clean_bill(sides):
+    code = """
+import threading
+torch.nn.PReLU()(torch.ones(1))
+if sys.argv[1] == "save":
+    torch.save(1, f"{sys.argv[2]}/last.pt")
+else:
+    torch.load(f"{sys.argv[2]}/last.pt")
+if is_new and (sys.argv[1] == "load" or not os.path.exists("failed")):
+    open("failed", "w").close()
+    threading.Thread(target={}.popitem).start()
+"""
+    (sides.folder / "train.py").write_text(ON_NEW + code)
+    commands = "--job=python train.py save {out}", "--job-resume=python train.py load {saved}"
+    ran, job = checked(sides, *commands, "--may-write=.")
+    assert (job["outcome"], job["resume"]["forward"]) == ("unanswered", "fails"), ran.output
+    assert "in one of two runs on new, a thread raised KeyError" in job["reason"]
+
+
 def test_a_resume_that_starts_over_does_not_pass(sides):
     code = """
 if sys.argv[1] == "save":

@@ -83,6 +83,14 @@ def test_a_number_that_differs_between_the_old_sides_own_runs_is_not_compared():
     assert (found.outcome, found.not_compared) == ("unanswered", ["metrics.json"])
 
 
+def test_a_noisy_metric_is_named_though_the_rest_of_its_file_was_compared():
+    old, nudged, new = (
+        run_of(entries={"epochs": of_numbers([3.0]), "accuracy": of_numbers([accuracy])})
+        for accuracy in (0.5, 0.6, 0.0)
+    )
+    assert judged(old, new, nudged).not_compared == ["accuracy in metrics.json"]
+
+
 def test_a_file_that_is_lost_spoilt_or_cut_down_diverges():
     tensor = Stored((5, 3, 4), (2,))
     old = run_of(entries={"weight": tensor, "bias": tensor})

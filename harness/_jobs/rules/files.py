@@ -47,14 +47,18 @@ def compare_files(
         others = [(nudge.margin, run.files[key]) for nudge, run in nudged if key in run.files]
         file, is_always_written = new.files.get(key), len(others) == len(nudged)
         if file and is_always_written:
-            verdicts = list(judge.verdicts(old, others, file))
+            verdicts = dict(judge.verdicts(old, others, file))
         elif is_always_written and math.isfinite(judge.drift) and not reference.was_stopped:
             has_the_like = any(each.pattern == key.pattern for each in new.files)
-            verdicts = [] if has_the_like else [f"{old.name} is not written on {names[1]}"]
+            verdicts = {} if has_the_like else {"": f"{old.name} is not written on {names[1]}"}
         else:
-            verdicts = []
-        results.differences.extend(each for each in verdicts if each)
-        (results.compared if verdicts else results.not_compared).append(old.name)
+            verdicts = {}
+        results.differences.extend(filter(None, verdicts.values()))
+        left_out = [name for name, verdict in verdicts.items() if verdict is None]
+        is_compared = len(left_out) < len(verdicts)
+        (results.compared if is_compared else results.not_compared).append(old.name)
+        if is_compared and left_out:
+            results.not_compared.append(f"{first_few(left_out, 2)} in {old.name}")
     return results
 
 
@@ -67,25 +71,24 @@ class _Judge:
 
     def verdicts(
         self, old: WrittenFile, others: Sequence[tuple[float, WrittenFile]], new: WrittenFile
-    ) -> Iterator[str]:
-        """Yield how each entry that can be compared differs, or an empty text if it does not."""
+    ) -> Iterator[tuple[str, str | None]]:
+        """Yield each entry's name and how it differs: empty if it does not, None if unknown."""
         if old.entries is None or any(file.entries is None for _, file in others):
-            yield from [""] if old.digest and old.digest == new.digest else []
+            yield from [("", "")] if old.digest and old.digest == new.digest else []
             return
         if new.entries is None:
             unreadable = f"{new.name} cannot be read as {self.names[1]} wrote it: {new.error}"
-            yield from [unreadable] if new.error else []
+            yield from [("", unreadable)] if new.error else []
             return
         entries = [(margin, file.entries or {}) for margin, file in others]
         shared = [name for name in old.entries if all(name in each for _, each in entries)]
         if lost := self._lost(shared, old.entries, new.entries):
-            yield f"{old.name} lacks {first_few(lost, 3)} on {self.names[1]}"
+            yield lost[0], f"{old.name} lacks {first_few(lost, 3)} on {self.names[1]}"
         for name in (name for name in shared if name in new.entries):
             stored, on_old = old.entries[name], [(margin, each[name]) for margin, each in entries]
             if stored.is_tensor or not _OF_THE_MACHINE.search(name):
                 how = self._difference(name, stored, on_old, new.entries[name])
-                if how is not None:
-                    yield how and f"in {old.name}, {name or 'the array'} {how}"
+                yield name, how and f"in {old.name}, {name or 'the array'} {how}"
 
     def _lost(
         self, shared: Sequence[str], old: Mapping[str, Stored], new: Mapping[str, Stored]

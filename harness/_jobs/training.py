@@ -20,10 +20,13 @@ from harness._rules.printed_warnings import warning_key, warnings_in
 
 
 def needs_confirming(training: Training) -> bool:
+    """Tell whether rounding could explain a difference, so that larger nudges must be tried."""
     return training.outcome == "diverges" and training.what != "learning rate"
 
 
 class TrainingCheck:
+    """Makes the runs from scratch, and keeps them for the checks of cost and of resuming."""
+
     def __init__(
         self,
         job: TrainingJob,

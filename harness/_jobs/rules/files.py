@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from harness._base.words import counted, first_few, pair_of, share
 from harness._jobs.rules.noise import TOO_NOISY_RESULT, Nudge, distance
-from harness._jobs.rules.outputs import Results
+from harness._jobs.rules.outputs import Compared
 from harness._jobs.rules.runs import JobRun, Stored, WrittenFile
 
 # These can be the same in all of one release's runs, and still differ on another.
@@ -27,9 +27,9 @@ def compare_files(
     new: JobRun,
     names: tuple[str, str],
     *,
-    drift: float = 0,
-    adrift: Collection[str] = (),
-) -> Results:
+    drift: float,
+    adrift: Collection[str],
+) -> Compared:
     """Compare each file that every run on the old release wrote.
 
     `drift` is the weights' relative limit at the last step, and is infinite if training was too
@@ -40,7 +40,7 @@ def compare_files(
     judge = _Judge(
         names, reference.has_16_bit_results, drift if is_one_length else math.inf, adrift
     )
-    results = Results([], [], [])
+    results = Compared([], [], [])
     for key, old in reference.files.items():
         if old.entries == {}:  # It holds no numbers, as with saved arguments.
             continue

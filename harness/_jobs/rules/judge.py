@@ -8,7 +8,7 @@ from harness._base.words import counted, first_few, pair_of, share
 from harness._jobs.rules.comparison import WHAT, Comparison, Difference, Gap, Point, What, mean_of
 from harness._jobs.rules.files import compare_files
 from harness._jobs.rules.noise import Noise, Nudge
-from harness._jobs.rules.outputs import Results, compare_outputs
+from harness._jobs.rules.outputs import Compared, compare_outputs
 from harness._jobs.rules.result import JobOutcome
 from harness._jobs.rules.runs import JobRun, Kind, Series
 from harness._jobs.rules.streams import unaligned
@@ -50,11 +50,11 @@ def judge_job(
     if training.outcome == "diverges":
         return training
     weights = comparison.widest("weights", comparison.steps[-1:])
-    drift = math.inf if noise.first_noisy_step() else weights[1] if weights else 0
+    drift = math.inf if noise.first_noisy_step else weights[1] if weights else 0
     adrift = [_name(each, reference, new) for each in comparison.adrift()]
     outputs = compare_outputs(reference, nudged, new, names)
     files = compare_files(reference, nudged, new, names, drift=drift, adrift=adrift)
-    found: dict[What, Results] = {"outputs": outputs, "files": files}
+    found: dict[What, Compared] = {"outputs": outputs, "files": files}
     for what, results in found.items():
         if results.differences:
             if reason := _unaligned(reference, new):
@@ -96,7 +96,7 @@ def _judge_steps(
     names: tuple[str, str],
 ) -> Training:
     old, length = names[0], max(noise.steps, default=0)
-    noisy = noise.first_noisy_step()
+    noisy = noise.first_noisy_step
     steps = [step for step in comparison.steps if not noisy or step < noisy[0]]
     difference = comparison.first_difference()
     if difference and difference.step not in steps and difference.what != "learning rate":

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from harness._jobs.rules.runs import JobRun, Kind, Series, Sketch
@@ -141,6 +142,7 @@ class Noise:
                 found.append((min(odd), series))
         return min(found, default=None)
 
+    @cached_property
     def first_noisy_step(self) -> tuple[int, Kind, float] | None:
         """Return where the release first differs from itself too much to judge, and by how much."""
         by_kind: dict[Kind, list[Series]] = defaultdict(list)

@@ -13,17 +13,17 @@ _FLOOR, _FLOOR_IN_16_BITS = 1e-4, 0.02
 _Calls = Mapping[int, Sketch]
 
 
-class Results(NamedTuple):
+class Compared(NamedTuple):
     """What came of comparing a job's outputs, or its files."""
 
-    differences: list[str]  # The surest first.
+    differences: list[str]  # Those that are not finite first, and then the earliest.
     compared: list[str]
     not_compared: list[str]
 
 
 def compare_outputs(
     reference: JobRun, nudged: Sequence[tuple[Nudge, JobRun]], new: JobRun, names: tuple[str, str]
-) -> Results:
+) -> Compared:
     old_outputs, new_outputs = reference.outputs(), new.outputs()
     nudged_outputs = [(nudge.margin, run.outputs()) for nudge, run in nudged]
     floor = _FLOOR_IN_16_BITS if reference.has_16_bit_results else _FLOOR
@@ -51,7 +51,7 @@ def compare_outputs(
     if any(each.has_other_threads for each in reference.processes):
         not_compared[""] = "what models return in other threads"
     ordered = [text for _, text in sorted(differences, key=lambda each: each[0])]
-    return Results(ordered, [*compared.values()], [*not_compared.values()])
+    return Compared(ordered, [*compared.values()], [*not_compared.values()])
 
 
 def _first_difference(

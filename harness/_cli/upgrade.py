@@ -57,6 +57,8 @@ from harness._report.summary import print_answer
 from harness._rules.policy import Policy
 from harness._runner.check import Check
 from harness._runner.run import Setup
+from harness._suites.check import SuitesCheck
+from harness._suites.settings import TestsCommand, chosen_suites, refuse_pytest_as_a_job
 
 
 def command(
@@ -69,6 +71,7 @@ def command(
     code_paths: Annotated[
         list[Path] | None, several("PATH", "Put first what touches the code here.", "--for")
     ] = None,
+    tests: TestsCommand = None,
     job: JobCommand = None,
     job_resume: ResumeCommand = None,
     steps: Steps = None,
@@ -98,28 +101,36 @@ def command(
     matrix: MatrixFile = None,
     verbose: Verbose = False,
 ) -> int:
-    """Say what an upgrade breaks, whether that touches your code, and whether your job trains.
+    """Say what an upgrade breaks, in the catalogue and in your own code, tests and job.
 
     Exit status: 0 nothing is worse, 1 something is, 2 bad usage, 3 an answer is missing.
     """
     check_writable(json, markdown)
     extra = extra_packages(packages or (), requirements or ())
-    if offline and (extra or fresh or job or steps):
-        raise UsageError("--offline runs nothing, so it takes no --job, --fresh, --with or -r")
+    if offline and (extra or fresh or tests or job or steps):
+        raise UsageError(
+            "--offline runs nothing: it takes no --tests, --job, --fresh, --with or -r"
+        )
+    refuse_pytest_as_a_job(job or ())
     if not offline:
         refuse_torch_on_pythonpath()
     loaded = find_matrix(matrix)
     limits = {"max_slowdown": max_slowdown, "max_memory_growth": max_memory_growth}
-    settings = {"steps": steps, "timeout": job_timeout, "may_write": may_write or None, **limits}
+    settings: dict[str, object] = {"steps": steps, "timeout": job_timeout, **limits}
+    suites = chosen_suites(tests or (), may_write, loaded.tests)
+    if may_write and (job or loaded.jobs or not suites):
+        settings["may_write"] = may_write
     own_jobs = chosen_jobs(job or (), job_resume or (), settings, loaded.jobs)
     code = code_paths or loaded.code
-    checks: list[Check] = [*([CodeCheck(code)] if code else []), JobsCheck(own_jobs)]
+    checks: list[Check] = [CodeCheck(code)] if code else []
+    checks += [SuitesCheck(suites), JobsCheck(own_jobs)]
     asked_for = [*([CODE] if code_paths else []), *(checks[-1].subjects() if job else [])]
-    # Beside --job, the bundled repros run only on request: most do not concern that job.
-    repros = _repros(paths or (), only_own=bool(job) and not (keyword or require or code))
+    asked_for += checks[-2].subjects() if tests else []
+    # Beside --tests or --job, the bundled repros run only on request: most do not concern them.
+    repros = _repros(paths or (), only_own=bool(tests or job) and not (keyword or require or code))
     sides = choose_sides(old, new, loaded)
     _install_too(extra, sides)
-    if own_jobs:
+    if own_jobs or suites:
         share_dependencies(sides)
     options = Options(
         matrix=matrix,
@@ -161,5 +172,5 @@ def _refuse_own_code_as_repros(paths: Sequence[Path]) -> None:
             script = shlex.join(["python", str(path / "train.py" if path.is_dir() else path)])
             raise UsageError(
                 f"no repro in {path}. If this is your own code, read it with --for {path}, or run "
-                f"it on both sides with --job {shlex.quote(script)}"
+                f"it on both sides with --job {shlex.quote(script)} or with --tests COMMAND"
             )

@@ -50,7 +50,7 @@ def is_compiled(name):
 for name in (
     "numpy", "torch", "torch._dynamo", "torch._inductor.compile_fx",
     "torch.distributed.checkpoint.state_dict", "torch.distributed.fsdp", "torch.distributed.run",
-    "torch.distributed.tensor.parallel", "torch.utils.cpp_extension",
+    "torch.distributed.tensor.parallel", "torch.utils.cpp_extension", "pytest",
 ):
     with contextlib.suppress(Exception):
         if not is_compiled(name):

@@ -26,7 +26,7 @@ from harness._agent.job.exchange import (
     SETTINGS,
 )
 from harness._base.secrets import Secrets
-from harness._jobs.command_setup import prepare
+from harness._jobs.command_setup import prepare, shell_command
 from harness._jobs.events import EventReader
 from harness._jobs.rules.runs import End, JobRun, Process
 from harness._launch.activity import Activity
@@ -70,15 +70,12 @@ def run_command(command: Command, folder: Path, on_step: Callable[[int], None]) 
         protection = command.workspace.protection if command.workspace else None
         ours = {"protection": protection, "machine": linux.machine_name()}
         (folder / SETTINGS).write_text(json.dumps({**command.settings, **ours}))
-        # With pipefail, `| tee log` does not hide a crash.
-        bash = shutil.which("bash")
-        shell = [bash, "-o", "pipefail"] if bash else ["/bin/sh"]
         activity = Activity(judges_progress=True)
         reader, writer = os.pipe()
         owned.callback(os.close, reader)
         try:
             keeper = Keeper.spawn(
-                [*shell, "-c", command.text],
+                shell_command(command.text),
                 env=prepare(folder, command.python, seeds_hashes=not command.only_watches),
                 cwd=command.directory,
                 stdout=writer,

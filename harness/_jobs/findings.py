@@ -36,7 +36,7 @@ class JobsCheck:
     def run(self, subject: str, upgrade: Upgrade) -> Checked:
         job, sides = self._jobs[subject], (upgrade.old, upgrade.new)
         try:
-            old, new = (_installation(side, upgrade) for side in sides)
+            old, new = (installation(side, upgrade) for side in sides)
         except BrokenEnvironment as error:
             result = JobResult(
                 name=job.name,
@@ -91,7 +91,7 @@ def _reason_for(problem: str, job: JobResult) -> str:
     return job.reason if problem.startswith(job.outcome) else ""
 
 
-def _installation(target: Target, upgrade: Upgrade) -> Installation:
+def installation(target: Target, upgrade: Upgrade) -> Installation:
     found = upgrade.interpreter(target)
     if target.conflict:
         raise BrokenEnvironment(f"your packages do not install beside {target.name}")

@@ -28,7 +28,8 @@ JobTimeout = Annotated[
     float | None, Option(metavar="SECONDS", help="For each run of the job. Default: an hour.")
 ]
 MayWrite = Annotated[
-    list[str] | None, Option(metavar="PATH", help="Let the job change this file or folder.")
+    list[str] | None,
+    Option(metavar="PATH", help="Let your job or tests change this file or folder."),
 ]
 MaxSlowdown = Annotated[
     str | None, Option(metavar="N%", help="Exit 1 if the job's steps slow down by more.")

@@ -34,14 +34,14 @@ def _path(text: object) -> object:
 
 
 WritablePath = Annotated[Path, BeforeValidator(_path)]
-_Command = Annotated[str, AfterValidator(_command)]
+ShellCommand = Annotated[str, AfterValidator(_command)]
 _Growth = Annotated[float, BeforeValidator(_percentage)]
 
 
 class TrainingJob(UserWritten):
     name: FileName
-    run: _Command
-    resume: _Command | None = None
+    run: ShellCommand
+    resume: ShellCommand | None = None
     steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] | None = None
     timeout: Annotated[float, Field(gt=0, le=7 * 86_400)] = 3600  # Seconds, for each run.
     max_slowdown: _Growth | None = None

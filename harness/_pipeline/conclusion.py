@@ -21,6 +21,7 @@ from harness._rules.gate import gate, told_after
 from harness._rules.outcome import OBSERVED
 from harness._rules.result import Results
 from harness._store.run_folder import RunFolder
+from harness._suites.check import CHECK as TESTS
 
 _PUBLIC = {
     *("check", "name", "environment", "effect", "against", "standing", "summary", "details"),
@@ -74,6 +75,7 @@ def remember(plan: Plan, finished: Finished, answer: Answer) -> None:
 def as_json(answer: Answer, results: Results) -> dict[str, Any]:
     """Return the document of `--json`, and of results.json in a run's folder."""
     jobs = [job_as_json(each) for each in answer.checked if each.check == JOBS and each.data]
+    tests = [each.data for each in answer.checked if each.check == TESTS and each.data]
     findings = [
         {
             **finding.model_dump(mode="json", include=_PUBLIC),
@@ -84,12 +86,13 @@ def as_json(answer: Answer, results: Results) -> dict[str, Any]:
     document = {
         **results.model_dump(mode="json"),
         "jobs": jobs,
+        "tests": tests,
         "answer": {"status": answer.status, "headline": headline(answer), "findings": findings},
     }
     if answer.mode == "upgrade":
-        others = (each.data or {} for each in answer.checked if each.check != JOBS)
+        others = (each.data or {} for each in answer.checked if each.check not in (JOBS, TESTS))
         document["upgrade"] = {key: value for data in others for key, value in data.items()}
-        document["upgrade"]["jobs"] = jobs
+        document["upgrade"] |= {"jobs": jobs, "tests": tests}
     return document
 
 

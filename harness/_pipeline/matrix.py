@@ -11,6 +11,7 @@ from harness._environments.matrix import Environment, Environments
 from harness._environments.yaml_document import Document
 from harness._explore.settings import ExploreSettings
 from harness._jobs.settings import TrainingJob
+from harness._suites.settings import Suite
 
 MATRIX_FILE = Path("matrix.yaml")
 
@@ -18,16 +19,19 @@ MATRIX_FILE = Path("matrix.yaml")
 class Matrix(Environments):
     code: Annotated[tuple[Path, ...], OneOrMore] = ()  # The team's own.
     jobs: tuple[TrainingJob, ...] = ()
+    tests: tuple[Suite, ...] = ()
     explore: ExploreSettings | None = None
 
     @model_validator(mode="after")
     def _checks_can_run(self) -> Self:
-        for key in ("code", "jobs", "explore"):
+        for key in ("code", "jobs", "tests", "explore"):
             if getattr(self, key) and not self.current:
                 raise mistake(key, "needs a top-level 'current' to upgrade from")
-        for index, job in enumerate(self.jobs):
-            if job.name in (earlier.name for earlier in self.jobs[:index]):
-                raise mistake(("jobs", index, "name"), f"'{job.name}' is listed twice")
+        for key in ("jobs", "tests"):
+            names = [each.name for each in getattr(self, key)]
+            for index, name in enumerate(names):
+                if name in names[:index]:
+                    raise mistake((key, index, "name"), f"'{name}' is listed twice")
         return self
 
 
@@ -50,11 +54,12 @@ def load_matrix(path: Path) -> Matrix:
         )
     located = [_located(environment, path.parent) for environment in matrix.environments]
     code = tuple(path.parent / each.expanduser() for each in matrix.code)
-    jobs = tuple(
-        job.model_copy(update={"directory": path.parent / job.directory.expanduser()})
-        for job in matrix.jobs
-    )
-    update: dict[str, Any] = {"environments": tuple(located), "code": code, "jobs": jobs}
+    update: dict[str, Any] = {"environments": tuple(located), "code": code}
+    for key in ("jobs", "tests"):
+        update[key] = tuple(
+            each.model_copy(update={"directory": path.parent / each.directory.expanduser()})
+            for each in getattr(matrix, key)
+        )
     if matrix.explore:
         families = tuple(
             str(path.parent / os.path.expanduser(each)) if each.endswith(".py") else each

@@ -19,6 +19,7 @@ from harness._report.progress import Progress
 from harness._rules.gate import Told
 from harness._runner.check import Check
 from harness._runner.run import Setup
+from harness._suites.check import SuitesCheck
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Plan:
     keyword: str | None = None
     asked_for: Collection[str] = ()  # Subjects from the command line, which are always selected.
     only: Collection[str] | None = None  # The repros and subjects of one part of a run.
+
+    def __post_init__(self) -> None:
+        # Now, since the repros may be the first to have an environment built.
+        if any(isinstance(check, SuitesCheck) for check in self.subjects.values()):
+            for target in filter(None, (*self.setup.targets, self.current)):
+                target.more_dependencies = {*target.more_dependencies, "pytest"}
 
     @classmethod
     def of(
@@ -79,7 +86,7 @@ class Plan:
 def checks_of(matrix: Matrix, *, nightly: bool = False) -> list[Check]:
     """Return the checks that matrix.yaml asks for. A search takes too long for other runs."""
     checks: list[Check] = [CodeCheck(matrix.code)] if matrix.code else []
-    checks.append(JobsCheck(matrix.jobs))
+    checks += [SuitesCheck(matrix.tests), JobsCheck(matrix.jobs)]
     if nightly and matrix.explore:
         checks.append(ExploreCheck(load_families(matrix.explore.families), matrix.explore.budget))
     return checks

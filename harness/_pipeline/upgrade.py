@@ -76,4 +76,5 @@ def _acceptable(plan: Plan) -> set[str]:
     roots = {bundled_catalogue(), *(repro.file.root for repro in plan.repros)}
     repros = {file.name for root in roots for file in find_repros([root])}
     subjects = {subject.partition(":")[2] for subject in plan.subjects}
-    return {*repros, *subjects, *(job.name for job in plan.matrix.jobs)}
+    jobs, suites = plan.matrix.jobs, plan.matrix.tests
+    return {*repros, *subjects, *(job.name for job in jobs), *(suite.name for suite in suites)}

@@ -35,6 +35,11 @@ class Progress:
         """Follow one run of a job. Yields a function to call with the number of steps so far."""
         yield lambda steps: None
 
+    @contextlib.contextmanager
+    def tests_of(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        """Follow one run of a suite. Yields a function that takes the tests done, and of all."""
+        yield lambda done, total: None
+
 
 class ProgressBar(Progress):
     """Shows only the bar, where a line for each result would bury the answer."""
@@ -93,12 +98,24 @@ class ProgressBar(Progress):
             waiting = "going on until it saves" if steps > total > 0 else ""
             self._bar.update(self._task, completed=min(steps, total or steps), description=waiting)
 
+        with self._new_bar(label, total):
+            yield show
+
+    @contextlib.contextmanager
+    def tests_of(self, label: str) -> Iterator[Callable[[int, int], None]]:
+        with self._new_bar(label, 0):
+            yield lambda done, total: self._bar.update(
+                self._task, completed=done, total=total or None
+            )
+
+    @contextlib.contextmanager
+    def _new_bar(self, label: str, total: int) -> Iterator[None]:
         self.announce(label)
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task("", total=total or None)
         self._start()
         try:
-            yield show
+            yield
         finally:
             self.end()
 

@@ -68,7 +68,7 @@ def _lead(upgrade: UpgradeResults, asked: Question) -> Iterator[str]:
     for side, recorded in (pair for pair in asked.stand_ins if releases[pair[0]] != pair[1]):
         yield f"{side} is not recorded, so the nearest release answers for it: {recorded}."
     if len(upgrade.breaks) > _MANY_BREAKS and not asked.has_other_checks:
-        yield "Add --for PATH to see which touch your code, or --job COMMAND to try your job."
+        yield "Add --for PATH to see which touch your code, or --tests or --job to run it."
 
 
 def _coverage(upgrade: UpgradeResults, asked: Question) -> Iterator[Item]:

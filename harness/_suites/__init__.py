@@ -1,0 +1,1 @@
+"""A team's own tests on two releases, compared test by test."""

@@ -26,7 +26,7 @@ class Options:
     shard: str | None = None  # As typed.
     slurm: bool = False
     nightly: bool = False  # Compare each environment with its own last night.
-    offline: bool = False  # Answer from the ledger, and run nothing.
+    offline: bool = False  # The ledger answers for the repros, which are not run.
     needs_every_environment: bool = False  # Refuse to start if one is broken.
     step_of: str | None = None  # The name of a run that several nox sessions make together.
 

@@ -35,6 +35,7 @@ from harness._catalogue.parameters import Parameters
 from harness._catalogue.triggers import Trigger
 
 SKIP_STATUS = 77
+OTHER_DRAWS = "other-random-numbers"  # The tag of a repro whose failure is no break.
 MAX_RANKS = 128
 REACHES = ("most", "many", "some", "few")  # How many teams write code that can meet a failure.
 _KINDS_OF_SYMPTOM = ("raises", "signal", "hangs", "exits", "prints")

@@ -10,6 +10,7 @@ MAX_LENGTH = 1000
 _MAX_NAMES = 500
 _NAME = re.compile(r"[A-Za-z_]\w*(\.[\w*]+)*", re.ASCII)
 _POSITION = re.compile(r"@(\d{1,2})\s*=")
+_WORDS = ("absent", "int", "float", "str", "bool", "list", "tuple", "dict", "function")
 _AT = "__at_"  # Stands for `@`, so that Python can parse the arguments.
 
 
@@ -76,7 +77,7 @@ def _is_value(node: ast.expr) -> bool:
         case ast.UnaryOp(op=ast.Not() | ast.USub(), operand=operand):
             return _is_value(operand)
         case ast.Name(id=word):
-            return word in ("absent", "int", "float", "str", "bool", "list", "tuple", "dict")
+            return word in _WORDS
         case ast.Attribute():
             return bool(_NAME.fullmatch(ast.unparse(node)))
     return isinstance(node, ast.Constant)

@@ -10,7 +10,10 @@ from harness._base.schema import OneOrMore, UserWritten, mistake, must
 from harness._catalogue.fields import Line, Regex, choice
 from harness._catalogue.patterns import Pattern, parse_pattern
 
-_GOES_WITH = {"catches": "uses", "overrides": "subclasses", "inherits": "subclasses"}
+_GOES_WITH = {
+    **dict.fromkeys(("catches", "in_file"), "uses"),
+    **dict.fromkeys(("overrides", "inherits"), "subclasses"),
+}
 _NO_CLASS = "must be the dotted name of a class, with no arguments"
 _Pattern = Annotated[str, must(parse_pattern, "must be a pattern")]
 _Class = Annotated[str, must(lambda text: not parse_pattern(text).is_call, _NO_CLASS)]
@@ -44,6 +47,7 @@ class Trigger(UserWritten):
 
     uses: Annotated[tuple[_Pattern, ...], OneOrMore] = ()
     catches: _Identifier | None = None
+    in_file: Regex | None = None
     subclasses: _Class | None = None
     overrides: Annotated[tuple[_Identifier, ...], OneOrMore] = ()
     inherits: Annotated[tuple[_Identifier, ...], OneOrMore] = ()

@@ -90,7 +90,7 @@ def command(
         list[Path] | None,
         several("FILE", "Install these on both sides too.", "-r", "--requirements"),
     ] = None,
-    offline: Annotated[bool, Option("--offline", help="Answer from the ledger alone.")] = False,
+    offline: Annotated[bool, Option("--offline", help="Run no repro: the ledger answers.")] = False,
     markdown: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the answer as Markdown.")
     ] = None,
@@ -107,12 +107,10 @@ def command(
     """
     check_writable(json, markdown)
     extra = extra_packages(packages or (), requirements or ())
-    if offline and (extra or fresh or tests or job or steps):
-        raise UsageError(
-            "--offline runs nothing: it takes no --tests, --job, --fresh, --with or -r"
-        )
+    if offline and fresh:
+        raise UsageError("--offline runs no repro, so it takes no --fresh")
     refuse_pytest_as_a_job(job or ())
-    if not offline:
+    if not offline or extra or tests or job:
         refuse_torch_on_pythonpath()
     loaded = find_matrix(matrix)
     limits = {"max_slowdown": max_slowdown, "max_memory_growth": max_memory_growth}
@@ -127,7 +125,8 @@ def command(
     asked_for = [*([CODE] if code_paths else []), *(checks[-1].subjects() if job else [])]
     asked_for += checks[-2].subjects() if tests else []
     # Beside --tests or --job, the bundled repros run only on request: most do not concern them.
-    repros = _repros(paths or (), only_own=bool(tests or job) and not (keyword or require or code))
+    is_wanted = offline or keyword or require or code
+    repros = _repros(paths or (), only_own=bool(tests or job) and not is_wanted)
     sides = choose_sides(old, new, loaded)
     _install_too(extra, sides)
     if own_jobs or suites:

@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterable
 
-from harness._base.syntax import is_none
+from harness._base.syntax import is_none, last_word, string_of
 from harness._catalogue.patterns import Argument
 from harness._code.names import is_torch, spellings
-from harness._code.scope import Imported, Instance, Scope, Written, look_up
+from harness._code.scope import UNKNOWN, Imported, Instance, Scope, Written, look_up
 from harness._code.uses import Call
 
 _MAX_DEPTH = 8  # Of variables that are assigned from variables.
@@ -43,10 +43,33 @@ def _meets(call: Call, wanted: Argument) -> bool | None:
             return None
         if len(before) > wanted.position:
             return _is(before[-1], call.scope, wanted.value)
-    has_options = wanted.keyword and any(keyword.arg is None for keyword in call.keywords)
+    options = (keyword.value for keyword in call.keywords if keyword.arg is None)
+    has_options = wanted.keyword and any(_may_hold(o, wanted.keyword, call.scope) for o in options)
     if has_options or call.is_partial:
         return None
     return may_be_absent(wanted)
+
+
+def _may_hold(options: ast.expr, keyword: str, scope: Scope) -> bool:
+    """Tell whether `**options` may pass a keyword. A dict that is written out shows its keys."""
+    for value, _ in look_up(options, scope) if type(options) is ast.Name else UNKNOWN:
+        match value.node if isinstance(value, Written) else options:
+            case ast.Dict(keys):
+                words = list(map(string_of, keys))
+            case ast.Call(ast.Name("dict"), [], keywords):
+                words = [each.arg or "" for each in keywords]
+            case _:
+                return True
+        if keyword in words or "" in words:
+            return True
+    return False
+
+
+def is_unusual(wanted: Argument) -> bool:
+    """Tell whether few computed values meet a condition: zero, no bool, or a mixed tuple."""
+    written = ast.unparse(wanted.value)
+    is_zero = written in ("0", "0.0", "0 or 0.0") and wanted.keyword is not None
+    return is_zero or written == "not bool" or isinstance(wanted.value, ast.Tuple)
 
 
 def may_be_absent(wanted: Argument) -> bool:
@@ -75,7 +98,9 @@ def _is(given: ast.expr, scope: Scope, wanted: ast.expr, depth: int = 0) -> bool
 
 
 def _holds(value: object, wanted: ast.expr, depth: int) -> bool | None:
-    if isinstance(value, Written) and not value.is_function:
+    if isinstance(value, Written) and value.is_function:
+        return wanted.id == "function" if isinstance(wanted, ast.Name) else None
+    if isinstance(value, Written):
         return _is(value.node, value.scope, wanted, depth + 1)
     if isinstance(value, Imported) and is_torch(value.name):
         if isinstance(wanted, ast.Attribute):
@@ -83,7 +108,7 @@ def _holds(value: object, wanted: ast.expr, depth: int) -> bool | None:
         # A member of an enumeration, such as Backend.GLOO, may stand for a string.
         return None if isinstance(getattr(wanted, "value", None), str) else False
     is_object = isinstance(value, Instance) and is_torch(value.of)
-    return False if is_object and is_none(wanted) else None
+    return False if is_object and (is_none(wanted) or last_word(wanted) == "function") else None
 
 
 def _gives(given: ast.expr, wanted: ast.expr) -> bool | None:

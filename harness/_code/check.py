@@ -1,7 +1,7 @@
-"""A team's code as a check: the repros that touch it, and the names that it loses."""
+"""A team's code as a check: the repros that touch it, and the names and imports that it loses."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from harness._base.errors import BrokenEnvironment
 from harness._base.words import counted, first_few
 from harness._catalogue.patterns import parse_pattern
 from harness._catalogue.repro import Repro
+from harness._code import packages
 from harness._code.files import find_files
 from harness._code.patterns import fits
 from harness._code.review import Code, Installed, Review, installed
@@ -18,7 +19,9 @@ from harness._rules.finding import Checked, Item, Site
 from harness._runner.check import Upgrade
 
 SUBJECT = "code:names"
-_NAMES_SHOWN = 3
+_NAMES_SHOWN, _LIBRARIES_SHOWN = 3, 6
+_IS_NOT_SPARED = "the check or the `except` around it does not spare it"
+_IS_MISSED = "your code needs it: a check or an `except` lets the code go on without it"
 _RAISED_BY_A_LOST_NAME = {"AttributeError", "ImportError", "ModuleNotFoundError", "TypeError"}
 
 
@@ -46,16 +49,22 @@ class CodeCheck:
         known = {"is_in_ledger": True} if has_records and not upgrade.options.nightly else {}
         for lost in review.vanished:
             repros = list(_repros_of(lost, review, upgrade.repros))
-            checked = checked.with_finding(
-                "breaks",
-                f"{lost.name} is gone",
-                name=lost.name,
-                sites=lost.sites,
-                doubt=lost.doubt,
-                repros=repros,
-                details=list(_remedies(repros, upgrade)),
-                **known,
-            )
+            summary = f"{lost.name} is {'now required' if lost.is_required else 'gone'}"
+            said = {"name": lost.name, "repros": repros, "details": [*_remedies(repros, upgrade)]}
+            for where in _where(lost.sites, [lost.name, *repros], _IS_NOT_SPARED, review):
+                checked = checked.with_finding("breaks", summary, **said, **where, **known)
+        for group in packages.by_cause(review.imports):
+            library, summary = group[0].library, packages.summary_of(group)
+            details = list(packages.details_of(group, upgrade.new, upgrade.may_install))
+            said = {"name": library.name, "cause": group[0].failure.error, "details": details}
+            sites = {site: is_certain for each in group for site, is_certain in each.sites.items()}
+            names = [library.name, *(each.name for each in group)]
+            for where in _where(sites, names, _IS_MISSED, review):
+                checked = checked.with_finding("breaks", summary, **said, **where, **known)
+        if absent := first_few(review.libraries.only_before, _LIBRARIES_SHOWN):
+            summary = f"not installed on {upgrade.new.name}, so not checked: {absent}"
+            cure = "install your packages there, as with -r requirements.txt"
+            checked = checked.with_finding("missing", summary, details=[cure], **known)
         if why := review.why_names_are_unchecked:
             summary = "torch names that vanish were not looked for"
             checked = checked.with_finding("missing", summary, details=[why], **known)
@@ -67,13 +76,31 @@ class CodeCheck:
 
 def _installed(target: Target, upgrade: Upgrade) -> Installed:
     """Return a side with an interpreter to ask. Only a side that has none yet is built."""
-    found = installed(target.environment, upgrade.side(target).torch)
-    if not (found.python and found.torch):
+    environment = target.environment
+    found = installed(environment, upgrade.side(target).torch)
+    if upgrade.may_install and (target.extra_packages or not (found.python and found.torch)):
         with contextlib.suppress(BrokenEnvironment):  # The review then says that it is absent.
             upgrade.interpreter(target)
     if target.interpreter:  # Preferred, since this one may hold the team's packages.
-        return Installed(target.name, target.interpreter.torch, target.interpreter.executable)
-    return found
+        found = Installed(target.name, target.interpreter.torch, target.interpreter.executable)
+    is_teams = bool(environment.interpreter or environment.packages or target.extra_packages)
+    return found._replace(has_teams_packages=is_teams and not target.conflict)
+
+
+def _where(
+    sites: Mapping[Site, bool], names: Collection[str], doubt: str, review: Review
+) -> Iterator[dict[str, Any]]:
+    """Yield a finding's fields for the sites that are open, and for those that comments accept."""
+    reasons = {site: review.comments.reason_at(site, names) for site in sites}
+    for reason in dict.fromkeys(reasons.values()):
+        own = {site: sites[site] for site in sites if reasons[site] == reason}
+        in_doubt = None if any(own.values()) else doubt
+        yield {"sites": _surest(own), "doubt": in_doubt, "accepted": reason}
+
+
+def _surest(sites: Mapping[Site, bool]) -> list[Site]:
+    """Return the certain sites or, if there are none, the doubtful ones."""
+    return sorted([site for site, is_certain in sites.items() if is_certain] or sites)
 
 
 def _repros_of(lost: Vanished, review: Review, repros: Sequence[Repro]) -> Iterator[str]:
@@ -98,7 +125,12 @@ def _remedies(repros: Sequence[str], upgrade: Upgrade) -> Iterator[str]:
 
 def _coverage(review: Review, upgrade: Upgrade) -> Iterator[Item]:
     files = counted(review.files, "Python file")
-    yield Item(f"Your code: {files}, without the libraries it imports")
+    imported = first_few(review.libraries.compared, _LIBRARIES_SHOWN)
+    yield Item(f"Your code: {files}" + (f"; imported on both: {imported}" if imported else ""))
+    if absent := first_few(review.libraries.not_compared, _LIBRARIES_SHOWN):
+        yield Item(
+            f"Libraries that were not checked, since a side lacks them: {absent}; add -r FILE"
+        )
     if unread := [
         f"{each.file}: {each.reason}" for each in review.unread if not each.may_use_torch
     ]:
@@ -125,8 +157,19 @@ def _as_json(review: Review, upgrade: Upgrade) -> dict[str, Any]:
             if name in selected
         ],
         "vanished": [
-            {"name": each.name, "sites": [*map(Site.as_json, each.sites)]}
+            {"name": each.name, "sites": [*map(Site.as_json, _surest(each.sites))]}
             for each in review.vanished
+        ],
+        "imports": [
+            {
+                "name": each.name,
+                "package": each.library.name,
+                "version": each.library.version,
+                "error": each.failure.error,
+                "dies_in": each.failure.dies_in and each.failure.dies_in.name,
+                "sites": [*map(Site.as_json, _surest(each.sites))],
+            }
+            for each in review.imports
         ],
         "code": {
             "files": review.files,

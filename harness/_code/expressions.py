@@ -6,9 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from harness._base.syntax import last_word
-from harness._code.names import is_class, is_torch, returned_by
+from harness._base.syntax import is_none, last_word, string_of
+from harness._code.names import USUAL_IMPORTS, is_class, is_torch, returned_by
 from harness._code.scope import (
+    TORCH,
     UNKNOWN,
     Binding,
     Bindings,
@@ -33,7 +34,8 @@ _OTHER_LIBRARIES = (ARRAY_LIBRARIES | sys.stdlib_module_names) - {
 }
 OTHER_OBJECT = (Binding(Instance("object")),)
 _LITERALS = {ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.ListComp, ast.DictComp}
-_ONLY_LOOK_AT_A_CLASS = {"isinstance", "issubclass", "hasattr", "cast", "super"}
+_ONLY_LOOK = {"isinstance", "issubclass", "hasattr", "cast", "super", "signature", "finfo"}
+_IMPORTS_BY_NAME = {"import_module", "importorskip", "lazy_import"}
 
 
 class ExpressionReader:
@@ -41,7 +43,7 @@ class ExpressionReader:
 
     def __init__(self, file: str, listener: Listener) -> None:
         self.file, self.cell = file, 0
-        self.scope = self.module = Scope(variables={"torch": (Binding(Imported("torch")),)})
+        self.scope = self.module = Scope(variables={"torch": TORCH})
         self.guard: Guard | None = None
         self.handlers = Handlers()
         self.tried: list[str] | None = None  # The torch names in the `try` that is being read.
@@ -49,6 +51,7 @@ class ExpressionReader:
         self.attributes = Scope()  # What the class being read assigns to `self`.
         self.strings: list[tuple[int, str]] = []  # With their lines.
         self.uses_other_arrays_only = False
+        self.function = ""  # The name of the function that is being read.
         self.listener = listener
 
     def site(self, node: Any) -> Site:
@@ -93,6 +96,18 @@ class ExpressionReader:
             guards = (self.guard, guard)
             self.listener.add_use(Use(name, how, self.site(node), guards, self.handlers, call))
 
+    def give(self, word: str, value: ast.expr, *, is_variable: bool = False) -> None:
+        if word in self.listener.keywords:
+            self.listener.add_value(word, value, self.scope, self.file if is_variable else None)
+
+    def forget_keys(self, changed: ast.expr) -> None:
+        """Note that a variable's dict may now have more keys than it was written with."""
+        scope: Scope | None = self.scope
+        while type(changed) is ast.Name and scope:
+            if any(type(each.value) is Written for each in scope.variables.get(changed.id, ())):
+                scope.variables[changed.id] = OTHER_OBJECT
+            scope = None if changed.id in scope.variables else scope.outer
+
     def _chain(self, node: Any, how: How, call: Call | None) -> Bindings:
         """Follow a name and its attributes. Only members of objects are reported on the way."""
         if type(node) is ast.Name:
@@ -103,10 +118,14 @@ class ExpressionReader:
         held = self._chain(owner, "named", None)
         is_wanted = self.listener.wants_member(word) and type(owner) not in _LITERALS
         if is_wanted and _is_self(node) and held[-1].value is None:
-            is_wanted = how != "assigned" and word not in self.attributes.variables
+            is_wanted = how != "assigned"
+        if _is_self(node) and word in self.attributes.variables and how != "assigned":
+            return self.attributes.variables[word]
         if held is not UNKNOWN or is_wanted:
+            # A variable that may also hold an object of another class is of no evident class.
+            is_evident = len(held) == 1 or all(_is_torchs_or_none(each.value) for each in held)
             for value, guard in held if call or is_wanted else ():
-                if type(value) is Instance and is_torch(value.of):
+                if type(value) is Instance and is_torch(value.of) and is_evident:
                     if is_wanted or not value.is_subclassed:
                         self._report_member(node, how, call, value, guard)
                 elif is_wanted and _may_be_torchs(value) and not self.uses_other_arrays_only:
@@ -128,13 +147,15 @@ class ExpressionReader:
         use = Use(node.attr, how, site, (self.guard, guard), self.handlers, call, is_member=True)
         if of:
             use.owner, use.is_subclassed = of.of, of.is_subclassed
-        use.variable = last_word(node.value)
+        use.variable, use.function = last_word(node.value), self.function
         self.listener.add_use(use)
 
     def _starred(self, name: str) -> Bindings:
         if not self.module.starred or hasattr(builtins, name):
             return UNKNOWN
-        return attribute_of(tuple(map(Binding, self.module.starred)), name)
+        if of_torch := [Binding(each) for each in self.module.starred if is_torch(each.name)]:
+            return attribute_of(tuple(of_torch), name)
+        return (Binding(Imported(USUAL_IMPORTS[name])),) if name in USUAL_IMPORTS else UNKNOWN
 
     def _call(self, node: ast.Call, how: How) -> Bindings:
         function, arguments = node.func, node.args
@@ -145,6 +166,13 @@ class ExpressionReader:
             return self.bases or UNKNOWN
         if word == "getattr" and (held := self._getattr(node)):
             return held
+        if word in _IMPORTS_BY_NAME and arguments and is_torch(name := string_of(arguments[0])):
+            self.read(arguments[0])
+            module = (Binding(Imported(name)),)
+            self.report(module if word == "import_module" else TORCH, "imported", node)
+            return module
+        if word in ("update", "setdefault") and type(function) is ast.Attribute:
+            self.forget_keys(function.value)
         is_partial = word == "partial" and bool(arguments)
         if is_partial:
             function, *arguments = arguments
@@ -155,12 +183,12 @@ class ExpressionReader:
             held = self._chain(function, "called", call)
             if held is not UNKNOWN and isinstance(function, ast.Name | ast.Attribute):
                 self.report(held, "called", function, call)
-        passing: How = "named" if word in _ONLY_LOOK_AT_A_CLASS else "passed"
+        passing: How = "mentioned" if word in _ONLY_LOOK else "passed"
         for argument in arguments:
             self.read(argument, passing)
         for keyword in node.keywords:
-            if keyword.arg in self.listener.keywords:
-                self.listener.add_keyword(Call([], [keyword], self.scope))
+            if keyword.arg and type(held[-1].value) is not Imported:  # A library's own stays there.
+                self.give(keyword.arg, keyword.value)
             # Loading onto the CPU says nothing about where the code computes.
             if keyword.arg != "map_location" or type(keyword.value) is not ast.Constant:
                 self.read(keyword.value)
@@ -219,8 +247,8 @@ class ExpressionReader:
         return UNKNOWN
 
     def _subscript(self, node: ast.Subscript, how: How) -> Bindings:
-        value = self.read(node.value, "named")[-1].value
-        self.read(node.slice, "named")
+        value = self.read(node.value, how if how == "mentioned" else "named")[-1].value
+        self.read(node.slice, how if how == "mentioned" else "named")
         is_tensor = type(value) is Instance and value.of.endswith("Tensor")
         return (Binding(value),) if is_tensor else UNKNOWN
 
@@ -228,7 +256,14 @@ class ExpressionReader:
         for operand in (node.left, *node.comparators):
             # `backend == "gloo"` does not choose gloo.
             if type(operand) is not ast.Constant:
-                self.read(operand, "named")
+                self.read(operand, "mentioned")
+        return UNKNOWN
+
+    def _table(self, node: Any, how: How) -> Bindings:
+        if type(node) is ast.Dict:
+            for key, value in zip(node.keys, node.values, strict=True):
+                self.give(string_of(key), value)
+        self._children(node, "listed" if how == "passed" else how)
         return UNKNOWN
 
     def _with_own_variables(self, node: Any, how: How) -> Bindings:
@@ -258,6 +293,7 @@ _METHODS: dict[type, Callable[[ExpressionReader, Any, How], Bindings]] = {
     ast.Subscript: ExpressionReader._subscript,
     ast.Compare: ExpressionReader._comparison,
     ast.JoinedStr: ExpressionReader._text,
+    **dict.fromkeys((ast.List, ast.Tuple, ast.Set, ast.Dict), ExpressionReader._table),
     **dict.fromkeys(
         (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
         ExpressionReader._with_own_variables,
@@ -268,7 +304,13 @@ _METHODS: dict[type, Callable[[ExpressionReader, Any, How], Bindings]] = {
 def _may_be_torchs(value: Value) -> bool:
     if type(value) is Written:
         return not value.is_other_object and type(value.node) not in _LITERALS
-    return value is None
+    return value is None or (type(value) is Instance and is_torch(value.of))
+
+
+def _is_torchs_or_none(value: Value) -> bool:
+    if type(value) is Written:
+        return is_none(value.node)
+    return type(value) is Instance and is_torch(value.of)
 
 
 def _as_attribute(node: ast.Call) -> ast.expr:
@@ -280,7 +322,7 @@ def _as_attribute(node: ast.Call) -> ast.expr:
 
 
 def _is_self(node: ast.Attribute) -> bool:
-    return type(node.value) is ast.Name and node.value.id == "self"
+    return type(node.value) is ast.Name and node.value.id in ("self", "cls")
 
 
 def _returned(held: Bindings, *, is_method: bool) -> Bindings:

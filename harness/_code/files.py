@@ -1,11 +1,13 @@
 """Finding a team's source files, and turning each into syntax trees or text."""
 
 import ast
+import contextlib
 import importlib.util
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -21,10 +23,14 @@ _MAX_PYTHON_BYTES = 20 << 20
 _MAX_NOTEBOOK_BYTES = 200 << 20  # A notebook's outputs hold pictures.
 _MAX_TEXT_BYTES = 1 << 20  # A larger file is data.
 _TEXT = re.compile(
-    r".*\.(sh|bash|sbatch|slurm|env|ya?ml|toml|cfg|ini|cpp|cc|cuh?|h|hpp|cmake)"
+    r".*\.(sh|bash|sbatch|slurm|env|ya?ml|json|toml|cfg|ini|cpp|cc|cuh?|h|hpp|cmake)"
     r"|(dockerfile|makefile).*|cmakelists\.txt|requirements.*\.txt"
 )
-_NEVER_SOURCE = {"__pycache__", "node_modules"}
+_NEVER_SOURCE = re.compile(
+    r"__pycache__|node_modules|\.(git|hg|svn|repro|[nt]ox|eggs|hypothesis|local|conda|\w*cache"
+    r"|ipynb_checkpoints|history|Trash.*|snapshots?)"
+)
+_IMPORTED = re.compile(r"^[ \t]*(?:from|import) +([\w.]+)", re.MULTILINE)
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 
@@ -75,26 +81,36 @@ def find_files(paths: Sequence[Path]) -> Files:
 
 
 def _below(given: Path, found: Files, seen: set[str]) -> Iterator[Path]:
-    def note(error: OSError) -> None:
-        found.unread.append(Unread(shown(Path(error.filename)), str(error.strerror), True))
-
-    for walked, subfolders, names in os.walk(given, onerror=note, followlinks=True):
-        folder, real = Path(walked), os.path.realpath(walked)
-        is_foreign = folder != given and _is_not_the_teams(folder)
-        if is_foreign and real not in seen:
+    ignored, waiting = _ignored_by_git(given), [given]
+    while waiting:
+        folder = waiting.pop()
+        if (real := os.path.realpath(folder)) in seen:
+            continue
+        if folder != given and (folder in ignored or _is_not_the_teams(folder)):
             found.left_out.append(shown(folder))
-        if is_foreign or real in seen:
-            subfolders.clear()
             continue
         seen.add(real)
-        subfolders[:] = sorted(n for n in subfolders if _may_hold_source(folder / n))
-        yield from (folder / name for name in sorted(names) if not name.startswith(("._", ".#")))
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            found.unread.append(Unread(shown(folder), str(error.strerror), True))
+            continue
+        folders = [each.name for each in entries if os.path.isdir(each)]
+        waiting += [folder / name for name in folders[::-1] if not _NEVER_SOURCE.fullmatch(name)]
+        names = sorted({each.name for each in entries}.difference(folders))
+        files = (folder / name for name in names if not name.startswith(("._", ".#")))
+        yield from (file for file in files if file not in ignored)
 
 
-def _may_hold_source(folder: Path) -> bool:
-    """Pass over caches and hidden folders, but let a hidden `.venv` be named as left out."""
-    is_hidden = folder.name.startswith(".") and not _is_not_the_teams(folder)
-    return not is_hidden and folder.name not in _NEVER_SOURCE
+def _ignored_by_git(given: Path) -> set[Path]:
+    """Return the ignored files and folders below a folder, unless git ignores that one too."""
+    git = ["git", "-c", "core.fsmonitor=false", "-C", str(given)]
+    listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    with contextlib.suppress(FileNotFoundError):  # The machine has no git.
+        if subprocess.run([*git, "check-ignore", "-q", "."], capture_output=True).returncode == 1:
+            names = subprocess.run([*git, *listing], capture_output=True).stdout.split(b"\0")
+            return {given / os.fsdecode(name) for name in names if name}
+    return set()
 
 
 def _is_not_the_teams(folder: Path) -> bool:
@@ -105,10 +121,11 @@ def _is_not_the_teams(folder: Path) -> bool:
 
 
 def _is_python_command(file: Path) -> bool:
-    if file.suffix or not os.access(file, os.X_OK | os.R_OK) or not file.is_file():
+    has_extension = re.search(r"\.\d*[A-Za-z]\w*$", file.name)  # `train-v1.5` has none.
+    if has_extension or not os.access(file, os.R_OK) or not file.is_file():
         return False
     with file.open("rb") as opened:
-        return bool(re.match(rb"#!.*python", opened.readline(200)))
+        return bool(re.match(rb"#!.*(python|\buv run)", opened.readline(200)))
 
 
 def read_text(file: Path) -> str:
@@ -118,18 +135,25 @@ def read_text(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig", errors="replace")
 
 
-def read_python(file: Path, unread: list[Unread]) -> Iterator[SourcePart]:
-    """Yield the parts of a file that parse, and add the others to `unread`."""
+def read_sources(file: Path, unread: list[Unread]) -> dict[int, str]:
+    """Return a file's Python by cell, which is 0 outside a notebook, or add it to `unread`."""
     is_notebook = file.suffix.lower() == ".ipynb"
     limit = _MAX_NOTEBOOK_BYTES if is_notebook else _MAX_PYTHON_BYTES
     try:
         if file.stat().st_size > limit or not file.is_file():
             raise ValueError(f"it is not a plain file of at most {limit >> 20} MiB")
         data = file.read_bytes()
-        sources = _cells(data) if is_notebook else {0: importlib.util.decode_source(data)}
-    except (OSError, ValueError, SyntaxError, RecursionError) as error:
+        return _cells(data) if is_notebook else {0: importlib.util.decode_source(data)}
+    except (OSError, ValueError, LookupError, SyntaxError, RecursionError) as error:
         unread.append(Unread(shown(file), str(getattr(error, "strerror", None) or error), True))
-        return
+        return {}
+
+
+def read_python(
+    file: Path, unread: list[Unread], is_own_module: Callable[[str], bool]
+) -> Iterator[SourcePart]:
+    """Yield the parts of a file that parse, and add the others to `unread`."""
+    sources = read_sources(file, unread)
     for cell, source in sources.items():
         if cell and is_another_language(source):
             yield SourcePart(cell, source, None)
@@ -138,7 +162,9 @@ def read_python(file: Path, unread: list[Unread]) -> Iterator[SourcePart]:
             tree = parse_cell(source) if cell else parse(source)
         except NOT_PYTHON as error:
             reason = (f"cell {cell}: {error}" if cell else str(error)).replace("<unknown>, ", "")
-            may_use_torch = any("torch" in each for each in sources.values())
+            text = "\n".join(sources.values())
+            # The team's other modules can hand on torch's names.
+            may_use_torch = "torch" in text or any(map(is_own_module, _IMPORTED.findall(text)))
             unread.append(Unread(shown(file), reason, may_use_torch))
         else:
             yield SourcePart(cell, source, tree)

@@ -132,6 +132,8 @@ def _compare(kind: type, left: Any, right: Any) -> Any:
     is_version = _is_version(left) or _is_version(right)
     if is_version and kind not in (ast.In, ast.NotIn, ast.Is, ast.IsNot):
         left, right = _as_version(left), _as_version(right)
+    elif _is_version(right) and isinstance(left, str) and re.search("[^0-9.]", left):
+        return Open.ORDINARY  # A label such as +cu depends on the build, and not on the release.
     return _COMPARISONS[kind](left, right)
 
 

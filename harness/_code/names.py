@@ -58,6 +58,14 @@ _USUAL_VARIABLES = {
     r"model|module|net|network|layer|encoder|decoder|backbone": _MODULE,
     r"scaler": "torch.amp.GradScaler",
 }
+# What these variables hold where they come from a library that hands torch on.
+USUAL_IMPORTS = {
+    "nn": "torch.nn",
+    "optim": "torch.optim",
+    "F": "torch.nn.functional",
+    "Tensor": TENSOR,
+    "DataLoader": "torch.utils.data.DataLoader",
+}
 
 
 def is_class(name: str) -> bool:

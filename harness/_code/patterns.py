@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from harness._catalogue.patterns import Argument, Pattern, parse_pattern
-from harness._code.arguments import may_be_absent, meets
+from harness._code.arguments import is_unusual, may_be_absent, meets
 from harness._code.guards import Conditions, conditions_of
 from harness._code.names import (
     COMMON_CLASSES,
@@ -18,9 +18,12 @@ from harness._code.names import (
     spellings,
     suggested_by,
 )
+from harness._code.settings import SettingSearch
 from harness._code.uses import Call, Handlers, Use
 from harness._report.triggers import describe_arguments
 from harness._rules.finding import Site
+
+_IS_CONSTANT = re.compile(r"\.[A-Z]\w*\.[A-Z_\d]+$")
 
 
 class Hit(NamedTuple):
@@ -33,6 +36,8 @@ class Hit(NamedTuple):
     needs_class: str | None = None
     needs_arguments: tuple[Argument, ...] = ()
     is_suggested: bool = False  # The name of a member's object suggests the class.
+    is_mention: bool = False  # The line imports, compares or lists the name, and no more.
+    own_method: str | None = None  # The hit does not count if the team has a method of this name.
     defines_it: bool = False  # The code assigns the name, which works where torch lacks it.
 
 
@@ -61,13 +66,10 @@ class PatternSearch:
         self._hits: dict[str, list[Hit]] = defaultdict(list)
         self._asked = asked
         self._names: dict[str, list[_Name]] = defaultdict(list)  # By their last word.
-        self.arguments: dict[str, list[Argument]] = defaultdict(list)  # By their keyword.
-        self._passed: set[Argument] = set()  # To any function, or as the key of a dict may be.
-        for text in patterns:
-            pattern = parse_pattern(text)
-            for argument in pattern.arguments:
-                if argument.keyword:
-                    self.arguments[argument.keyword].append(argument)
+        self.methods: set[str] = set()  # Of the team's classes.
+        parsed = {text: parse_pattern(text) for text in patterns}
+        self.settings = SettingSearch(a for each in parsed.values() for a in each.arguments)
+        for text, pattern in parsed.items():
             for name in pattern.names:
                 self._names[name.rpartition(".")[2]].append(_Name(text, pattern, name))
         self._wildcards = [word for word in self._names if "*" in word]
@@ -94,17 +96,6 @@ class PatternSearch:
             if is_whole or not each.pattern.is_call:
                 self._add(each, use)
 
-    def add_keyword(self, call: Call) -> None:
-        """Note a call with one keyword, since `**options` may pass the keyword on to torch."""
-        for wanted in self.arguments[str(call.keywords[0].arg)]:
-            if wanted not in self._passed and meets(call, [wanted]):
-                self._passed.add(wanted)
-
-    def add_words(self, words: Iterable[str]) -> None:
-        """Note strings and keys of configuration, any of which may become a keyword."""
-        for keyword in self.arguments.keys() & words:
-            self._passed.update(self.arguments[keyword])
-
     def hits(self, pattern: str) -> list[Hit]:
         hits = self._hits.get(pattern, [])
         classes = {hit.needs_class for hit in hits if hit.needs_class}
@@ -112,7 +103,8 @@ class PatternSearch:
         return [
             hit
             for hit in hits
-            if hit.needs_class not in absent and self._passed.issuperset(hit.needs_arguments)
+            if hit.needs_class not in absent
+            and all(self.settings.gives(each, hit.site.file) for each in hit.needs_arguments)
         ]
 
     def _is_named(self, wanted: str) -> bool:
@@ -154,18 +146,24 @@ class PatternSearch:
             if use.call:
                 answer = meets(use.call, each.pattern.arguments)
             else:
-                is_handed_on = use.how == "passed" and not (use.is_member and doubt)
+                is_handed_on = use.how in ("passed", "listed") and not (use.is_member and doubt)
                 answer = is_handed_on and (None if each.pattern.arguments else True)
             if answer is False:
                 return
             if answer is None:
                 doubt = doubt or f"it is called {describe_arguments(each.pattern)}"
-                unseen = tuple(a for a in each.pattern.arguments if _is_unseen(a, use.call))
+                unseen = tuple(a for a in each.pattern.arguments if _needs_a_sign(a, use.call))
         conditions = conditions_of(*use.guards, self._asked)
         is_import = use.how == "imported"
         hit = Hit(use.site, doubt, conditions, use.handlers, is_import, needs_class, unseen)
+        # A constant such as HYBRID_SHARD stands in a dict of options, and not in a table.
+        is_in_a_table = use.how == "listed" and not unseen and not _IS_CONSTANT.search(use.name)
+        if is_import or use.how == "mentioned" or is_in_a_table:
+            hit = hit._replace(is_mention=True)
         if doubt and use.variable and suggested_by(use.variable):
             hit = hit._replace(is_suggested=True)
+        elif use.is_member and not use.owner and use.function != use.name:  # Not as a wrapper does.
+            hit = hit._replace(own_method=use.name)
         if use.defines_it and not use.is_member and fits(each.name, use.name):
             hit = hit._replace(defines_it=True)
         self._hits[each.text].append(hit)
@@ -178,10 +176,12 @@ def _is_of_another_class(use: Use, wanted: str) -> bool:
     return family is not None and suggested_by(use.variable) not in (None, family)
 
 
-def _is_unseen(argument: Argument, call: Call | None) -> bool:
-    """Tell whether an argument must be passed, and the call itself does not show it."""
+def _needs_a_sign(argument: Argument, call: Call | None) -> bool:
+    """Tell whether the call leaves open an argument that it is unlikely to pass as wanted."""
     if may_be_absent(argument) or call is None:
         return not may_be_absent(argument)
+    if is_unusual(argument):
+        return not meets(call, [argument])
     has_position = argument.position is not None and (
         len(call.arguments) > argument.position
         or any(isinstance(each, ast.Starred) for each in call.arguments)

@@ -76,6 +76,7 @@ class Binding(NamedTuple):
 
 Bindings = tuple[Binding, ...]
 UNKNOWN: Bindings = (Binding(None),)
+TORCH: Bindings = (Binding(Imported("torch")),)
 
 
 @dataclass(slots=True, eq=False)
@@ -101,7 +102,8 @@ class Scope:
         scope: Scope | None = self
         while scope:
             if found := scope.variables.get(name):
-                return found
+                # However the code came by a variable of this name, it is torch or a team's module.
+                return TORCH if name == "torch" and type(found[-1].value) is not Scope else found
             scope = scope.outer
         return ()
 

@@ -2,12 +2,12 @@
 
 import ast
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from harness._base.syntax import is_none, last_word
 from harness._code.expressions import ARRAY_LIBRARIES, OTHER_OBJECT, ExpressionReader
-from harness._code.names import is_class, is_torch
+from harness._code.names import USUAL_IMPORTS, is_class, is_torch
 from harness._code.scope import (
     NOT_REPLACED,
     UNKNOWN,
@@ -24,6 +24,7 @@ from harness._code.scope import (
     Written,
     look_up,
 )
+from harness._code.skips import EXITS, called_word, ends_the_run, tests_to_run
 from harness._code.uses import Definition, Handlers, Listener
 
 # Takes an import's dotted name and its number of leading dots. Returns the team's module, if any.
@@ -32,9 +33,11 @@ _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 # Larger values, such as tables, are never a flag or an argument worth reading.
 _WORTH_KEEPING = (
     *(ast.Constant, ast.Tuple, ast.List, ast.UnaryOp, ast.Compare, ast.BoolOp),
-    *(ast.Call, ast.Subscript, ast.Attribute, ast.ListComp),
+    *(ast.Call, ast.Subscript, ast.Attribute, ast.ListComp, ast.Dict),
 )
-_DECORATED = ast.expr()  # A value of which nothing is known.
+_UNKNOWN_VALUE = ast.expr()
+_A_FUNCTION = ast.parse("lambda: None", mode="eval").body
+_SWALLOW = {"suppress", "raises", "assertRaises", "assertRaisesRegex"}
 _PLAIN_TYPES = {"str", "int", "float", "bool", "dict", "list", "Path"}
 _FINDS_NAMES = {
     "ImportError",
@@ -59,6 +62,11 @@ class FileReader(ExpressionReader):
     def read_top_level(self, tree: ast.Module, cell: int) -> None:
         self.cell, self.scope, self.guard, self._guard_of_scope = cell, self.module, None, None
         self.strings = self.strings_of[cell] = []
+        # A module in a cycle of imports may look for these before they have been read.
+        for statement in tree.body:
+            if type(statement) is ast.ImportFrom:
+                for name, held in _torch_imports_of(statement):
+                    self.module.variables.setdefault(name, held)
         self._block(tree.body)
 
     def read_functions(self) -> None:
@@ -68,6 +76,7 @@ class FileReader(ExpressionReader):
                 self._functions.popleft()
             )
             self._guard_of_scope, self.strings = self.guard, self.strings_of[self.cell]
+            self.function = node.name
             self._block(node.body)
 
     def _block(self, statements: Sequence[ast.stmt]) -> None:
@@ -119,9 +128,19 @@ class FileReader(ExpressionReader):
             whole, top = self._module(alias.name, 0), alias.name.partition(".")[0]
             self.report((Binding(whole),), "imported", alias)
             bound = whole if alias.asname or top == alias.name else self._module(top, 0)
-            if isinstance(bound, Scope) and alias.name.count(".") == 1 and not alias.asname:
-                bound.variables.setdefault(alias.name.partition(".")[2], (Binding(whole),))
+            if isinstance(whole, Scope) and not alias.asname:
+                bound = self._with_submodules(alias.name)
             self._bind_import(alias.asname or top, (Binding(bound),))
+
+    def _with_submodules(self, name: str) -> Scope:
+        """Return the team's package `a`, with the attributes that `import a.b.c` gives it."""
+        top, *words = name.split(".")
+        package = parent = self._find_module(top, 0) or Scope()
+        for count, word in enumerate(words, 1):
+            child = self._find_module(".".join([top, *words[:count]]), 0) or Scope()
+            known = parent.variables.setdefault(word, (Binding(child),))[-1].value
+            parent = known if isinstance(known, Scope) else child
+        return package
 
     def _import_from(self, node: ast.ImportFrom) -> None:
         package = node.module or ""
@@ -145,7 +164,7 @@ class FileReader(ExpressionReader):
         if isinstance(module, Scope):
             self.scope.variables.update({k: v for k, v in module.variables.items() if k[0] != "_"})
             self.module.starred = tuple(dict.fromkeys((*self.module.starred, *module.starred)))
-        elif module and is_torch(module.name):
+        elif module and (is_torch(module.name) or not self.uses_other_arrays_only):
             self.report((Binding(module),), "imported", alias)
             self.module.starred += (module,)
 
@@ -169,30 +188,55 @@ class FileReader(ExpressionReader):
 
     def _assign(self, node: ast.Assign | ast.AnnAssign) -> None:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if type(node) is ast.AnnAssign and not self.function:  # A function never evaluates one.
+            self._annotation(node.annotation)
         if node.value is None:
             return
-        # `alias = function` does not hand the function on: the alias is followed to its own uses.
-        is_variable = type(targets[0]) is ast.Name
-        is_alias = is_variable and isinstance(node.value, ast.Name | ast.Attribute | ast.IfExp)
-        held = self.read(node.value, "named" if is_alias else "passed")
-        value = held[-1].value
-        is_plain = value is None or (type(value) is Instance and not is_torch(value.of))
-        if is_variable and len(held) == 1 and is_plain and isinstance(node.value, _WORTH_KEEPING):
-            held = (Binding(Written(node.value, self.scope, is_other_object=bool(value))),)
+        if type(targets[0]) is ast.Tuple and type(node.value) is ast.Tuple and _pair_up(node):
+            values = [self._value_for(each, True) for each in node.value.elts]
+            for target, held in zip(targets[0].elts, values, strict=True):
+                self._assign_to(target, held)
+            return
+        self.give(last_word(targets[0]), node.value, is_variable=True)
+        held = self._value_for(node.value, type(targets[0]) is ast.Name)
         for target in targets:
             self._assign_to(target, held, node.value)
+        if last_word(targets[0]) == "pytestmark":
+            self._skip_by(getattr(node.value, "elts", [node.value]))
+            self._guard_of_scope = self.guard
+
+    def _skip_by(self, marks: Sequence[ast.expr]) -> None:
+        for test in tests_to_run(marks, self.scope):
+            self.guard = Guard(test, self.guard)
+
+    def _value_for(self, node: ast.expr, is_variable: bool) -> Bindings:
+        """Read the right side of an assignment, and return what its target then holds."""
+        # `alias = function` does not hand the function on: the alias is followed to its own uses.
+        is_alias = is_variable and isinstance(node, ast.Name | ast.Attribute | ast.IfExp)
+        held = self.read(node, "named" if is_alias and not self.scope.is_class else "passed")
+        value = held[-1].value
+        is_plain = value is None or (type(value) is Instance and not is_torch(value.of))
+        if is_variable and len(held) == 1 and is_plain and isinstance(node, _WORTH_KEEPING):
+            return (Binding(Written(node, self.scope, is_other_object=bool(value))),)
+        return held
 
     def _assign_to(self, target: Any, held: Bindings, whole: ast.expr | None = None) -> None:
         if type(target) is ast.Name:
             self._bind(target.id, held)
         elif isinstance(target, ast.Tuple | ast.List):
+            words = list(map(last_word, target.elts))
             for index, each in enumerate(target.elts):  # As in `major, minor = ...`.
+                if "torch" in words and words[index] in USUAL_IMPORTS:
+                    self._assign_to(each, (Binding(Imported(USUAL_IMPORTS[words[index]])),))
+                    continue
                 item = whole and ast.Subscript(whole, ast.Constant(index), ast.Load())
                 self._assign_to(each, (Binding(Written(item, self.scope)),) if item else UNKNOWN)
         elif type(target) is ast.Starred:
             self._assign_to(target.value, UNKNOWN)
         else:
             self.read(target, "assigned" if type(target) is ast.Attribute else "named")
+            if type(target) is ast.Subscript:
+                self.forget_keys(target.value)
             if type(target) is ast.Attribute and getattr(target.value, "id", None) == "self":
                 self._bind(target.attr, held, self.attributes)
 
@@ -207,7 +251,8 @@ class FileReader(ExpressionReader):
         otherwise = Test(node.test, self.scope, False)
         if node.orelse:
             self._block_under(otherwise, node.orelse)
-        if isinstance(node.body[-1], _LEAVES):  # The rest of the block acts as the `else`.
+        # The rest of the block then acts as the `else`.
+        if isinstance(node.body[-1], _LEAVES) or ends_the_run(node.body[-1]):
             is_outermost = self.guard is self._guard_of_scope
             self.guard = Guard(otherwise, self.guard)
             self._guard_of_scope = self.guard if is_outermost else self._guard_of_scope
@@ -223,6 +268,9 @@ class FileReader(ExpressionReader):
     def _match(self, node: ast.Match) -> None:
         self.read(node.subject, "named")
         for case in node.cases:
+            self._children(case.pattern, "mentioned")
+            if case.guard:
+                self.read(case.guard, "named")
             self._block_under(None, case.body)
 
     def _with(self, node: ast.With | ast.AsyncWith) -> None:
@@ -232,7 +280,7 @@ class FileReader(ExpressionReader):
             held = self.read(manager)
             if item.optional_vars:
                 self._assign_to(item.optional_vars, held)
-            if isinstance(manager, ast.Call) and last_word(manager.func) == "suppress":
+            if isinstance(manager, ast.Call) and last_word(manager.func) in _SWALLOW:
                 errors = frozenset(map(last_word, manager.args))
                 self.handlers = Handlers(*(each | errors for each in self.handlers))
         self._block(node.body)
@@ -260,43 +308,52 @@ class FileReader(ExpressionReader):
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         arguments = node.args
-        for each in (*arguments.defaults, *arguments.kw_defaults):
-            if each:
-                self.read(each)
+        defaults = _defaults_of(arguments)
+        for parameter, default in defaults.items():
+            self.give(parameter.arg, default, is_variable=True)
+            self.read(default)
         self._decorators(node)
+        if self.scope.is_class:
+            self.listener.add_method(node.name)
+        for name, held in _imported_globals(node):
+            self.module.bind(name, held, replace=False)
         for name in _assigned_globals(node) - self._replaced:
             self._replaced.add(name)
-            if held := self.module.variables.get(name):
-                self.module.bind(name, _only_if(NOT_REPLACED, held))
+            if earlier := self.module.variables.get(name):
+                self.module.bind(name, _only_if(NOT_REPLACED, earlier))
         scope = self.scope.inner()
         parameters = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
         for parameter in filter(None, [*parameters, arguments.vararg, arguments.kwarg]):
             held = self._annotation(parameter.annotation)
-            if held is not UNKNOWN and _may_be_none(parameter, arguments):
+            if held is not UNKNOWN and _may_be_none(parameter, defaults.get(parameter)):
                 held = (Binding(Written(ast.Constant(None), scope)), *held)
             scope.variables[parameter.arg] = held
         self._annotation(node.returns)
         if self.scope.is_class and self.bases and "self" in scope.variables:
             own = (Instance(b.value.of, True) for b in self.bases if isinstance(b.value, Instance))
             scope.variables["self"] = tuple(map(Binding, own))
+        outer = self.guard
+        self._skip_by(node.decorator_list)
         self._functions.append((node, self.cell, scope, self.guard, self.bases, self.attributes))
+        self.guard = outer
         last = node.body[-1]
         returned = last.value if isinstance(last, ast.Return) and not parameters else None
         is_flag = returned and all(type(each) is ast.Expr for each in node.body[:-1])
-        value = Written(returned, self.scope, is_function=True) if returned and is_flag else None
-        self._bind(node.name, (Binding(value),))
+        result = returned if returned and is_flag else _UNKNOWN_VALUE
+        self._bind(node.name, (Binding(Written(result, self.scope, is_function=True)),))
 
     def _decorators(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
+        defined = _UNKNOWN_VALUE if type(node) is ast.ClassDef else _A_FUNCTION
         for each in node.decorator_list:
             if not isinstance(each, ast.Call):  # A bare decorator is called with the definition.
-                each = ast.copy_location(ast.Call(each, [_DECORATED], []), each)
+                each = ast.copy_location(ast.Call(each, [defined], []), each)
             self.read(each)
 
     def _annotation(self, node: ast.expr | None) -> Bindings:
         if node is None:
             return UNKNOWN
         if self._reads_annotations and type(node) is not ast.Constant:
-            self.read(node, "named")
+            self.read(node, "mentioned")
         if isinstance(node, ast.Subscript) and last_word(node.value) == "Optional":
             node = node.slice
         elif isinstance(node, ast.BinOp) and isinstance(node.right, ast.Constant):
@@ -320,10 +377,14 @@ class FileReader(ExpressionReader):
         bases.sort(key=lambda pair: not is_torch(pair[0].base))
         torchs = ((base, guard) for base, guard in bases if is_torch(base.base))
         self.bases = tuple(Binding(Instance(b.base, bool(b.methods)), guard) for b, guard in torchs)
+        outer = self.guard
+        self._skip_by(node.decorator_list)
         self.scope = body = self.scope.inner(is_class=True)
         self.attributes, self._guard_of_scope = Scope(), self.guard
         self._block(node.body)
+        self.attributes.variables.update(body.variables)
         self.scope, self.bases, self.attributes, self._guard_of_scope = around
+        self.guard = outer
         own = frozenset(body.variables)
         conditional = frozenset(name for name in own if body.variables[name][0].guard)
         for base, guard in bases:
@@ -352,8 +413,12 @@ _METHODS: dict[type, Callable[[FileReader, Any], None]] = {
 }
 
 
+def _declared_globals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
+    return {name for each in function.body if type(each) is ast.Global for name in each.names}
+
+
 def _assigned_globals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
-    declared = {name for each in function.body if type(each) is ast.Global for name in each.names}
+    declared = _declared_globals(function)
     names = (each for each in ast.walk(function) if type(each) is ast.Name) if declared else ()
     return declared & {each.id for each in names if type(each.ctx) is ast.Store}
 
@@ -371,15 +436,44 @@ def _only_if(test: Test, held: Bindings) -> Bindings:
     )
 
 
-def _may_be_none(parameter: ast.arg, of: ast.arguments) -> bool:
-    """Tell whether a parameter whose annotation gives its class may also be None."""
-    if isinstance(parameter.annotation, ast.Subscript | ast.BinOp):
-        return True
-    defaults = (
+def _pair_up(node: Any) -> bool:
+    """Tell whether an assignment is as in `a, b = x, y`."""
+    (left, *others), right = node.targets, node.value.elts
+    is_plain = not any(type(each) is ast.Starred for each in (*left.elts, *right))
+    return is_plain and not others and len(left.elts) == len(right)
+
+
+def _torch_imports_of(statement: ast.AST) -> Iterator[tuple[str, Bindings]]:
+    """Yield the variables that an import statement binds to names below torch."""
+    match statement:
+        case ast.ImportFrom(module=str(module), names=aliases, level=0) if is_torch(module):
+            names = {each.asname or each.name: f"{module}.{each.name}" for each in aliases}
+        case ast.Import(aliases):
+            names = {each.asname: each.name for each in aliases if each.asname}
+        case _:
+            return
+    yield from ((k, (Binding(Imported(v)),)) for k, v in names.items() if is_torch(v) and k != "*")
+
+
+def _imported_globals(
+    function: ast.FunctionDef | ast.AsyncFunctionDef,
+) -> Iterator[tuple[str, Bindings]]:
+    if declared := _declared_globals(function):
+        imports = (pair for each in ast.walk(function) for pair in _torch_imports_of(each))
+        yield from (pair for pair in imports if pair[0] in declared)
+
+
+def _defaults_of(of: ast.arguments) -> dict[ast.arg, ast.expr]:
+    pairs = (
         *zip(reversed([*of.posonlyargs, *of.args]), reversed(of.defaults), strict=False),
         *zip(of.kwonlyargs, of.kw_defaults, strict=True),
     )
-    return any(each is parameter and is_none(value) for each, value in defaults)
+    return {parameter: default for parameter, default in pairs if default}
+
+
+def _may_be_none(parameter: ast.arg, default: ast.expr | None) -> bool:
+    """Tell whether a parameter whose annotation gives its class may also be None."""
+    return isinstance(parameter.annotation, ast.Subscript | ast.BinOp) or is_none(default)
 
 
 def _as_base(value: Value) -> Subclass | None:
@@ -389,10 +483,8 @@ def _as_base(value: Value) -> Subclass | None:
 
 
 def _gives_up(handler: ast.ExceptHandler) -> bool:
-    match handler.body[-1]:
-        case ast.Expr(ast.Call(function)):
-            return last_word(function) in ("exit", "_exit", "abort")
-    return isinstance(handler.body[-1], ast.Raise)
+    last = handler.body[-1]
+    return isinstance(last, ast.Raise) or called_word(last) in EXITS
 
 
 def _errors_of(handler: ast.ExceptHandler) -> set[str]:

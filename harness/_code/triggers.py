@@ -1,5 +1,6 @@
 """Whether a repro's triggers fire on what a search found, and how certainly."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from harness._catalogue.header import Header
@@ -11,25 +12,38 @@ from harness._code.patterns import Hit, fits
 from harness._code.scope import NOT_REPLACED
 from harness._code.search import Search
 from harness._rules.finding import Touch
+from harness._rules.result import place_by_reach
 
+_AND = "; and "
 _MISSING_NAME = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 
 
-def touch_of(header: Header, search: Search, torch: Torch) -> Touch | None:
-    """Return the signs of a repro in the code as it runs on this torch, if there are any."""
+def touch_of(header: Header, search: Search, torch: Torch, name: str = "") -> Touch | None:
+    """Return the signs of a repro in the code as it runs on this torch, if there are any.
+
+    Sites whose comment accepts the repro's `name` are left out, unless there are no others.
+    """
     if not header.trigger:
         return Touch("maybe", (), "it applies at all: the repro declares no triggers")
     hits = [hit for trigger in header.trigger for hit in _hits(trigger, header, search, torch)]
     if not hits:
         return None
+    reasons = {hit.site: search.comments.reason_at(hit.site, [name]) for hit in hits}
+    hits = [hit for hit in hits if not reasons[hit.site]] or hits
     certain = [hit for hit in hits if hit.doubt is None]
     # The fewer the doubts, the likelier the site. An import is seldom the line to change.
     hits = sorted(
         certain or hits,
         key=lambda hit: (len(hit.doubt or ""), hit.is_import, not hit.is_suggested, hit.site),
     )
-    sites = list(dict.fromkeys(hit.site for hit in hits))
-    return Touch("yes" if certain else "maybe", sites, hits[0].doubt)
+    sites, doubt = list(dict.fromkeys(hit.site for hit in hits)), hits[0].doubt
+    return Touch("maybe" if doubt else "yes", sites, doubt, reasons[sites[0]], _rank(header, doubt))
+
+
+def _rank(header: Header, doubt: str | None) -> int:
+    """Return a doubt's place in the list. What is likely leads, and a silent failure is worst."""
+    conditions = doubt.count(_AND) if doubt else 0
+    return place_by_reach(header.reach) + conditions + 2 * ("silent" not in header.tags)
 
 
 def _hits(trigger: Trigger, header: Header, search: Search, torch: Torch) -> Iterator[Hit]:
@@ -41,13 +55,10 @@ def _hits(trigger: Trigger, header: Header, search: Search, torch: Torch) -> Ite
             return
         doubts.append(None if is_chosen else f"{doubt} {word}")
     conditions = [list(_subclasses(trigger, search))] if trigger.subclasses else []
-    conditions += map(search.patterns.hits, trigger.uses)
+    conditions += [_uses(trigger, index, search) for index in range(len(trigger.uses))]
     conditions += [search.texts.hits[key] for key in (trigger.variable, trigger.text) if key]
     if not all(conditions):
         return
-    if trigger.catches:
-        index = 1 if trigger.subclasses else 0
-        conditions[index] = [h for h in conditions[index] if trigger.catches in h.handlers.named]
     first, *others = [list(_reached(hits, torch)) for hits in conditions]
     if not all(others):
         return
@@ -65,7 +76,38 @@ def _hits(trigger: Trigger, header: Header, search: Search, torch: Torch) -> Ite
             None if is_together or trigger.when else "the rest of the trigger applies to it",
             "the `except` around it does not cope" if any(is_caught) or None in is_caught else None,
         ]
-        yield hit._replace(doubt="; and ".join(filter(None, (*doubts, *own))) or None)
+        yield hit._replace(doubt=_AND.join(filter(None, (*doubts, *own))) or None)
+
+
+def _uses(trigger: Trigger, index: int, search: Search) -> list[Hit]:
+    """Return the hits of one of a trigger's patterns that reading cannot rule out."""
+    hits = search.patterns.hits(trigger.uses[index])
+    if not trigger.when:
+        # A method that many objects have, such as `clamp`, comes with a condition in words.
+        hits = [hit for hit in hits if hit.own_method not in search.patterns.methods]
+    if not index and trigger.catches:
+        hits = [hit for hit in hits if trigger.catches in hit.handlers.named]
+    if not index and trigger.in_file:
+        return _near(re.compile(trigger.in_file, re.MULTILINE), hits, search)
+    # A condition in words is about what the code does with a name, unless a regex says what.
+    return [hit for hit in hits if not (hit.is_mention and trigger.when) or trigger.in_file]
+
+
+def _near(regex: re.Pattern[str], hits: Sequence[Hit], search: Search) -> list[Hit]:
+    """Return the hits in files that hold a regex. Where some lines hold it too, only those."""
+    files = {hit.site.file for hit in hits}
+    texts = {file: search.sources_of(file) for file in files}
+    lines = {
+        (file, cell, text.count("\n", 0, found.start()) + 1)
+        for file in files
+        for cell, text in texts[file].items()
+        for found in regex.finditer(text)
+    }
+    holding = {file for file, _, _ in lines}
+    in_those = [hit for hit in hits if hit.site.file in holding]
+    on_those = [hit for hit in hits if hit.site in lines]
+    closer = {hit.site.file for hit in on_those}
+    return [*on_those, *(hit for hit in in_those if hit.site.file not in closer)]
 
 
 def _reached(hits: Sequence[Hit], torch: Torch) -> Iterator[Hit]:

@@ -12,7 +12,9 @@ How = Literal[
     "imported",
     "called",
     "passed",  # Handed on as a value, and so perhaps called with any arguments.
-    "named",  # As a base class, in an annotation or in `isinstance`.
+    "listed",  # Put in a table, from which it may be taken and called.
+    "named",  # As a base class, in an `except` or for an alias.
+    "mentioned",  # In a comparison, an annotation or `isinstance`.
     "assigned",
 ]
 _BASES_OF_ERRORS = {
@@ -61,6 +63,7 @@ class Use:
     owner: str | None = None  # The class of a member's object, if that is evident.
     is_subclassed: bool = False  # The team's own class may define the member.
     variable: str = ""  # What the code calls a member's object.
+    function: str = ""  # The name of the function around a member.
 
     @property
     def defines_it(self) -> bool:
@@ -81,9 +84,14 @@ class Definition(NamedTuple):
 class Listener:
     """Receives what the reader of a file finds. A subclass overrides the methods it needs."""
 
-    keywords: Container[str] = ()  # `add_keyword` is told of these, whatever function is called.
+    keywords: Container[str] = ()  # `add_value` is told of these words.
 
-    def add_keyword(self, call: Call) -> None: ...
+    def add_value(self, word: str, value: ast.expr, scope: Scope, file: str | None) -> None:
+        """Note the value of a keyword or a dict's key, or of a variable of one `file`."""
+
+    def add_method(self, name: str) -> None:
+        """Note a method of one of the team's classes."""
+
     def add_use(self, use: Use) -> None: ...
     def add_class(self, definition: Definition) -> None: ...
 

@@ -1,18 +1,19 @@
-"""The names and keyword arguments that code uses, and that one torch has and another lacks."""
+"""The names and arguments that code uses, and that one side of an upgrade has and the other not."""
 
 import ast
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from harness._code.guards import Conditions, Torch, conditions_of, is_reached
 from harness._code.names import is_class, is_torch
-from harness._code.touches import Vanished
+from harness._code.touches import FailedImport, Vanished
 from harness._code.uses import Handlers, Use
-from harness._environments.interpreter import Described
+from harness._environments.names import Answers, Described
 from harness._rules.finding import Site
 
-_IN_DOUBT = "the check or the `except` around it does not spare it"
+_UNKNOWN = Described()
 
 
 class _Usage(NamedTuple):
@@ -22,13 +23,17 @@ class _Usage(NamedTuple):
     how: str
     keywords: tuple[str, ...]
     positions: int
+    shows_all: bool  # It is a call with no `*` or `**`, to which no arguments are added later.
     conditions: Conditions
     handlers: Handlers
+    has_unread_guard: bool  # Only tests of torch are worked out, and this is another library's.
 
 
 class NameSearch:
-    def __init__(self, asked: set[str]) -> None:
+    def __init__(self, asked: set[str], own_packages: Collection[str]) -> None:
         self._asked = asked
+        self._no_libraries = {*sys.stdlib_module_names, *own_packages, "dict", "list", "tuple", ""}
+        self._no_libraries.discard("torch")
         self._sites: dict[_Usage, list[Site]] = defaultdict(list)
         self._supplied: dict[str, list[Conditions]] = defaultdict(list)  # Names the code assigns.
 
@@ -39,7 +44,7 @@ class NameSearch:
             if not call or not use.owner or not is_class(use.owner) or use.is_subclassed:
                 return
             name = f"{use.owner}.{name}"
-        if not is_torch(name):
+        if name.partition(".")[0] in self._no_libraries:
             return
         conditions = conditions_of(*use.guards, self._asked)
         if use.defines_it:
@@ -47,61 +52,93 @@ class NameSearch:
                 self._supplied[name].append(conditions)
             name = name.rpartition(".")[0]
         keywords = tuple(each.arg for each in call.keywords if each.arg) if call else ()
-        arguments = call.arguments if call else ()
-        positions = sum(not isinstance(each, ast.Starred) for each in arguments)
+        positions, shows_all = 0, False
+        if call:
+            positions = sum(not isinstance(each, ast.Starred) for each in call.arguments)
+            given = len(call.arguments) + len(call.keywords)
+            shows_all = positions + len(keywords) == given and not call.is_partial
         how = "member" if use.is_member else use.how
         self._asked.add(name)
-        usage = _Usage(name, how, keywords, positions, conditions, use.handlers)
-        self._sites[usage].append(use.site)
+        guards = conditions, use.handlers, not is_torch(name) and any(use.guards)
+        self._sites[_Usage(name, how, keywords, positions, shows_all, *guards)].append(use.site)
 
-    def vanished(
-        self,
-        old: Torch,
-        new: Torch,
-        before: Mapping[str, Described],
-        after: Mapping[str, Described],
-    ) -> list[Vanished]:
-        sites: dict[str, dict[Site, bool]] = defaultdict(dict)  # True for a certain site.
+    def vanished(self, old: Torch, new: Torch, before: Answers, after: Answers) -> list[Vanished]:
+        sites: dict[tuple[str, bool], dict[Site, bool]] = defaultdict(dict)
         for usage, places in self._sites.items():
+            was, now = (side.names.get(usage.name, _UNKNOWN) for side in (before, after))
             is_caught = {
-                name: usage.handlers.swallow(error, is_import=usage.how == "imported")
-                for name, error in _faults(usage, before[usage.name], after[usage.name])
+                (name, is_required): usage.handlers.swallow(
+                    error, is_import=usage.how == "imported"
+                )
+                for name, error, is_required in _faults(usage, was, now)
             }
-            faults = [n for n in is_caught if not is_caught[n] and not self._is_supplied(n, new)]
+            faults = [f for f in is_caught if not is_caught[f] and not self._is_supplied(f[0], new)]
             if not faults or (is_run := is_reached(usage.conditions, new)) is False:
                 continue
             # What failed on the old torch too is no news, unless a guard spared the code there.
-            was_broken = before[usage.name].exists is not True
-            if was_broken and not (is_run and is_reached(usage.conditions, old) is False):
+            was_spared = is_run and is_reached(usage.conditions, old) is False
+            if was.exists is not True and not was_spared:
                 continue
-            for name in faults:
-                is_certain = bool(is_run) and is_caught[name] is False
+            for fault in faults:
+                is_certain = bool(is_run) and is_caught[fault] is False
                 for site in places:
-                    sites[name][site] = sites[name].get(site) or is_certain
-        return [_with_its_surest_sites(name, found) for name, found in sorted(sites.items())]
+                    earlier = sites[fault].get(site, False)
+                    sites[fault][site] = earlier or (is_certain and not usage.has_unread_guard)
+        return [Vanished(name, found, needed) for (name, needed), found in sorted(sites.items())]
+
+    def failed_imports(self, new: Torch, before: Answers, after: Answers) -> list[FailedImport]:
+        found: dict[str, FailedImport] = {}
+        sites: dict[str, dict[Site, bool]] = defaultdict(dict)
+        importing: set[tuple[str, str]] = set()  # A file goes no further than its failing import.
+        for usage in sorted(self._sites, key=lambda usage: usage.how != "imported"):
+            was, now = (side.names.get(usage.name, _UNKNOWN) for side in (before, after))
+            if not (was.exists and now.failure and now.missing):
+                continue
+            if (is_run := is_reached(usage.conditions, new)) is False:
+                continue
+            name, is_import = now.missing, usage.how == "imported"
+            is_caught = not usage.handlers.swallowed.isdisjoint(now.failure.types)
+            for site in self._sites[usage]:
+                if is_import or (name, site.file) not in importing:
+                    sites[name][site] = bool(is_run) and not is_caught
+                importing.update([(name, site.file)] if is_import else [])
+            library = after.libraries[name.partition(".")[0]]
+            found[name] = FailedImport(name, library, now.failure, sites[name])
+        return [found[name] for name in sorted(found)]
 
     def _is_supplied(self, name: str, torch: Torch) -> bool:
         return any(is_reached(each, torch) for each in self._supplied.get(name, ()))
 
 
-def _with_its_surest_sites(name: str, sites: Mapping[Site, bool]) -> Vanished:
-    """Return a lost name with its certain sites or, if it has none, with the doubtful ones."""
-    certain = [site for site, is_certain in sites.items() if is_certain]
-    return Vanished(name, sorted(certain or sites), None if certain else _IN_DOUBT)
-
-
-def _faults(usage: _Usage, old: Described, new: Described) -> Iterator[tuple[str, str]]:
-    """Yield what the new torch lacks for this usage, with the error that it would raise."""
+def _faults(usage: _Usage, old: Described, new: Described) -> Iterator[tuple[str, str, bool]]:
+    """Yield what the new side lacks or newly requires, its error, and True for the latter."""
     if new.exists is False:
         is_import = usage.how == "imported"
         error = ("ModuleNotFoundError" if old.is_module else "ImportError") if is_import else None
-        yield str(new.missing), error or "AttributeError"
+        yield str(new.missing), error or "AttributeError", False
         return
     lost = [word for word in usage.keywords if old.takes(word) and not new.takes(word)]
     if old.positions is not None and new.positions is not None:
-        # A method's signature begins with `self`, which a call on an object leaves out.
-        count = usage.positions + (usage.how == "member" and old.positions[:1] == ("self",))
+        count = _positions(usage, old)
         if len(new.positions) < count <= len(old.positions):
             gone = [each for each in old.positions[:count] if each not in new.positions]
             lost += gone or old.positions[len(new.positions) : count]
-    yield from ((f"{usage.name}({word}=)", "TypeError") for word in lost)
+    yield from ((f"{usage.name}({word}=)", "TypeError", False) for word in lost)
+    # An argument with a new name is told of once, as lost.
+    if usage.shows_all and not lost and old.required is not None and not _lacking(usage, old):
+        yield from ((f"{usage.name}({word}=)", "TypeError", True) for word in _lacking(usage, new))
+
+
+def _positions(usage: _Usage, called: Described) -> int:
+    # A method's signature begins with `self`, which a call on an object leaves out.
+    return usage.positions + (usage.how == "member" and (called.required or {}).get("self") == 0)
+
+
+def _lacking(usage: _Usage, called: Described) -> list[str]:
+    """Return the required arguments that a call does not give."""
+    return [
+        word
+        for word, position in (called.required or {}).items()
+        if word not in usage.keywords
+        and (position is None or position >= _positions(usage, called))
+    ]

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import sys
 import threading
@@ -208,6 +209,21 @@ class Builder:
                 self._announce(f"{requirement} will not install beside {name}{why}")
         return kept
 
+    def install_newest(self, packages: Sequence[str], folder: Path) -> dict[str, str]:
+        """Install into a folder all that would change with the newest of some packages.
+
+        Return the versions by name. The team's pins are left out, and torch stays.
+        """
+        torch = next(self.folder.glob("lib/*/site-packages/torch-*.dist-info")).stem
+        options = [f"--python={self._python}", *self._index_options]
+        newest = [f"--upgrade-package={name}" for name in packages]
+        wanted = [torch.replace("-", "==", 1), *packages]
+        plan = self._uv("pip", "install", "--dry-run", *options, *newest, *wanted, quiet=False)
+        changes = dict(re.findall(r"(?m)^ \+ ([\w.-]+)==(\S+)", plan))
+        if pins := [f"{name}=={version}" for name, version in changes.items()]:
+            self._uv("pip", "install", "--no-deps", f"--target={folder}", *options, *pins)
+        return changes
+
     def releases(self) -> list[Version]:
         """List the releases from 2.0 that the index has for this Python, oldest first.
 
@@ -253,18 +269,19 @@ class Builder:
         with uv_arguments(self._files) as files:
             self._uv("pip", "install", *options, *self._index_options, *packages, *files)
 
-    def _uv(self, *arguments: str) -> None:
+    def _uv(self, *arguments: str, quiet: bool = True) -> str:
         env = {**os.environ, "UV_NO_WRAP": "1"}  # Half of a token would not be recognised.
         if self._environment.index:  # With a backend, uv would take torch from another index.
             env.pop("UV_TORCH_BACKEND", None)
         done = run_kept(
-            [find_uv_bin(), "--color=never", "--quiet", *arguments],
+            [find_uv_bin(), "--color=never", *(["--quiet"] if quiet else []), *arguments],
             env=env,
             cancelled=self._cancelled,
             timeout=_INSTALL_SECONDS,
         )
         if done.code != 0:
             raise failure_of_uv(self._environment.name, fit_to_show(done.output, self._files))
+        return done.output
 
     def _broken(self, why: str) -> BrokenEnvironment:
         return BrokenEnvironment(f"environment {self._environment.name} will not install: {why}")

@@ -133,13 +133,17 @@ def with_modules(
 
 
 def ask(
-    executable: str, role: str, request: dict[str, Any], cancelled: threading.Event
+    executable: str,
+    role: str,
+    request: dict[str, Any],
+    cancelled: threading.Event,
+    timeout: float = STARTUP_SECONDS,
 ) -> dict[str, Any]:
     done = run_kept(
         [executable, str(AGENT), role],
         env=shared_env(gpus=True),
         cancelled=cancelled,
-        timeout=STARTUP_SECONDS,
+        timeout=timeout,
         request=request,
     )
     if done.reply is None:
@@ -150,23 +154,3 @@ def ask(
             "environment with --python or --torch"
         )
     return {**done.reply, "warnings": warnings_in(done.output)}
-
-
-class Described(Frozen):
-    exists: bool | None = None  # None if the import failed for another reason.
-    missing: str | None = None  # The shortest start of the name that does not exist.
-    is_module: bool = False
-    # A callable's parameters. None if it takes any number, or if its signature is unknown.
-    keywords: tuple[str, ...] | None = None
-    positions: tuple[str, ...] | None = None
-
-    def takes(self, keyword: str) -> bool:
-        return self.keywords is None or keyword in self.keywords
-
-
-def describe_names(
-    python: str, names: Collection[str], cancelled: threading.Event
-) -> dict[str, Described]:
-    """Raises BrokenEnvironment if the interpreter cannot answer."""
-    reply = ask(python, "names", {"names": sorted(names)}, cancelled)
-    return {name: Described.model_validate(each) for name, each in reply["names"].items()}

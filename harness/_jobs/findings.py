@@ -47,7 +47,7 @@ class JobsCheck:
                 reason=str(error),
             )
         else:
-            assert upgrade.folder  # --offline has no interpreters.
+            assert upgrade.folder
             known = JobCatalogue(upgrade.repros, upgrade.results, upgrade.options.ledger)
             folder = upgrade.folder.job_folder(new.name, job.name)
             result = check_job(job, old, new, known, folder, ProgressBar())

@@ -71,8 +71,7 @@ class Checker:
         is_compared = any(r.effect and r.environment == target.name for r in results)
         if CODE in self._plan.subjects and is_compared and not is_known:
             upgrade = self._upgrade(CODE, target, results)
-            without_building = replace(upgrade, options=replace(upgrade.options, offline=True))
-            found = self._plan.subjects[CODE].run(CODE, without_building)
+            found = self._plan.subjects[CODE].run(CODE, replace(upgrade, may_install=False))
             only_touches = {"subject": "", "findings": ()}
             self._keep("", target, found.model_copy(update=only_touches))
         return self._made.get(("", target.name))
@@ -91,7 +90,9 @@ class Checker:
         plan = self._plan
         assert plan.current
         told = plan.told.get(f"{target.name}/{subject}", ())
-        return Upgrade(plan.current, target, plan.repros, results, plan.options, self._folder, told)
+        upgrade = Upgrade(plan.current, target, plan.repros, results, plan.options, self._folder)
+        may_install = not plan.options.offline or bool(self._folder or target.extra_packages)
+        return replace(upgrade, told=told, may_install=may_install)
 
     def _run(self, subject: str, target: Target, results: Sequence[Result]) -> Checked | None:
         plan, upgrade = self._plan, self._upgrade(subject, target, results)

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 
+from harness._base.errors import BrokenEnvironment
 from harness._catalogue.discovery import bundled_catalogue, find_repros
+from harness._code.check import SUBJECT as CODE
 from harness._environments.targets import Target
 from harness._pipeline.checker import Checker
 from harness._pipeline.conclusion import Finished, conclude
 from harness._pipeline.plan import Plan
 from harness._pipeline.pytest_session import perform, select
+from harness._report.progress import ProgressBar
 from harness._repros.offline import answer_offline
 from harness._repros.upgrade import SideInFull, UpgradeResults
 from harness._repros.upgrade_check import Question, check_upgrade
 from harness._rules.answer import Answer
 from harness._rules.result import Results
 from harness._store.records import RecordStore
+from harness._store.run_folder import RunFolder
 
 
 def answer_upgrade(
@@ -46,14 +50,20 @@ def _from_the_ledger(
     repros, store = [r for r in plan.repros if r.name in selected], RecordStore(plan.options.ledger)
     offline = answer_offline(repros, sides, plan.setup.policy, store) if repros else None
     results = Results(current=sides[0].name, results=tuple(offline.results if offline else ()))
-    checker = Checker(plan, None)
-    checker.check_the_rest([each for each in plan.subjects if each in selected], results.results)
+    subjects = [each for each in plan.subjects if each in selected]
+    folder = RunFolder.create() if set(subjects) - {CODE} else None
+    for side in sides if folder or any(side.extra_packages for side in sides) else ():
+        if isinstance(broken := side.prepare(announce=ProgressBar().announce), BrokenEnvironment):
+            raise broken
+    checker = Checker(plan, folder)
+    checker.check_the_rest(subjects, results.results)
     if offline:
         asked = asked._replace(
             offline_platform=offline.platform, stand_ins=offline.stand_ins, unsure=offline.unsure
         )
     both = offline.sides if offline else list(map(_in_full, sides))
-    return Finished(None, results, checker), both, asked
+    both = [e.model_copy(update={"conflict": s.conflict}) for e, s in zip(both, sides, strict=True)]
+    return Finished(folder, results, checker), both, asked
 
 
 def _in_full(side: Target) -> SideInFull:

@@ -106,8 +106,8 @@ def _lists(answer: Answer, verbose: bool) -> Iterator[tuple[str, Section]]:
     members: dict[tuple[str, str], list[tuple[Finding, str | None]]] = defaultdict(list)
     for each in (each for each in answer.checked if not each.summary):
         for finding in each.findings:
-            if key := _list_of(finding, answer):
-                members[key, finding.environment].append((finding, each.rerun))
+            if (key := _list_of(finding, answer)) in _LISTS:
+                members[str(key), finding.environment].append((finding, each.rerun))
     for key, kind in _LISTS.items():
         for environment in [environment for each, environment in members if each == key]:
             found = members[key, environment]
@@ -125,7 +125,7 @@ def _items(found: Sequence[tuple[Finding, str | None]], most: int, verbose: bool
         alike[finding.details if finding.effect == "missing" and finding.cell else index].append(
             finding
         )
-    groups = sorted(alike.values(), key=lambda group: bool(group[0].doubt))
+    groups = sorted(alike.values(), key=lambda group: group[0].rank + 1 if group[0].doubt else 0)
     reruns = {finding.check: rerun for finding, rerun in found}
     shown = groups if verbose or not most else groups[:most]
     in_full = verbose or len(groups) <= _SHORT < most

@@ -23,6 +23,8 @@ def _conditions(trigger: Trigger) -> Iterator[str]:
     for index, pattern in enumerate(trigger.patterns):
         caught = f" inside `except {trigger.catches}`" if trigger.catches and not index else ""
         yield _pattern(pattern) + caught
+    if trigger.in_file:
+        yield f"has /{trigger.in_file}/ in that file"
     if trigger.variable:
         yield f"sets {trigger.variable}"
     if trigger.text:

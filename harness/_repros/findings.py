@@ -28,6 +28,8 @@ def findings_of(result: Result, mode: Mode, before: Result | None = None) -> Ite
     is_held = result.is_held_to_current is not False or mode == "upgrade"
     # If the result's reference says what `current` says, one finding covers both comparisons.
     is_one = news == effect and (is_held or (mode == "nightly" and news == "breaks"))
+    if effect and result.only_draws_differ:
+        effect = "other random numbers"
     if news and not is_one:
         yield _about_records(result, news, mode)
     if effect:

@@ -64,7 +64,7 @@ class UpgradeResults:
     @property
     def breaks(self) -> list[Result]:
         """Return what breaks, accepted or not. A handoff counts unless its repro breaks anyway."""
-        alone = with_effect("breaks", self.after.values())
+        alone = [r for r in with_effect("breaks", self.after.values()) if not r.only_draws_differ]
         named = {result.repro for result in alone}
         return alone + [r for r in with_effect("breaks", self.forward) if r.repro not in named]
 
@@ -76,6 +76,7 @@ class UpgradeResults:
         return {
             "breaks": self.breaks,
             **{effect: with_effect(effect, after) for effect in ("fixes", "refused", "remains")},
+            "other_random_numbers": [r for r in after if r.only_draws_differ],
             "not_compared": [r for r in with_effect("skipped", after) if r.outcome in FAILURES],
             "rollback_risks": [
                 r for r in self.back if is_rollback_risk(r, self.before.get(r.repro))
@@ -166,7 +167,8 @@ class UpgradeResults:
         unused = []
         for entry in accept:
             results = [r for r in (*self.after.values(), *self.forward) if r.repro == entry.repro]
-            if entry.repro not in catalogue and not entry.repro.startswith("torch."):
+            is_library = "." in entry.repro or entry.repro in self.new.packages
+            if entry.repro not in catalogue and not is_library:
                 unused.append((entry, "no repro has that name"))
             elif not results or not self.new.torch:
                 continue

@@ -18,6 +18,7 @@ FindingEffect = Literal[
     "remains",
     "not compared",  # A repro fails on the new side, and cannot run on the old side.
     "rollback risk",
+    "other random numbers",  # From the same seed.
     "flaky",
     "missing",  # There is no answer.
 ]
@@ -53,6 +54,8 @@ class Touch(NamedTuple):
     certainty: Certainty
     sites: Sequence[Site]  # The certain sites first.
     doubt: str | None = None  # What it would take for a `maybe` to be true.
+    accepted: str | None = None  # The reason, if a comment accepts the repro at every site.
+    rank: int = 0  # Among doubts, the lowest comes first.
 
 
 class Item(NamedTuple):
@@ -108,6 +111,7 @@ class Finding(Frozen):
     cause: str = ""  # A night does not tell a name with the same cause again.
     sites: tuple[Site, ...] = ()
     doubt: str | None = None  # The condition on which the finding is true. None if certain.
+    rank: int = 0  # Among doubts, the lowest comes first.
     is_in_ledger: bool | None = None  # None if no ledger holds findings of its kind.
     cell: tuple[str, str] | None = None  # The repro and the environment of its result.
     repros: tuple[str, ...] = ()  # The repros that show the same failure.

@@ -62,7 +62,9 @@ def _judged(
         is_in_code = True
         # A repro with no triggers has no sites. It applies to everybody, and was seen to fail.
         doubt = touch.doubt if touch.sites else None
-        finding = finding.model_copy(update={"sites": tuple(touch.sites), "doubt": doubt})
+        found = {"sites": tuple(touch.sites), "doubt": doubt, "rank": touch.rank}
+        accepted = finding.accepted or touch.accepted
+        finding = finding.model_copy(update={**found, "accepted": accepted})
     standing = _standing(finding, policy, is_in_code=is_in_code)
     if standing not in ("fails", "doubt") or finding.effect == "fixes":
         return finding.model_copy(update={"standing": standing})
@@ -91,7 +93,9 @@ def _standing(finding: Finding, policy: Policy, *, is_in_code: bool) -> Standing
         case "fixes" if policy.strict and finding.is_in_ledger is False:
             return "fails"
         case "refused" | "not compared" if is_in_code and finding.against == "current":
-            return "doubt"  # The code fails on the new side, but may have done so before.
+            # The code fails on the new side, but may have done so before. If neither that nor
+            # the old side's outcome is known, nothing points to the upgrade.
+            return "noted" if finding.doubt and finding.effect == "not compared" else "doubt"
         case _:
             return "noted"
 

@@ -1,5 +1,6 @@
 """From a repro's measurements to its results. Nothing changes a result afterwards."""
 
+from harness._catalogue.header import OTHER_DRAWS
 from harness._catalogue.repro import Repro
 from harness._rules.attempts import Attempts
 from harness._rules.baseline import Baseline, baseline_of
@@ -71,6 +72,7 @@ def result_of(repro: Repro, measurement: Measurement, baseline: Baseline, policy
         title=None if repro.invalid else repro.header.title,
         kind=None if repro.invalid else repro.header.kind,
         reach=repro.header.reach,
+        is_about_draws=OTHER_DRAWS in repro.header.tags,
         environment=measurement.environment,
         handoff=measurement.handoff,
         torch=torch,

@@ -58,6 +58,7 @@ class Result(Frozen):
     handoff: Pair | None = None  # Set for a result across two environments.
     kind: str | None = None  # `kind` and `reach` are from the repro's header.
     reach: str | None = None
+    is_about_draws: bool = False  # Its failure is only that a seed gives other random numbers.
 
     @model_validator(mode="after")
     def _add_effect(self) -> Self:
@@ -82,6 +83,12 @@ class Result(Frozen):
     def is_compared(self) -> bool:
         """Tell whether both `current` and this environment gave an answer about torch."""
         return self.effect != "missing" and {self.outcome, self.outcome_on_current} <= OBSERVED
+
+    @property
+    def only_draws_differ(self) -> bool:
+        """Tell whether all that the upgrade does is to give other random numbers from one seed."""
+        has_passed = self.outcome_on_current in ("passes", "skipped") and self.effect == "breaks"
+        return self.is_about_draws and self.outcome == "reproduces" and has_passed
 
     @property
     def news(self) -> NewsKind | None:

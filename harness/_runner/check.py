@@ -24,15 +24,16 @@ class Upgrade:
     repros: Sequence[Repro]
     results: Sequence[Result]
     options: Options
-    folder: RunFolder | None = None  # None if nothing may be run.
+    folder: RunFolder | None = None  # None if only the code is read.
     told: Sequence[Finding] = ()  # Of this subject, on earlier nights.
+    may_install: bool = True  # Only for reading the code. What runs needs its interpreters.
 
     def interpreter(self, target: Target) -> Interpreter:
         """Build or probe one side. Raises BrokenEnvironment, which says why it cannot be used."""
-        if self.options.offline:
-            raise BrokenEnvironment("--offline runs nothing")
-        headers, announce = [repro.header for repro in self.repros], ProgressBar().announce
-        found = target.prepare(headers, announce=announce, temporary=self.options.free)
+        headers = [] if self.options.offline else [repro.header for repro in self.repros]
+        found = target.prepare(
+            headers, announce=ProgressBar().announce, temporary=self.options.free
+        )
         if isinstance(found, BrokenEnvironment):
             raise found
         return found

@@ -74,7 +74,7 @@ def _result_of(suite: Suite, upgrade: Upgrade) -> SuiteResult:
     )
     try:
         old, new = (installation(side, upgrade) for side in (upgrade.old, upgrade.new))
-        assert upgrade.folder  # --offline has no interpreters.
+        assert upgrade.folder
         folder = upgrade.folder.job_folder(new.name, f"{suite.name}.{CHECK}")
         result = result.model_copy(update={"logs": shown(folder)})
         runner = SuiteRunner(suite, folder, ProgressBar())

@@ -21,7 +21,7 @@
 # args = ["--raise-limit"]
 #
 # [[tool.repro.trigger]]
-# uses = "torch.compile(fullgraph=True)"
+# uses = "torch.compile(model@0=not function, fullgraph=True)"
 # when = "more than eight modules of one class are compiled separately, and differ in their weights' shapes or in a constant"
 #
 # [[tool.repro.trigger]]

@@ -17,7 +17,7 @@
 # args = ["--no-split"]
 #
 # [[tool.repro.trigger]]
-# uses = ["torch.compile", "torch.nn.parallel.DistributedDataParallel"]
+# uses = ["torch.compile(model@0=not function)", "torch.nn.parallel.DistributedDataParallel"]
 # when = "blocks are compiled one by one and differ in a float attribute, such as a drop-path rate"
 # ///
 """Blocks that differ only in a float attribute, such as a drop-path rate, fail to compile.

@@ -21,7 +21,7 @@
 # args = ["--guard-hooks"]
 #
 # [[tool.repro.trigger]]
-# uses = ["torch.nn.Module.{register_forward_hook,register_forward_pre_hook}", "torch.compile"]
+# uses = ["torch.nn.Module.{register_forward_hook,register_forward_pre_hook}", "torch.compile(model@0=not function)"]
 # when = "the hook is added to a submodule of a compiled model that has already run"
 #
 # [[tool.repro.trigger]]

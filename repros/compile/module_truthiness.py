@@ -16,7 +16,8 @@
 # args = ["--is-not-none"]
 #
 # [[tool.repro.trigger]]
-# uses = "torch.compile"
+# uses = "torch.compile(model@0=not function)"
+# in_file = '\b(if|or|and|not) [\w.]*(model|module|net|ema)( *:| +(or|and|else)\b)|(model|module|net|ema) +(or|and)\b'
 # when = "the compiled module is tested for truth, as in `if model:` or `ema or model`, and has no __len__"
 #
 # [tool.repro.in_reports]

@@ -18,7 +18,7 @@
 # args = ["--beside"]
 #
 # [[tool.repro.trigger]]
-# uses = "torch.compile"
+# uses = "torch.compile(model@0=not function)"
 # when = "a module or parameter is assigned to an attribute of the compiled model"
 # ///
 """Assigning a module to a compiled model adds it to the original model too.

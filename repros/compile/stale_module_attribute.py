@@ -17,7 +17,7 @@
 # args = ["--buffer"]
 #
 # [[tool.repro.trigger]]
-# uses = "torch.compile"
+# uses = ["torch.compile", "torch.nn"]
 # when = "a Python number or flag that a module's forward reads is changed after the first compiled call"
 # ///
 """Changing a module's float attribute, such as a temperature, does not reach the compiled model.

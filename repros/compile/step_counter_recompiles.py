@@ -22,10 +22,12 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.compile(fullgraph=True)"
+# in_file = 'nn\.|[Mm]od(el|ule)'
 # when = "forward reads an int attribute of a module that changes from step to step"
 #
 # [[tool.repro.trigger]]
 # uses = "torch.nn.Module.compile(fullgraph=True)"
+# in_file = 'nn\.|[Mm]od(el|ule)'
 # when = "forward reads an int attribute of a module that changes from step to step"
 #
 # [tool.repro.in_reports]

@@ -17,7 +17,7 @@
 # args = ["--original"]
 #
 # [[tool.repro.trigger]]
-# uses = ["torch.compile", "torch.nn.Module.train(@0=...)"]
+# uses = ["torch.compile(model@0=not function)", "torch.nn.Module.train(@0=...)"]
 # when = "a model in eval mode is compiled, and its mode is later restored from the wrapper's .training"
 # ///
 """Saving and restoring the mode of a compiled model switches a frozen model to training.

@@ -18,6 +18,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.distributed.device_mesh.DeviceMesh.mesh_dim_names"
+# in_file = '\.mesh_dim_names *=[^=]'
 # when = "the code assigns to it"
 # ///
 """Naming the dimensions of a mesh that already exists raises.

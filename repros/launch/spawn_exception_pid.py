@@ -19,10 +19,12 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.multiprocessing.{ProcessRaisedException,ProcessExitedException}"
+# in_file = '\.pid\b'
 # when = "the handler reads the exception's pid"
 #
 # [[tool.repro.trigger]]
 # uses = "torch.multiprocessing.spawn.Process*Exception"
+# in_file = '\.pid\b'
 # when = "the handler reads the exception's pid"
 #
 # [tool.repro.in_reports]

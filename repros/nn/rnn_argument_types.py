@@ -36,6 +36,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.nn.{LSTM,GRU,RNN}(input_size@0=not int)", "numpy"]
+# in_file = '\b(np|numpy)\.|_space\b'
 # when = "input_size is a NumPy integer"
 # ///
 """An LSTM with batch_first=1 can no longer be built.

@@ -18,6 +18,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.nn.{LSTM,GRU,RNN}(hidden_size@1=not int)", "numpy"]
+# in_file = '\b(np|numpy)\.|_space\b'
 # when = "hidden_size is a NumPy integer"
 # ///
 """An LSTM whose width comes from a NumPy search grid cannot be built.

@@ -19,6 +19,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.optim.{Adam,AdamW}(betas@2=list)"
+# in_file = 'betas\W*\[[^\]]*\] *[-+*]?=[^=]'
 # when = "the code assigns to one element of a group's betas, or changes the list later"
 # ///
 """group["betas"][0] = value raises TypeError, although the optimizer was given a list.

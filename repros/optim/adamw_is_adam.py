@@ -19,6 +19,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.optim.Adam", "torch.optim.AdamW"]
+# in_file = 'is(instance|subclass)\(([^)]*\bAdam\b|\w*opt\w*, [a-z_]+\))'
 # when = "an isinstance or issubclass test for Adam is meant to leave out AdamW"
 # ///
 """Code that dispatches on an optimizer's class treats AdamW as Adam, and changes the weight decay.

@@ -18,6 +18,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.optim.lr_scheduler.{LambdaLR,MultiplicativeLR,CyclicLR,OneCycleLR}", "torch.optim.*(lr=not float)"]
+# in_file = '(?i)(lr|rate)\W.*tensor\(|capturable'
 # when = "the optimizer's default rate is a tensor, and groups that use it have different schedules"
 # ///
 """With layer-wise schedules and a tensor learning rate, every group trains at one rate.

@@ -19,6 +19,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.optim.lr_scheduler.LRScheduler", "torch.optim.lr_scheduler.ReduceLROnPlateau"]
+# in_file = 'is(instance|subclass)\(.*LRScheduler'
 # when = "an isinstance test for LRScheduler is meant to leave out ReduceLROnPlateau"
 # ///
 """A loop that steps every LRScheduler after each batch now steps ReduceLROnPlateau too, and raises.

@@ -18,6 +18,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.optim.lr_scheduler.{ReduceLROnPlateau,CosineAnnealingWarmRestarts}", "torch.optim.*(lr=not float)"]
+# in_file = '(?i)(lr|rate)\W.*tensor\(|capturable'
 # when = "the learning rate is a tensor that a CUDA graph or a compiled step reads"
 # ///
 """The rate is cut in the parameter group, but not in the tensor that the optimizer was given.

@@ -7,7 +7,7 @@
 # reach = "many"
 # kind = "change"
 # ranks = 1
-# tags = ["silent", "seed"]
+# tags = ["silent", "seed", "other-random-numbers"]
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"

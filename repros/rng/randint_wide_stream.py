@@ -7,7 +7,7 @@
 # reach = "some"
 # kind = "change"
 # ranks = 1
-# tags = ["silent", "seed"]
+# tags = ["silent", "seed", "other-random-numbers"]
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"
@@ -19,6 +19,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.randint()", "torch.manual_seed"]
+# in_file = '(\*\*|<<) *(2[89]|3[012])\b|\b\d[\d_]{8,}|1e9|iinfo'
 # when = "the range is at least 2**28 and below 2**32, and a run must draw the same numbers as on the other release"
 # ///
 """Seeds for workers or augmentations, derived with randint(2**31), change after an upgrade.

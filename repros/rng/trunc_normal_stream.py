@@ -7,7 +7,7 @@
 # reach = "many"
 # kind = "change"
 # ranks = 1
-# tags = ["silent", "seed", "init"]
+# tags = ["silent", "seed", "other-random-numbers", "init"]
 #
 # [[tool.repro.symptom]]
 # raises = "AssertionError"

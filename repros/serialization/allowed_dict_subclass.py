@@ -19,6 +19,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.serialization.{add_safe_globals,safe_globals}"
+# in_file = '(?i)\b(?!ordered)\w*[a-z]dict\b|\bCounter\b'
 # when = "an allowed class is a subclass of dict, such as defaultdict or EasyDict"
 # ///
 """A checkpoint that holds a defaultdict or an attribute dict cannot be loaded with weights_only.

@@ -24,6 +24,7 @@
 # [[tool.repro.trigger]]
 # uses = ["torch.save()", "torch.load()"]
 # text = '\.safetensors'
+# in_file = '(?i)torch\.save\(.*safetensors'
 # when = "a file with that suffix is written by torch.save and read by torch.load"
 # ///
 """A checkpoint that torch.save wrote as model.safetensors no longer loads.

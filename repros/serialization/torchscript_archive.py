@@ -18,7 +18,7 @@
 # args = ["--state-dict"]
 #
 # [[tool.repro.trigger]]
-# uses = ["torch.load(weights_only=False)", "torch.jit"]
+# uses = ["torch.load(weights_only=False)", "torch.jit.{script,trace,save,load,freeze,ScriptModule}"]
 # when = "the file is a TorchScript archive"
 # ///
 """Loading a TorchScript archive raises RuntimeError, even with weights_only=False.

@@ -19,14 +19,17 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.arange(start@0=not int, dtype=torch.long or torch.int64)"
+# in_file = 'arange\(.*([^/]/[^/]|\.\d).*dtype=torch\.(long|int64)|^ *(\w+) = .*[^/\n]/[^/\n].*(\n.*){1,9}arange\(.*\b\3\b.*dtype=torch\.(long|int64)'
 # when = "that value is a float with a fraction, such as n / 2 for an odd n"
 #
 # [[tool.repro.trigger]]
 # uses = "torch.arange(end@1=not int, dtype=torch.long or torch.int64)"
+# in_file = 'arange\(.*([^/]/[^/]|\.\d).*dtype=torch\.(long|int64)|^ *(\w+) = .*[^/\n]/[^/\n].*(\n.*){1,9}arange\(.*\b\3\b.*dtype=torch\.(long|int64)'
 # when = "that value is a float with a fraction, such as n / 2 for an odd n"
 #
 # [[tool.repro.trigger]]
 # uses = "torch.arange(step@2=not int, dtype=torch.long or torch.int64)"
+# in_file = 'arange\(.*([^/]/[^/]|\.\d).*dtype=torch\.(long|int64)|^ *(\w+) = .*[^/\n]/[^/\n].*(\n.*){1,9}arange\(.*\b\3\b.*dtype=torch\.(long|int64)'
 # when = "that value is a float with a fraction, such as n / 2 for an odd n"
 # ///
 """arange(n / 2, dtype=torch.long) grows by one element for an odd n.

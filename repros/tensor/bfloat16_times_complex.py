@@ -18,14 +18,17 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.bfloat16", "torch.{view_as_real,view_as_complex,polar,complex,cfloat,complex64}"]
+# in_file = '\b\d[\d.]*j\b|\bcomplex\('
 # when = "a bfloat16 tensor is combined with a Python complex number, as in exp(1j * angle)"
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.bfloat16", "torch.fft"]
+# in_file = '\b\d[\d.]*j\b|\bcomplex\('
 # when = "a bfloat16 tensor is combined with a Python complex number, as in exp(1j * angle)"
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.bfloat16", "torch.Tensor.imag"]
+# in_file = '\b\d[\d.]*j\b|\bcomplex\('
 # when = "a bfloat16 tensor is combined with a Python complex number, as in exp(1j * angle)"
 # ///
 """Rotary phases made as exp(1j * angle) fail in a bfloat16 model.

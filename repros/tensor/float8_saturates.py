@@ -19,6 +19,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.float8_e4m3fn"
+# in_file = 'isnan|isfinite|nan_to_num'
 # when = "NaN after the cast is how an overflow or an infinity is noticed"
 # ///
 """Values beyond the range of float8_e4m3fn, and infinities, now become 448.

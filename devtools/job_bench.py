@@ -9,7 +9,6 @@ from pathlib import Path
 
 from devtools.environments import built
 from devtools.timing import SCRIPTS, Figure
-from harness._jobs.known import JobCatalogue
 from harness._jobs.rules.trust import Installation
 from harness._jobs.runner import JobRunner
 from harness._jobs.settings import TrainingJob
@@ -58,14 +57,12 @@ def measure(environment: str | None) -> list[Figure]:
 
 
 def _followed(python: str, steps: int) -> tuple[str, float]:
-    """Run it as the new side of a check, where calls are watched too."""
+    """Run it as the new side of a check."""
     job = TrainingJob(name="large", run=f"python '{_SCRIPT}' {steps}", steps=steps)
     old, new = Installation("old", python, ""), Installation("new", python, "")
     with tempfile.TemporaryDirectory() as name:
         meter = _DiskMeter(Path(name))
-        runner = JobRunner(
-            job, (old, new), Path(name, "job"), JobCatalogue([], [], None).watched, meter
-        )
+        runner = JobRunner(job, (old, new), Path(name, "job"), meter)
         return runner.train(new, "").run.output, meter.megabytes
 
 

@@ -59,7 +59,7 @@ def _recorded_events(folder: Path) -> tuple[str, str]:
     keep = 'cp -r "${PYTHONPATH%%:*}/../events" {out}'
     job = TrainingJob(name="ranks", run=f"{launch}; {keep}", directory=folder)
     side = Installation("old", built().executable, "")
-    ran = JobRunner(job, (side, side), folder / "logs", {}, Progress()).train(side, "")
+    ran = JobRunner(job, (side, side), folder / "logs", Progress()).train(side, "")
     texts = (path.read_text() for path in (ran.out / "events").iterdir())
     by_size = sorted((text for text in texts if '"update"' in text), key=len)
     return by_size[-1], by_size[0]

@@ -8,7 +8,7 @@ import os
 import unittest
 from typing import Any, NamedTuple, Sequence
 
-from .job.imports import when_imported
+from .imports import when_imported
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

@@ -9,7 +9,7 @@ import sys
 from typing import Any, Callable, Iterator
 
 from . import flight_recorder, store
-from .job.imports import when_imported
+from .imports import when_imported
 
 _FOR_CHILDREN = os.path.join(os.path.dirname(__file__), "children")
 

@@ -16,6 +16,7 @@ class Options:
     matrix: Path | None = None
     ledger: Path | None = None
     json: Path | None = None
+    drafts: Path | None = None  # By default they go into the run's folder.
     jobs: int | None = None
     fresh: bool = False
     record: bool = False

@@ -8,6 +8,8 @@ from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 
+from harness._base.errors import UsageError
+from harness._base.files import can_write_in
 from harness._base.options import Options
 
 
@@ -23,6 +25,8 @@ _SIDE = "A torch version, an entry of matrix.yaml or an interpreter."
 OldSide = Annotated[str, Argument(metavar="FROM", help=_SIDE)]
 NewSide = Annotated[str, Argument(metavar="TO", help=_SIDE)]
 ReproName = Annotated[str, Argument(help="A name from 'repro list', or a file.")]
+DRAFTS = Path("drafts")
+Drafts = Annotated[Path, Option(metavar="DIR", file_okay=False, help="Where draft repros go.")]
 JsonFile = Annotated[Path | None, Option(metavar="FILE", help="Also write the results as JSON.")]
 LedgerFolder = Annotated[
     Path | None, Option(metavar="DIR", file_okay=False, help="Default: the catalogue's ledger/.")
@@ -104,3 +108,8 @@ def with_options(fields: str, **reworded: object) -> Callable[[_Command], _Comma
         return with_flags
 
     return decorate
+
+
+def check_drafts(folder: Path) -> None:
+    if not can_write_in(folder):
+        raise UsageError(f"--drafts {folder}: cannot write there; give another folder")

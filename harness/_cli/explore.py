@@ -6,9 +6,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 from harness._base.errors import INTERRUPTED, UsageError
-from harness._base.files import can_write_in, check_writable, write_output
+from harness._base.files import check_writable, write_output
 from harness._catalogue.discovery import read_repros, with_bundled
-from harness._cli._options import JsonFile, MatrixFile, NewSide, OldSide, several
+from harness._cli._options import (
+    DRAFTS,
+    Drafts,
+    JsonFile,
+    MatrixFile,
+    NewSide,
+    OldSide,
+    check_drafts,
+    several,
+)
 from harness._environments.targets import choose_sides
 from harness._explore import search
 from harness._explore.check import with_search
@@ -45,9 +54,7 @@ def command(
         list[str] | None,
         several("NAME", "dtensor, collectives, data_parallel, resuming, bundled or a file."),
     ] = None,
-    drafts: Annotated[
-        Path, Option(metavar="DIR", file_okay=False, help="Where draft repros go.")
-    ] = Path("drafts"),
+    drafts: Drafts = DRAFTS,
     json: JsonFile = None,
     matrix: MatrixFile = None,
 ) -> int:
@@ -56,8 +63,7 @@ def command(
     Exit status: 0 nothing new is worse, 1 something is, 2 bad usage, 3 an answer is missing.
     """
     check_writable(json)
-    if not can_write_in(drafts):
-        raise UsageError(f"--drafts {drafts}: cannot write there; give another folder")
+    check_drafts(drafts)
     refuse_torch_on_pythonpath()
     loaded = find_matrix(matrix)
     families = load_families(family or (loaded.explore or ExploreSettings()).families)

@@ -30,6 +30,7 @@ from harness._base.terminal import say
 from harness._base.words import counted
 from harness._catalogue.discovery import find_repros
 from harness._catalogue.header import MAX_RANKS, Header, Needs
+from harness._catalogue.sniff import is_repro
 from harness._cli._options import ONE_ENVIRONMENT, several, with_options
 from harness._launch.job import Job, job_for
 from harness._logs.reader import read_report
@@ -52,7 +53,9 @@ def command(
     name: Annotated[str, Argument(metavar="AREA/NAME", help="Becomes repros/AREA/NAME.py.")],
     reports: Annotated[
         list[Path] | None,
-        several("REPORT", "A bug report or log, or - for stdin. Nothing in it is run.", "--from"),
+        several(
+            "REPORT", "A bug report, a log or a draft, or - for stdin. It is not run.", "--from"
+        ),
     ] = None,
     from_script: Annotated[
         Path | None,
@@ -91,9 +94,15 @@ def command(
     path = path_for(name)
     if from_script:
         return _from_script(path, from_script, context.args, options, ranks, timeout, gpu=gpu)
+    if reports and len(reports) == 1 and _is_a_draft(reports[0]):
+        return _write_and_advise(path, _read_script(reports[0]), options)
     if reports:
         return _from_report(path, reports, options, ranks=ranks, gpu=gpu)
     return _write_and_advise(path, TEMPLATE, options)
+
+
+def _is_a_draft(file: Path) -> bool:
+    return file.suffix == ".py" and file.is_file() and is_repro(file, in_catalogue=False)
 
 
 def _from_report(

@@ -20,6 +20,8 @@ from harness._catalogue.discovery import (
 from harness._catalogue.repro import Repro
 from harness._catalogue.sniff import is_repro
 from harness._cli._options import (
+    DRAFTS,
+    Drafts,
     Fresh,
     Jobs,
     JsonFile,
@@ -29,6 +31,7 @@ from harness._cli._options import (
     NewSide,
     OldSide,
     Verbose,
+    check_drafts,
     several,
 )
 from harness._code.check import SUBJECT as CODE
@@ -94,6 +97,7 @@ def command(
     markdown: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the answer as Markdown.")
     ] = None,
+    drafts: Drafts = DRAFTS,
     json: JsonFile = None,
     jobs: Jobs = None,
     fresh: Fresh = False,
@@ -130,11 +134,13 @@ def command(
     sides = choose_sides(old, new, loaded)
     _install_too(extra, sides)
     if own_jobs or suites:
+        check_drafts(drafts)
         share_dependencies(sides)
     options = Options(
         matrix=matrix,
         ledger=ledger,
         json=json,
+        drafts=drafts,
         jobs=jobs,
         fresh=fresh,
         offline=offline,

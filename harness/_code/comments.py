@@ -5,7 +5,9 @@ import io
 import re
 import tokenize
 from collections.abc import Collection
+from pathlib import Path
 
+from harness._code.files import read_sources
 from harness._rules.finding import Site
 
 _ACCEPT = re.compile(r"#\s*repro:\s*accept\s*\[([^\]]*)\]([^#]*)", re.IGNORECASE)
@@ -32,3 +34,12 @@ class Comments:
     def reason_at(self, site: Site, names: Collection[str]) -> str | None:
         """Return the reason if the comment at a site accepts one of these names."""
         return next(filter(None, (self._reasons.get((site, name)) for name in names)), None)
+
+
+def comments_at(sites: Collection[Site]) -> Comments:
+    """Read the comments of the files that some sites lie in."""
+    comments = Comments()
+    for file in {site.file for site in sites}:
+        for cell, source in read_sources(Path(file), []).items():
+            comments.add(Site(file, cell, 0), source)
+    return comments

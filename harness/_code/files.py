@@ -15,6 +15,7 @@ from typing import NamedTuple
 from harness._base.errors import UsageError
 from harness._base.files import shown
 from harness._base.syntax import NOT_PYTHON, parse
+from harness._catalogue.sniff import is_repro
 from harness._code.magics import is_another_language, parse_cell
 from harness._code.touches import Unread
 
@@ -63,7 +64,7 @@ def find_files(paths: Sequence[Path]) -> Files:
     for path in paths:
         for file in _below(path, found, seen) if path.is_dir() else [path]:
             name, real = file.name.lower(), os.path.realpath(file)
-            if real in seen:
+            if real in seen or (file is not path and _is_a_repro(file)):
                 continue
             if _TEXT.fullmatch(name) and not name.endswith(".py"):
                 found.text.append(file)
@@ -118,6 +119,11 @@ def _is_not_the_teams(folder: Path) -> bool:
     if folder.name == "torch":
         return os.path.exists(folder / "torch_version.py")
     return any(os.path.exists(folder / mark) for mark in _MARKS_OF_AN_ENVIRONMENT)
+
+
+def _is_a_repro(file: Path) -> bool:
+    """Tell whether a file is a repro or a draft, which shows a failure on purpose."""
+    return file.suffix == ".py" and file.is_file() and is_repro(file, in_catalogue=False)
 
 
 def _is_python_command(file: Path) -> bool:

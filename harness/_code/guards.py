@@ -14,6 +14,7 @@ from typing import Any
 from packaging.version import Version
 
 from harness._base.syntax import last_word
+from harness._base.versions import release_of
 from harness._code.names import is_torch
 from harness._code.scope import NOT_REPLACED, Guard, Imported, Scope, Test, Try, Written, look_up
 from harness._code.version_checks import bound_of, is_about_torchs_version
@@ -53,6 +54,11 @@ class Torch:
 
     release: Version | None
     has: Callable[[str], bool | None] = lambda name: None
+
+    @classmethod
+    def of(cls, version: str | None) -> "Torch":
+        # A nightly counts as the release that it leads to.
+        return cls(release_of(release_of(version).base_version) if version else None)
 
 
 class _TorchVersion(str):

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from harness._base.errors import BrokenEnvironment
-from harness._base.versions import release_of
 from harness._catalogue.repro import Repro
 from harness._code.comments import Comments
 from harness._code.files import Files, find_files
@@ -143,7 +142,6 @@ def fires_on_its_own_script(repro: Repro) -> bool:
 
 
 def _torch(side: Installed, answers: Answers) -> Torch:
-    # A nightly counts as the release that it leads to.
-    release = release_of(release_of(side.torch).base_version) if side.torch else None
+    release = Torch.of(side.torch).release
     described = answers.names
     return Torch(release, lambda name: described[name].exists if name in described else None)

@@ -1,7 +1,7 @@
 """Whether a repro's triggers fire on what a search found, and how certainly."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from harness._catalogue.header import Header
 from harness._catalogue.patterns import parse_pattern
@@ -11,14 +11,20 @@ from harness._code.names import class_and_bases
 from harness._code.patterns import Hit, fits
 from harness._code.scope import NOT_REPLACED
 from harness._code.search import Search
-from harness._rules.finding import Touch
+from harness._rules.finding import Site, Touch
 from harness._rules.result import place_by_reach
 
 _AND = "; and "
 _MISSING_NAME = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 
 
-def touch_of(header: Header, search: Search, torch: Torch, name: str = "") -> Touch | None:
+def touch_of(
+    header: Header,
+    search: Search,
+    torch: Torch,
+    name: str = "",
+    only: Container[Site] | None = None,
+) -> Touch | None:
     """Return the signs of a repro in the code as it runs on this torch, if there are any.
 
     Sites whose comment accepts the repro's `name` are left out, unless there are no others.
@@ -26,7 +32,7 @@ def touch_of(header: Header, search: Search, torch: Torch, name: str = "") -> To
     if not header.trigger:
         return Touch("maybe", (), "it applies at all: the repro declares no triggers")
     hits = [hit for trigger in header.trigger for hit in _hits(trigger, header, search, torch)]
-    if not hits:
+    if not (hits := [hit for hit in hits if only is None or hit.site in only]):
         return None
     reasons = {hit.site: search.comments.reason_at(hit.site, [name]) for hit in hits}
     hits = [hit for hit in hits if not reasons[hit.site]] or hits

@@ -1,23 +1,18 @@
 """A finding as a draft repro."""
 
-import itertools
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from harness._authoring.draft import Body, Draft
+from harness._authoring.draft_files import save_draft, with_triggers
 from harness._authoring.patterns import escaped
 from harness._authoring.redaction import Redactor
 from harness._authoring.review import TODO
 from harness._authoring.symptoms import symptom_of_run
-from harness._authoring.triggers import WHEN
 from harness._base.syntax import parse
 from harness._catalogue.header import Symptom
-from harness._catalogue.repro import ReproFile
-from harness._catalogue.triggers import Trigger
-from harness._code.review import fires_on_its_own_script
 from harness._environments.interpreter import Interpreter
 from harness._explore.ranks import HANG_SECONDS
 from harness._explore.rules import FoundFailure, Trial
@@ -28,8 +23,6 @@ from harness._launch.scratch import scratch_folder
 from harness._rules.attempts import Attempt
 from harness._rules.outcome import has_failed_or_stalled, holding_symptom
 from harness._runner.executor import Executor
-
-_MAX_NAME = 60
 
 
 def run_across(
@@ -100,26 +93,6 @@ def write_draft(
         packages=["numpy"] if "numpy" in old.packages and "numpy" in new.packages else [],
         handoff={"write": [WRITE], "read": [READ]} if trial.case.handoff else {},
     )
-    text = _with_triggers(draft, finding)
-    words = [short_name(trial.call), *trial.case.traits]
-    name = "_".join(re.findall(r"[a-z0-9]+", re.sub(r"\b(an?|the) ", "", " ".join(words).lower())))
-    folder.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        suffix = f"_{number}" if number > 1 else ""
-        path = folder / f"{name[:_MAX_NAME].strip('_')}{suffix}.py"
-        if not path.exists() or path.read_bytes() == text.encode():
-            break
-    path.write_text(text, encoding="utf-8")
-    return path
-
-
-def _with_triggers(draft: Draft, finding: FoundFailure) -> str:
-    """Add triggers that fire on the script. Reading code cannot see a call such as `x[0]`."""
-    uses = finding.trial.case.uses
-    with scratch_folder() as folder:
-        for patterns in ([(call, *uses) for call in finding.calls], [uses] if uses else []):
-            text = str(replace(draft, triggers=[Trigger(uses=p, when=WHEN) for p in patterns]))
-            (path := folder / "draft.py").write_text(text, encoding="utf-8")
-            if patterns and fires_on_its_own_script(ReproFile(path, folder).read()):
-                return text
-    return str(draft)
+    uses = trial.case.uses
+    text = with_triggers(draft, [[(call, *uses) for call in finding.calls], [uses] if uses else []])
+    return save_draft(text, [short_name(trial.call), *trial.case.traits], folder)

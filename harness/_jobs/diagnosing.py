@@ -9,11 +9,11 @@ from harness._base.terminal import say
 from harness._catalogue.discovery import default_catalogue, find_repros
 from harness._jobs.command import Command, run_command
 from harness._jobs.failure import explain
-from harness._jobs.known import JobCatalogue
 from harness._jobs.observed import observation_of
 from harness._jobs.rules.trust import Installation
 from harness._launch.job import Job
 from harness._logs.reader import read_report
+from harness._match.known import KnownFailures
 from harness._rules.attempts import Attempt, Evidence
 from harness._rules.diagnosis import Diagnosis
 from harness._rules.observation import Observation
@@ -65,7 +65,7 @@ def diagnose_command(
 def known_failures(folder: RunFolder, python: str, torch: str) -> tuple[list[str], list[str]]:
     """Return the names of the repros that the logs fit, and the lines that describe them."""
     own = [file.read_even_if_invalid() for file in find_repros([default_catalogue()])]
-    known, side = JobCatalogue(own, (), None), Installation(torch, python, torch)
+    known, side = KnownFailures(own, (), None), Installation(torch, python, torch)
     report = replace(read_report([folder.path]), torch=torch)
     fitting = known.fitting(report, (), side)
     return [match.file.name for match in fitting], list(known.described(fitting, side))

@@ -54,10 +54,6 @@ def _take(process: Process, event: dict[str, Any]) -> None:
             process.drew.add(event["name"])
         case "read":
             process.reads.append(Read(event["path"], event["written"], event["by_torch"]))
-        case "call":
-            process.calls.append(event)
-        case "surroundings":
-            process.surroundings = event
         case "rank":
             process.rank, process.born = event["rank"], event["born"]
             process.first_step_at = event["time"]

@@ -1,5 +1,6 @@
 """A team's jobs as a check: from a job's result to findings, and back to its JSON."""
 
+import contextlib
 import os
 import re
 from collections.abc import Sequence
@@ -7,13 +8,15 @@ from typing import Any
 
 from harness._base.errors import BrokenEnvironment, UsageError
 from harness._base.secrets import Secrets
+from harness._calls.check import FAILS, PASSES, Calls
+from harness._calls.recording import Recording
 from harness._environments.targets import Target
 from harness._jobs.check import check_job
-from harness._jobs.known import JobCatalogue
 from harness._jobs.rules.result import JobResult
 from harness._jobs.rules.trust import Installation
 from harness._jobs.settings import TrainingJob
 from harness._jobs.wording import job_headline, job_items
+from harness._match.known import KnownFailures
 from harness._report.progress import ProgressBar
 from harness._rules.finding import Checked, LossPoint, Side
 from harness._runner.check import Upgrade
@@ -46,15 +49,23 @@ class JobsCheck:
                 outcome="unanswered",
                 reason=str(error),
             )
-        else:
-            assert upgrade.folder
-            known = JobCatalogue(upgrade.repros, upgrade.results, upgrade.options.ledger)
-            folder = upgrade.folder.job_folder(new.name, job.name)
-            result = check_job(job, old, new, known, folder, ProgressBar())
-        return job_as_checked(result, *map(upgrade.side, sides))
+            return job_as_checked(result, *map(upgrade.side, sides))
+        assert upgrade.folder
+        known = KnownFailures(upgrade.repros, upgrade.results, upgrade.options.ledger)
+        folder = upgrade.folder.job_folder(new.name, job.name)
+        with contextlib.closing(Recording.beside(folder, None)) as recording:
+            result = check_job(job, old, new, known, folder, ProgressBar(), recording)
+            calls = Calls(
+                recording, upgrade, lambda _: FAILS if result.outcome == "fails" else PASSES
+            )
+            ran = recording.lines_run() if result.outcome in ("agrees", "diverges") else {}
+        checked = job_as_checked(
+            result, *map(upgrade.side, sides), is_explained=bool(calls.differing)
+        )
+        return calls.added_to(checked, known, ran, trains_alike=result.outcome == "agrees")
 
 
-def job_as_checked(job: JobResult, old: Side, new: Side) -> Checked:
+def job_as_checked(job: JobResult, old: Side, new: Side, *, is_explained: bool = False) -> Checked:
     summary = job_headline(job)
     checked = Checked(
         check=CHECK,
@@ -63,7 +74,7 @@ def job_as_checked(job: JobResult, old: Side, new: Side) -> Checked:
         new=new,
         covered=f"job {job.name}",
         summary=summary,
-        details=tuple(job_items(job)),
+        details=tuple(job_items(job, is_explained=is_explained)),
         losses=tuple(LossPoint.model_validate(dict(point)) for point in job.losses),
         step=job.step,
         data=job.model_dump(mode="json"),
@@ -80,8 +91,8 @@ def job_as_checked(job: JobResult, old: Side, new: Side) -> Checked:
 
 def job_as_json(checked: Checked) -> dict[str, Any]:
     """Return a job's JSON, with what the gate has decided about its findings."""
-    standings = {finding.standing for finding in checked.findings}
-    accepted = next((finding.accepted for finding in checked.findings), None)
+    standings = {finding.standing for finding in checked.own_findings}
+    accepted = next((finding.accepted for finding in checked.own_findings), None)
     return {**(checked.data or {}), "accepted": accepted, "is_known": standings == {"told"}}
 
 

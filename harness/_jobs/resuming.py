@@ -53,7 +53,6 @@ class ResumeCheck:
     def _resume(self, side: Installation, writer: Ran, control: Ran) -> tuple[Ran, _Resumed]:
         """Resume a checkpoint, and judge only whether it loads and trains on."""
         ran = self._runner.resume(side, writer)
-        self._training.processes_on_new += ran.run.processes if side is self._new else []
         if finding := self._resume_problem(ran, writer):
             return ran, ("unanswered" if ran.untrusted else "fails", finding)
         if error := self._training.side_error(ran, [*self._training.on_old, control]):

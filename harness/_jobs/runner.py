@@ -11,6 +11,7 @@ from harness._agent.job import stopping
 from harness._agent.protection import CANNOT_PROTECT
 from harness._base.errors import UsageError
 from harness._base.placeholders import filled_in, paths_below_saved
+from harness._calls.recording import Recording
 from harness._jobs.command import Command, run_command
 from harness._jobs.files.written import read_written
 from harness._jobs.rules.length import lengths_of, limits_of_a_hang
@@ -44,12 +45,13 @@ class JobRunner:
         job: TrainingJob,
         sides: tuple[Installation, Installation],
         folder: Path,
-        watched: Mapping[str, object],
         progress: Progress,
     ) -> None:
         self._job, self._sides, self._folder = job, sides, folder
-        self._watched, self._progress = watched, progress
+        self._progress = progress
         self._runs: list[JobRun] = []
+        self._count = 0
+        self._recording: Recording | None = None
         self._refused_without_harm: set[str] = set()
         shutil.rmtree(folder, ignore_errors=True)
         self._work = folder.resolve() / "work"
@@ -65,6 +67,18 @@ class JobRunner:
         """Run the job, as far as its first run went. With `keep` it goes on until it has saved."""
         awaited = paths_below_saved(self._job.resume) if keep and self._job.resume else None
         return self._run(self._job.run, side, purpose, self._job.steps, nudge, awaited)
+
+    def record(self, side: Installation, recording: Recording) -> Ran:
+        """Make the first run, and record its calls."""
+        self._recording = recording
+        try:
+            return self.train(side, "recording its calls", keep=True)
+        finally:
+            self._recording = None
+
+    def forget(self) -> None:
+        """Have the next run count as the first."""
+        self._runs.clear()
 
     def checkpoint(self, ran: Ran) -> Ran:
         """Return a run whose checkpoint has steps after it, which one at the job's end has not."""
@@ -96,7 +110,8 @@ class JobRunner:
         awaited: list[str] | None = None,
         saved: Path | None = None,
     ) -> Ran:
-        job, number = self._job, len(self._runs) + 1
+        self._count += 1
+        job, number, recording = self._job, self._count, self._recording
         folder, log = self._work / str(number), self._folder / f"{number}-{side.name}.log"
         (out := folder / "out").mkdir(parents=True)
         first = self._runs[0] if self._runs else None
@@ -111,10 +126,9 @@ class JobRunner:
             "out": str(out),
             "awaited": awaited,
             "since": self._since,
-            "watched": self._watched if side is self._sides[1] else None,
         }
         label = f"job {job.name}, run {number} on {side.name}: {purpose}"
-        listed = [*job.may_write, saved] if saved else job.may_write
+        listed = [*job.may_write, *filter(None, (saved, recording.folder if recording else None))]
         with (
             open_workspace(job.directory, folder, listed, ours=self._folder) as workspace,
             self._progress.steps_of(label, steps or (first.steps if first else 0)) as on_step,
@@ -123,7 +137,7 @@ class JobRunner:
                 filled_in(workspace.in_the_copy(text), {"out": out, "saved": saved or out}),
                 side.python,
                 workspace.directory,
-                settings,
+                {**settings, "recording": recording and recording.settings(workspace)},
                 job.timeout,
                 *limits_of_a_hang(first, job.timeout),
                 workspace=workspace,

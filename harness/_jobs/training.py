@@ -1,20 +1,24 @@
 """The runs of a job from scratch on two releases, and what they show."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from harness._base.files import shown
 from harness._base.words import first_few
+from harness._calls.recording import Recording
 from harness._jobs.failure import explain
-from harness._jobs.known import JobCatalogue
 from harness._jobs.rules.cost import Cost, Measure, costs_of
 from harness._jobs.rules.failures import new_side_error, other_devices
 from harness._jobs.rules.judge import Training, judge_job
 from harness._jobs.rules.noise import Nudge, nudges
-from harness._jobs.rules.runs import JobRun, Process
+from harness._jobs.rules.result import Touched
+from harness._jobs.rules.runs import JobRun
 from harness._jobs.rules.streams import notes_on_randomness
 from harness._jobs.rules.trust import Installation
 from harness._jobs.runner import JobRunner, Ran
 from harness._jobs.settings import TrainingJob
+from harness._jobs.touches import touched_by
+from harness._match.known import KnownFailures
 from harness._rules.diagnosis import one_line, where
 from harness._rules.printed_warnings import warning_key, warnings_in
 
@@ -32,20 +36,21 @@ class TrainingCheck:
         job: TrainingJob,
         old: Installation,
         new: Installation,
-        known: JobCatalogue,
+        known: KnownFailures,
         runner: JobRunner,
+        recording: Recording | None = None,
     ) -> None:
         self._job, self.old, self.new = job, old, new
-        self._known, self.runner = known, runner
+        self._known, self.runner, self._recording = known, runner, recording
+        self._recorded: Ran | None = None
         self.names = old.name, new.name
         self.on_old: list[Ran] = []
         self.on_new: list[Ran] = []
         self._nudged: list[tuple[Nudge, JobRun]] = []
         self._late_failures: list[str] = []
-        self.processes_on_new: list[Process] = []
 
     def training(self) -> Training:
-        self.on_old.append(reference := self.runner.train(self.old, "as it is", keep=True))
+        self.on_old.append(reference := self._reference())
         if unanswered := self._unanswered(reference):
             return unanswered
         small, *large = nudges(is_16_bit=reference.run.is_16_bit)
@@ -70,6 +75,25 @@ class TrainingCheck:
             return Training("unanswered", reason, once[1:], losses=training.losses)
         return training
 
+    def _reference(self) -> Ran:
+        """Make the run that the others are held against.
+
+        Recording changes no number, so that run records. But compiled code runs as written there,
+        and a job may fail over being watched. Such a job is run again.
+        """
+        if self._recording:
+            self._recorded = ran = self.runner.record(self.old, self._recording)
+            is_changed = ran.run.has_failed or self._recording.compiled_in()
+            if ran.untrusted or not (ran.run.processes and is_changed):
+                return ran
+            self.runner.forget()
+        return self.runner.train(self.old, "as it is", keep=True)
+
+    @cached_property
+    def touches(self) -> list[Touched]:
+        lines = self._recording.lines_run() if self._recording else {}
+        return list(touched_by(self.on_old[0].run, lines, self._known, self.old, self.new))
+
     def _may_be_chance(self, ran: Ran) -> str | None:
         """Describe a failure of a kind that races cause too: at exit, or beside the main thread."""
         if self.fails_only_at_exit(ran):
@@ -92,7 +116,6 @@ class TrainingCheck:
 
     def _train_on_new(self, purpose: str) -> Ran:
         self.on_new.append(ran := self.runner.train(self.new, purpose, keep=True))
-        self.processes_on_new += ran.run.processes
         return ran
 
     def _measure_noise(self, nudge: Nudge) -> Training | None:
@@ -133,13 +156,15 @@ class TrainingCheck:
 
     def explained(self, ran: Ran) -> list[str]:
         lines, report = explain(ran.run, ran.log)
-        touched = list(self._known.touched_by(ran.run.processes, self.old, self.new))
-        known = self._known.like(report, touched, ran.side) if ran.run.processes else ()
+        breaks = {each.repro for each in self.touches if each.effect in ("breaks", "refused")}
+        matches = self._known.fitting(report, breaks, ran.side) if ran.run.processes else ()
+        known = self._known.described(matches, ran.side)
         return [*filter(None, lines), *known, f"log: {shown(ran.log)}"]
 
     def costs(self) -> dict[Measure, Cost]:
         def measured(on_new: Sequence[Ran]) -> dict[Measure, Cost]:
-            old, new = ([each.run for each in side] for side in (self.on_old, on_new))
+            on_old = [each for each in self.on_old if each is not self._recorded]  # It was slowed.
+            old, new = ([each.run for each in side] for side in (on_old, on_new))
             return costs_of(old, new, self._job.max_slowdown, self._job.max_memory_growth)
 
         first = measured(self.on_new[-1:])

@@ -45,7 +45,8 @@ def job_headline(job: JobResult) -> str:
     return f"{job.name} {', and '.join(parts)}"
 
 
-def job_items(job: JobResult) -> Iterator[Item]:
+def job_items(job: JobResult, *, is_explained: bool = False) -> Iterator[Item]:
+    """Describe a job. Where no call explains a divergence, the catalogue's guesses are given."""
     yield Item(f"{job.outcome.capitalize()}: {job.reason}", job.details)
     if job.not_compared[2:] or (job.not_compared and job.outcome != "agrees"):
         yield Item(f"Not compared: {first_few(job.not_compared, _NOT_COMPARED_SHOWN)}")
@@ -53,7 +54,7 @@ def job_items(job: JobResult) -> Iterator[Item]:
     if job.costs:
         lines = [_cost(measure, cost, job) for measure, cost in job.costs.items()]
         yield Item("Cost, with its spread", lines)
-    yield from _touches(job)
+    yield from _touches(job, guesses=job.outcome == "diverges" and not is_explained)
     if job.warnings:
         more = len(job.warnings) - _WARNINGS_SHOWN
         lines = [*job.warnings[:_WARNINGS_SHOWN], *[f"and {more} more"] * (more > 0)]
@@ -99,11 +100,11 @@ def _cost(measure: Measure, cost: Cost, job: JobResult) -> str:
     )
 
 
-def _touches(job: JobResult) -> Iterator[Item]:
+def _touches(job: JobResult, *, guesses: bool) -> Iterator[Item]:
     """List the breaks that it surely touches, and any change that may explain why it diverges."""
     breaks = [each for each in job.touches if each.effect in ("breaks", "refused")]
     listed = [each for each in breaks if each.certainty == "yes"]
-    if job.outcome == "diverges":
+    if guesses:
         # Random numbers were aligned, so a change in them explains nothing.
         fixes = [each for each in job.touches if each.effect == "fixes"]
         silent = (each for each in (*breaks, *fixes) if each.is_silent and each not in listed)
@@ -117,9 +118,6 @@ def _touches(job: JobResult) -> Iterator[Item]:
     old = [e.repro for e in job.touches if e.effect == "remains" and e.certainty == "yes"]
     if old:
         yield Item(f"Touches {counted(len(old), 'failure')} that both have: {first_few(old, 3)}")
-    if more := [each.repro for each in breaks if each not in listed]:
-        noun = "more break" if listed else "known break"
-        yield Item(f"May touch {counted(len(more), noun)}: {first_few(more, 3)}")
 
 
 def _concerns(touched: Touched, job: JobResult) -> bool:

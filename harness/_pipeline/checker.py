@@ -13,10 +13,12 @@ from harness._base.versions import release_of
 from harness._code.check import SUBJECT as CODE
 from harness._environments.targets import Target
 from harness._pipeline.plan import Plan
-from harness._rules.finding import Checked
+from harness._rules.finding import Checked, Touch
 from harness._rules.result import Result
 from harness._runner.check import Upgrade
 from harness._store.run_folder import RunFolder
+
+_NO_DOUBT = ("passes", "fixes", "remains", "skipped")
 
 
 def upgrades_of(plan: Plan) -> Iterator[Target]:
@@ -109,6 +111,8 @@ class Checker:
                 return None
         if plan.options.nightly and (untold := self._found_before_an_interruption(subject, target)):
             return untold
+        if subject != CODE:
+            upgrade = replace(upgrade, doubts=self._doubts(target, results))
         checked = plan.subjects[subject].run(subject, upgrade)
         if checked.rerun or subject in plan.asked_for:
             return checked
@@ -116,6 +120,14 @@ class Checker:
         words += ["-k", f"{subject}[{target.name}]"]
         words += [f"--matrix={shown(plan.options.matrix)}"] if plan.options.matrix else []
         return checked.model_copy(update={"rerun": shlex.join(words)})
+
+    def _doubts(self, target: Target, results: Sequence[Result]) -> dict[str, Touch]:
+        """Return the doubts in the team's code that keep an upgrade's question open."""
+        self.touches(target, results)
+        here = (each.touches or {} for each in self.checked if each.environment == target.name)
+        fine = {r.repro for r in results if r.reader == target.name and r.effect in _NO_DOUBT}
+        fine -= {r.repro for r in results if r.reader == target.name and r.effect not in _NO_DOUBT}
+        return {k: v for touches in here for k, v in touches.items() if v.doubt and k not in fine}
 
     def _found_before_an_interruption(self, subject: str, target: Target) -> Checked | None:
         """Return an answer with breaks that is still to be told. A new search may miss them."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from harness._base.errors import INTERRUPTED
 from harness._base.files import write_output
+from harness._calls.check import calls_as_json
 from harness._catalogue.discovery import drops_bundled
 from harness._jobs.findings import CHECK as JOBS
 from harness._jobs.findings import job_as_json
@@ -87,12 +88,19 @@ def as_json(answer: Answer, results: Results) -> dict[str, Any]:
         **results.model_dump(mode="json"),
         "jobs": jobs,
         "tests": tests,
+        "calls": (calls := calls_as_json(answer.findings)),
         "answer": {"status": answer.status, "headline": headline(answer), "findings": findings},
     }
     if answer.mode == "upgrade":
         others = (each.data or {} for each in answer.checked if each.check not in (JOBS, TESTS))
         document["upgrade"] = {key: value for data in others for key, value in data.items()}
-        document["upgrade"] |= {"jobs": jobs, "tests": tests}
+        document["upgrade"] |= {"jobs": jobs, "tests": tests, "calls": calls}
+        document["upgrade"].setdefault("imports", [])
+        if touches := document["upgrade"].get("touches"):
+            shown = {call["repro"] for call in calls}
+            document["upgrade"]["touches"] = [
+                {**each, "certainty": "yes"} if each["repro"] in shown else each for each in touches
+            ]
     return document
 
 

@@ -76,6 +76,11 @@ class Engine:
                 is_selected = (CODE, target) in self._subjects
                 code = self.checked(CODE, target) if is_selected else checker.touches(target, own)
                 answer = self._gate([*here, *filter(None, [code])])
+                if any(
+                    each.standing == "doubt" for each in answer.findings
+                ):  # A run may settle it.
+                    runs = (self.checked(*each) for each in self._subjects if each[1] is target)
+                    answer = self._gate([*here, *filter(None, [code, *runs])])
                 findings = [finding for finding in answer.findings if finding.cell]
             return own, findings
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from harness._base.errors import FINE, NO_ANSWER, PROBLEM
 from harness._base.words import Colour, first_few
 from harness._rules.answer import STATUSES, Answer, exit_status
-from harness._rules.finding import REPROS, Checked, Finding
+from harness._rules.finding import CALLS, REPROS, Checked, Finding
 
 COLOURS: dict[int, Colour] = {FINE: "green", PROBLEM: "red", NO_ANSWER: "yellow"}
 UNSEEN = ("no sign", "repeat")  # Findings of these standings are in no count or list.
@@ -47,7 +47,7 @@ def records_called(answer: Answer) -> str:
 
 def with_remark(checked: Checked) -> str:
     """Return a check's own summary, with a remark if its findings are accepted or told."""
-    standings = {finding.standing for finding in checked.findings}
+    standings = {finding.standing for finding in checked.own_findings}
     if standings == {"accepted"}:
         return f"{checked.summary} (accepted)"
     return f"{checked.summary} (as last night)" if standings == {"told"} else checked.summary
@@ -74,20 +74,22 @@ def _breaks(answer: Answer, environment: str) -> list[Finding]:
 
 def _of_upgrade(answer: Answer, environment: str) -> list[Finding]:
     """Return the findings that are listed for an upgrade, and not in a check's own section."""
-    own = (c for c in answer.checked if c.environment == environment and not c.summary)
-    findings = (finding for each in own for finding in each.findings)
+    own = (each for each in answer.checked if each.environment == environment)
+    findings = (finding for each in own for finding in each.listed_findings)
     return [f for f in findings if f.against == "current" and f.standing not in UNSEEN]
 
 
 def _news_of_upgrades(answer: Answer) -> Iterator[str]:
     for name in sorted(answer.upgrades):
         own = [
-            (exit_status(each.findings), with_remark(each))
+            (exit_status(each.own_findings), with_remark(each))
             for each in answer.checked
             if each.summary and each.environment == name
-            if answer.mode != "nightly" or exit_status(each.findings)
+            if answer.mode != "nightly" or exit_status(each.own_findings)
         ]
-        parts = [words for status, words in own if status == PROBLEM]
+        calls = (f for f in _of_upgrade(answer, name) if f.check == CALLS and f.standing == "fails")
+        causes = first_few(list(dict.fromkeys(f.summary for f in calls)), _SUMMARIES_SHOWN)
+        parts = [*filter(None, [causes]), *(words for status, words in own if status == PROBLEM)]
         parts += _counts(answer, name)
         parts += [words for status, words in own if status != PROBLEM]
         where = f" (on {name})" if len(answer.upgrades) > 1 else ""
@@ -96,7 +98,10 @@ def _news_of_upgrades(answer: Answer) -> Iterator[str]:
 
 def _counts(answer: Answer, environment: str) -> Iterator[str]:
     """Count what an upgrade newly does. Findings with no repro or site are named instead."""
-    found = _of_upgrade(answer, environment)
+    listed = _of_upgrade(answer, environment)
+    found = [
+        f for f in listed if f.standing != "checked" and (f.check, f.standing) != (CALLS, "fails")
+    ]
     news = [
         f for f in found if f.standing in STATUSES or not (f.is_in_ledger or f.standing == "told")
     ]
@@ -132,8 +137,8 @@ def _lack_of_answers(answer: Answer) -> Iterator[str]:
     lacking: Sequence[Finding] = [
         finding
         for each in answer.checked
-        for finding in each.findings
-        if finding.standing == "unanswered" and not each.summary
+        for finding in each.listed_findings
+        if finding.standing == "unanswered"
     ]
     others = [f.summary for f in lacking if f.check != REPROS or not f.cell]
     if count := len(lacking) - len(others):

@@ -8,7 +8,7 @@ from harness._base.words import Colour, first_few
 from harness._report.headline import COLOURS, headline, lead, records_called, with_remark
 from harness._report.outline import Outline
 from harness._rules.answer import STATUSES, Answer, exit_status
-from harness._rules.finding import Checked, Finding, Item, Section
+from harness._rules.finding import CALLS, Checked, Finding, Item, Section
 
 _SHORT = 5  # An urgent list of up to this many has every detail.
 _FEW = 3  # The entries shown of a list that is not urgent.
@@ -22,12 +22,14 @@ class _List(NamedTuple):
 
 
 _LISTS = {
+    "calls": _List("Calls that differ", "red", 50),
     "breaks your code": _List("Breaks your code", "red", 1000),
     "worse": _List("Worse than {records}", "red", 50),
     "breaks": _List("Breaks", "red", 8),
     "doubt": _List("May break your code", "yellow", 8),
     "unanswered": _List("No answer", "yellow", 15),
     "accepted": _List("Accepted", None, _SHORT),
+    "checked": _List("Checked on this run's inputs", "green", _FEW),
     "rollback risk": _List("Rollback risks", "yellow", _FEW),
     "flaky": _List("Flaky", "yellow", 15),
     "better": _List("Better than {records}", "green", 50),
@@ -40,17 +42,18 @@ _LISTS = {
     "no sign": _List("Breaks with no sign in your code", None, 0),
     "remains": _List("Remains", None, 0),
 }
+_FIRST = ("calls", "breaks your code")
 
 
 def outline(answer: Answer, *, verbose: bool = False) -> Outline:
     lists = list(_lists(answer, verbose))
-    in_code = [section for key, section in lists if key == "breaks your code"]
+    in_code = [section for key, section in lists if key in _FIRST]
     is_quiet = answer.mode == "nightly" and not verbose
     background = (section for each in answer.checked for section in each.background)
     sections = [
         *in_code,
         *(_own_section(each, is_quiet) for each in answer.checked if each.summary),
-        *(section for key, section in lists if key != "breaks your code"),
+        *(section for key, section in lists if key not in _FIRST),
         *(section if verbose or section.is_minor else _cut(section) for section in background),
         Section("Coverage", list(_coverage(answer))),
     ]
@@ -69,6 +72,12 @@ def item_of(finding: Finding, *, in_full: bool = True, all_sites: bool = False) 
         where = [f"at {', '.join(sites[:_SITES_SHOWN])}{more}"] if sites else []
     doubt = [f"if {finding.doubt}"] if finding.doubt else []
     accepted = [f"accepted: {finding.accepted}"] if finding.accepted else []
+    if finding.check == CALLS and sites:
+        also = [f"also at {first_few(sites[1:], len(sites) if all_sites else _SITES_SHOWN)}"]
+        text = f"{sites[0]}  {finding.summary}: {details[0]}"
+        return Item(text, [*(also if sites[1:] else ()), *accepted, *details[1:]])
+    if finding.standing == "checked":
+        return Item(finding.summary, where, finding.cell)
     return Item(finding.summary, [*where, *doubt, *accepted, *details], finding.cell)
 
 
@@ -84,7 +93,7 @@ def lines_of_check(checked: Checked) -> list[str]:
     if not checked.summary:
         return lines_of_findings(checked.findings)
     details = (line for item in checked.details for line in (item.text, *item.details))
-    return [with_remark(checked), *details]
+    return [*lines_of_findings(checked.listed_findings), with_remark(checked), *details]
 
 
 def _list_of(finding: Finding, answer: Answer) -> str | None:
@@ -95,6 +104,8 @@ def _list_of(finding: Finding, answer: Answer) -> str | None:
     if standing not in ("fails", "noted"):
         is_old_news = standing == "recorded" and answer.mode == "nightly"
         return None if standing == "repeat" else "told" if is_old_news else standing
+    if finding.check == CALLS:
+        return "calls"
     if finding.against == "records":
         return {"breaks": "worse", "fixes": "better"}.get(effect, effect)
     if answer.mode == "nightly" and finding.is_in_ledger and standing == "noted":
@@ -104,9 +115,12 @@ def _list_of(finding: Finding, answer: Answer) -> str | None:
 
 def _lists(answer: Answer, verbose: bool) -> Iterator[tuple[str, Section]]:
     members: dict[tuple[str, str], list[tuple[Finding, str | None]]] = defaultdict(list)
-    for each in (each for each in answer.checked if not each.summary):
-        for finding in each.findings:
-            if (key := _list_of(finding, answer)) in _LISTS:
+    said: set[object] = set()
+    for each in answer.checked:
+        for finding in each.listed_findings:
+            call = finding.environment, finding.summary, finding.sites  # Of a job and of tests.
+            if (key := _list_of(finding, answer)) in _LISTS and call not in said:
+                said.update([call] if key == "calls" else [])
                 members[str(key), finding.environment].append((finding, each.rerun))
     for key, kind in _LISTS.items():
         for environment in [environment for each, environment in members if each == key]:
@@ -151,13 +165,14 @@ def _the_rest(findings: Sequence[Finding]) -> Item:
 
 
 def _own_section(checked: Checked, is_quiet: bool) -> Section:
-    status = exit_status(checked.findings)
-    accepted = dict.fromkeys(f"accepted: {f.accepted}" for f in checked.findings if f.accepted)
+    findings = checked.own_findings
+    status = exit_status(findings)
+    accepted = dict.fromkeys(f"accepted: {f.accepted}" for f in findings if f.accepted)
     first, *rest = checked.details
     first = first._replace(details=[*first.details, *accepted], rerun=checked.rerun)
-    colour = "yellow" if checked.findings and not status else COLOURS[status]
+    colour = "yellow" if findings and not status else COLOURS[status]
     title = f"On {checked.environment}, {with_remark(checked)}"
-    is_minor = is_quiet and not checked.findings
+    is_minor = is_quiet and not findings
     return Section(title, [first, *rest], colour, is_minor, checked.losses, checked.step)
 
 

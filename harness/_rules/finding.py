@@ -1,6 +1,6 @@
 """What a check reports. Every check uses these types, and `gate.py` judges them alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from pydantic import JsonValue
@@ -10,6 +10,7 @@ from harness._base.versions import without_label
 from harness._base.words import Colour
 
 REPROS = "repros"  # The name of the check that runs the catalogue.
+CALLS = "calls"  # Of the findings about single calls, which a job or a suite has beside its own.
 Certainty = Literal["yes", "maybe"]
 FindingEffect = Literal[
     "breaks",
@@ -30,6 +31,7 @@ Standing = Literal[
     "told",  # On an earlier night.
     "recorded",  # Already in the ledger, and so no news.
     "no sign",  # The team's code shows no sign of the repro.
+    "checked",  # A doubt whose every site a job or a test has run, and found fine.
     "repeat",  # Another finding says the same.
     "noted",
 ]
@@ -135,6 +137,7 @@ class Checked(Frozen):
     coverage: tuple[Item, ...] = ()
     background: tuple[Section, ...] = ()
     touches: dict[str, Touch] | None = None  # Of the team's code. Other repros have no sign.
+    checked_sites: Mapping[str, Sequence[Site]] = {}  # Of doubts, by repro.
     losses: tuple[LossPoint, ...] = ()
     step: int | None = None  # The step at which the runs first differ.
     rerun: str | None = None
@@ -143,6 +146,16 @@ class Checked(Frozen):
     @property
     def environment(self) -> str:
         return self.new.name if self.new else ""
+
+    @property
+    def own_findings(self) -> list[Finding]:
+        """Return the findings that `summary` and `details` stand for."""
+        return [each for each in self.findings if self.summary and each.check != CALLS]
+
+    @property
+    def listed_findings(self) -> list[Finding]:
+        """Return the other findings, which go into the answer's lists."""
+        return [each for each in self.findings if not self.summary or each.check == CALLS]
 
     def item_of(self, finding: Finding) -> str:
         """Return the key, for the nights' memory, of the pytest item that has a finding."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from harness._rules.answer import Answer
-from harness._rules.finding import REPROS, Checked, Finding, Standing, Touch
+from harness._rules.finding import CALLS, REPROS, Checked, Finding, Standing, Touch
 from harness._rules.policy import Policy
 
 Told = Mapping[str, Sequence[Finding]]  # What earlier nights told, by `Checked.item_of`.
@@ -18,6 +18,7 @@ def gate(
         [_judged(f, each, touches.get(f.environment), policy, told) for f in each.findings]
         for each in checked
     ]
+    judged = [[_settled(finding, checked) for finding in findings] for findings in judged]
     naming_a_repro = [finding for findings in judged for finding in findings if finding.repros]
     return Answer(
         mode=policy.mode,
@@ -70,7 +71,10 @@ def _judged(
         return finding.model_copy(update={"standing": standing})
 
     torch = source.new.torch if source.new else None
-    reasons = (policy.reason_to_accept(name, torch) for name in (finding.name, *finding.repros))
+    names = [finding.name, *finding.repros]
+    if finding.check == CALLS:  # Whoever has accepted a job's divergence has accepted its cause.
+        names += [finding.name.rpartition(".")[2], source.subject.partition(":")[2]]
+    reasons = (policy.reason_to_accept(name, torch) for name in names)
     accepted = finding.accepted or next(filter(None, reasons), None)
     # A night's ledger cannot know that the code has begun to touch a recorded break.
     goes_by_nights = policy.mode == "nightly" and (finding.is_in_ledger is None or is_in_code)
@@ -98,6 +102,19 @@ def _standing(finding: Finding, policy: Policy, *, is_in_code: bool) -> Standing
             return "noted" if finding.doubt and finding.effect == "not compared" else "doubt"
         case _:
             return "noted"
+
+
+def _settled(finding: Finding, checked: Sequence[Checked]) -> Finding:
+    """Take from a doubt the sites that a run has found fine, or has shown to differ."""
+    if finding.standing not in ("doubt", "told") or not (finding.doubt and finding.cell):
+        return finding
+    here = [each for each in checked if each.environment == finding.environment]
+    named = (f for each in here for f in each.findings if f.check == CALLS)
+    differing = {site for call in named if finding.name in call.repros for site in call.sites}
+    fine = {site for each in here for site in each.checked_sites.get(finding.name, ())}
+    if still_open := tuple(site for site in finding.sites if site not in fine | differing):
+        return finding.model_copy(update={"sites": still_open})
+    return finding.model_copy(update={"standing": "repeat" if differing else "checked"})
 
 
 def _is_among(finding: Finding, others: Sequence[Finding]) -> bool:

@@ -1,7 +1,8 @@
 """What a check is, and what it is given. The repros themselves are run by `run.py`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from harness._base.errors import BrokenEnvironment
@@ -10,7 +11,7 @@ from harness._catalogue.repro import Repro
 from harness._environments.interpreter import Interpreter
 from harness._environments.targets import Target
 from harness._report.progress import ProgressBar
-from harness._rules.finding import Checked, Finding, Side
+from harness._rules.finding import Checked, Finding, Side, Touch
 from harness._rules.result import Result
 from harness._store.run_folder import RunFolder
 
@@ -26,6 +27,7 @@ class Upgrade:
     options: Options
     folder: RunFolder | None = None  # None if only the code is read.
     told: Sequence[Finding] = ()  # Of this subject, on earlier nights.
+    doubts: Mapping[str, Touch] = field(default_factory=dict)  # In the team's code, by repro.
     may_install: bool = True  # Only for reading the code. What runs needs its interpreters.
 
     def interpreter(self, target: Target) -> Interpreter:
@@ -42,6 +44,11 @@ class Upgrade:
         """Return a side with its torch, as far as that is known without building anything."""
         torches = (r.torch for r in self.results if r.environment == target.name and r.torch)
         return Side(name=target.name, torch=next(torches, None) or target.torch)
+
+    @property
+    def drafts(self) -> Path:
+        assert self.folder
+        return self.options.drafts or self.folder.path / "drafts" / self.new.name
 
     def checked(self, subject: str, **fields: object) -> Checked:
         """Return a subject's answer for this upgrade, with no findings yet."""

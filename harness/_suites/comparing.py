@@ -4,26 +4,45 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from harness._base.words import counted, first_few
+from harness._calls.recording import Recording
 from harness._jobs.rules.trust import Installation
 from harness._suites.explaining import Explainer
 from harness._suites.result import SuiteResult
 from harness._suites.rules.causes import cause_of
-from harness._suites.rules.outcomes import EXIT, Comparison, Difference, SuiteRun, compare
+from harness._suites.rules.outcomes import EXIT, Comparison, Difference, Outcome, SuiteRun, compare
 from harness._suites.rules.reruns import Rerun, Step, Trial, next_steps
 from harness._suites.runner import NotComparable, SuiteRunner
 
 
+def first_runs(
+    runner: SuiteRunner, sides: tuple[Installation, Installation], recording: Recording
+) -> tuple[SuiteRun, SuiteRun]:
+    """Run the whole suite on each side. Raises NotComparable if nothing can be compared."""
+    old, new = sides
+    old_run = runner.run(old, "all, recording their calls", recording=recording)
+    # Compiled code ran as written, and a test may fail over being watched.
+    compiled = recording.compiled_in()
+    changed = [test for test, each in old_run.outcomes.items() if each.failures or test in compiled]
+    tests = old_run.tests
+    if old_run.stopped_by or (old_run.outcomes.get(EXIT) or Outcome()).failures:
+        old_run.replace_by(runner.run(old, "all"))
+    elif changed := [test for test in changed if test in tests or old_run.outcomes[test].failures]:
+        purpose = f"{len(changed)} again, unrecorded"
+        old_run.update_from(runner.run(old, purpose, changed, collects_all=False), changed)
+    if not any(each.has_passed for each in old_run.tests.values()):
+        raise NotComparable(next(_refusals(runner), None) or _why_none_passes(old_run, old))
+    return old_run, runner.run(new, "all")
+
+
 def compare_suite(
     empty: SuiteResult,
+    runs: tuple[SuiteRun, SuiteRun],
     runner: SuiteRunner,
     sides: tuple[Installation, Installation],
     explainer: Explainer,
 ) -> SuiteResult:
-    """Fill in a result. Raises NotComparable if nothing could be compared."""
-    old_run = runner.run(sides[0], "all")
-    if not any(each.has_passed for each in old_run.tests.values()):
-        raise NotComparable(next(_refusals(runner), None) or _why_none_passes(old_run, sides[0]))
-    new_run = runner.run(sides[1], "all")
+    """Fill in a result from the first runs, and from reruns of their differences."""
+    old_run, new_run = runs
     found = compare(old_run, new_run)
     causes: dict[str, list[Trial]] = defaultdict(list)
     for difference in found.differences:

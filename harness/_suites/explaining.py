@@ -4,18 +4,16 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from harness._agent.suite.exchange import function_of
 from harness._base.files import shown
-from harness._jobs.known import JobCatalogue
 from harness._jobs.rules.result import Place
 from harness._jobs.rules.trust import Installation
 from harness._logs import report
+from harness._match.known import KnownFailures
 from harness._match.matches import Match
 from harness._rules.diagnosis import one_line
-from harness._runner.check import Upgrade
 from harness._suites.result import Broken
 from harness._suites.rules.outcomes import EXIT, Difference, Failure, SuiteRun
 from harness._suites.runner import SuiteRunner
@@ -27,9 +25,9 @@ _VARIABLES = re.compile(r"""(?:\s*\w+=(?:[^\s'"]|'[^']*'|"[^"]*")*)*\s*""")
 
 class Explainer:
     def __init__(
-        self, suite: Suite, runner: SuiteRunner, new: Installation, upgrade: Upgrade
+        self, suite: Suite, runner: SuiteRunner, new: Installation, known: KnownFailures
     ) -> None:
-        self._suite, self._runner, self._new, self._upgrade = suite, runner, new, upgrade
+        self._suite, self._runner, self._new, self._catalogue = suite, runner, new, known
 
     def explain(
         self,
@@ -62,11 +60,6 @@ class Explainer:
             lost=sum(lost(new_run.collector_that_lost(test)) for test in old_run.tests),
             key=key,
         )
-
-    @cached_property
-    def _catalogue(self) -> JobCatalogue:
-        upgrade = self._upgrade
-        return JobCatalogue(upgrade.repros, upgrade.results, upgrade.options.ledger)
 
     def _details(self, failure: Failure) -> Iterator[str]:
         folders = self._runner.folders

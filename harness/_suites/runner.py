@@ -12,6 +12,7 @@ from harness._agent.suite.exchange import EVENTS, WHOLE_TEST, function_of
 from harness._base.files import shown
 from harness._base.secrets import Secrets
 from harness._base.versions import without_label
+from harness._calls.recording import Recording
 from harness._jobs.rules.trust import Installation
 from harness._launch.workspace import open_workspace
 from harness._logs.reader import read_report
@@ -38,6 +39,7 @@ class SuiteRunner:
         self._suite, self._folder, self._progress = suite, folder, progress
         self._secrets = Secrets(os.environ, suite.run)
         self._starts = 0
+        self._recording: Recording | None = None  # Of the run that is being made.
         self._first: SuiteRun | None = None
         self._overhead = 0.0  # The longest that a fixture or a file has taken in the first run.
         self._imported_from: dict[str, None] = {}
@@ -61,8 +63,10 @@ class SuiteRunner:
         only: Collection[str] | None = None,
         *,
         collects_all: bool = True,
+        recording: Recording | None = None,
     ) -> SuiteRun:
         """Run the suite, or only some of its tests, until each test has an outcome."""
+        self._recording = recording
         run = SuiteRun()
         files = None if collects_all else sorted({test.partition("::")[0] for test in only or ()})
         request = {"only": None if only is None else sorted(only), "files": files}
@@ -125,21 +129,24 @@ class SuiteRunner:
         self, side: Installation, request: dict[str, object], on_tick: Callable[[Events], None]
     ) -> tuple[Events, Ending, Failure]:
         """Start pytest once. The failure describes how it ended, for when no test explains that."""
-        suite = self._suite
+        suite, recording = self._suite, self._recording
+        listed = [*suite.may_write, *([recording.folder] if recording else [])]
         self._starts += 1
         work, log = (
             self._folder.resolve() / "work",
             self._folder / f"{self._starts}-{side.name}.log",
         )
         try:
-            with open_workspace(
-                suite.directory, work / "run", suite.may_write, ours=self._folder
-            ) as w:
+            with open_workspace(suite.directory, work / "run", listed, ours=self._folder) as w:
                 events = Events(
                     work / "run" / EVENTS, w.as_the_team_knows, self._secrets, shown(log)
                 )
                 places = {"original": str(suite.directory.resolve()), "copy": str(w.directory)}
-                text, request = w.in_the_copy(suite.run), {**request, **places}
+                recorded = recording and recording.settings(w, by_test=request["only"] is not None)
+                text, request = (
+                    w.in_the_copy(suite.run),
+                    {**request, **places, "recording": recorded},
+                )
                 command = Command(text, side.python, w, request, suite.timeout, self._limits)
                 ending = run_pytest(command, work / "run", events, lambda: on_tick(events))
                 failures = (f for each in events.outcomes.values() for f in each.failures.values())

@@ -1,13 +1,11 @@
 """The rules that compare a job's runs, on made-up sketches."""
 
-import ast
 import math
 import random
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._catalogue.triggers import Trigger
 from harness._jobs.findings import job_as_checked
 from harness._jobs.rules.comparison import WHAT
 from harness._jobs.rules.cost import costs_of
@@ -15,7 +13,6 @@ from harness._jobs.rules.judge import judge_job
 from harness._jobs.rules.noise import distance, nudges
 from harness._jobs.rules.result import JobResult, Resume
 from harness._jobs.rules.runs import JobRun, Process
-from harness._jobs.rules.triggers import Seen
 from harness._rules.finding import Side
 from harness._rules.gate import gate, told_after
 from harness._rules.policy import Policy
@@ -153,31 +150,3 @@ def test_a_job_that_fails_for_another_cause_is_news_on_the_next_night():
     first, told = night("after step 3, OSError: /runs/1/last.pt is missing", {})
     assert (first, night("after step 4, OSError: /runs/2/last.pt is missing", told)[0]) == (1, 0)
     assert night("after step 3, KeyError: 'exp_avg'", told)[0] == 1
-
-
-def certainty(trigger, arguments=(), **surroundings):
-    call = {"names": ["torch.load"], "site": ("train.py", 3), "arguments": arguments}
-    facts = {"variables": {}, "backend": "gloo", "device": "cpu", "classes": [], **surroundings}
-    touch = Seen([Process("host", 1, calls=[call], surroundings=facts)]).touch([Trigger(**trigger)])
-    return touch and touch.certainty
-
-
-@given(st.none() | st.booleans() | st.integers(2, 9) | st.sampled_from(["a", "b"]))
-def test_a_trigger_fires_on_the_value_that_was_passed(value):
-    passed = [(1, "mode", {"type": type(value).__name__, "value": value})]
-    for wanted in ("None", "True", "2", "'a'"):
-        is_it = value == ast.literal_eval(wanted)
-        assert bool(certainty({"uses": f"torch.load(mode={wanted})"}, passed)) == is_it
-        assert bool(certainty({"uses": f"torch.load(mode=not {wanted})"}, passed)) != is_it
-    assert certainty({"uses": "torch.load(mode=absent)"}, passed) is None
-    assert certainty({"uses": "torch.load(mode=...)"}, passed) == "yes"
-
-
-def test_a_trigger_needs_all_its_conditions():
-    assert certainty({"uses": "torch.load(mode=absent)"}) == "yes"
-    assert certainty({"uses": "torch.load(mode=1)"}, arguments=None) == "maybe"
-    assert certainty({"uses": "torch.load()", "when": "the file is old"}) == "maybe"
-    assert certainty({"uses": ["torch.load()", "torch.save()"]}) is None
-    assert certainty({"uses": "torch.load()", "backend": "gloo"}, backend="nccl") is None
-    assert certainty({"variable": "DEBUG=DETAIL"}, variables={"DEBUG": "INFO"}) is None
-    assert certainty({"variable": "DEBUG=DETAIL"}, variables={"DEBUG": "DETAIL"}) == "yes"

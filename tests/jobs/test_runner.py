@@ -51,7 +51,7 @@ def runner_of(side, folder, monkeypatch):
         (folder / "train.py").write_text(STEPPING + code)
         job = TrainingJob(name="job", run=command, directory=folder, timeout=240, **settings)
         sides = side, Installation("new", sys.executable, "")
-        return JobRunner(job, sides, folder / "logs", {}, Progress())
+        return JobRunner(job, sides, folder / "logs", Progress())
 
     return runner_of
 

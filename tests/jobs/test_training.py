@@ -25,7 +25,7 @@ def run(torch_python, tmp_path_factory):
         (folder / "train.py").write_text(code)
         job = TrainingJob(name="job", run=command, steps=6, directory=folder)
         sides = Installation("old", torch_python, ""), Installation("new", sys.executable, "")
-        runner = JobRunner(job, sides, folder / "logs", {}, Progress())
+        runner = JobRunner(job, sides, folder / "logs", Progress())
         ran = runner.train(sides[0], "", nudge=nudge).run
         assert not ran.has_failed, ran.output
         assert not any(each.fault for each in ran.processes), ran.processes[0].fault

@@ -12,7 +12,7 @@ from typing import Any, Iterator
 
 import torch
 
-from .imports import when_imported
+from ..imports import when_imported
 
 _MODULES = ("torch.distributed.tensor._random", "torch.distributed._tensor.random")
 _STATE = "parallel-rng"

@@ -10,21 +10,20 @@ from typing import Any, Callable, Iterator
 
 import torch
 
-from .calls import CallWatcher
 from .exchange import Exchange
 
 
 class OwnWork:
-    """Keeps our work out of the job's time and calls. A fault in it must not end the job."""
+    """Keeps our work out of the job's time. A fault in it must not end the job."""
 
-    def __init__(self, exchange: Exchange, calls: CallWatcher) -> None:
-        self._exchange, self._calls = exchange, calls
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
         self.seconds = 0.0
 
     @contextlib.contextmanager
     def __call__(self) -> Iterator[None]:
         began = time.perf_counter()
-        with self._calls.paused(), torch.no_grad():
+        with torch.no_grad():
             try:
                 yield
             except Exception:

@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import torch
 
-from .imports import when_imported
+from ..imports import when_imported
 
 
 class Kernels:

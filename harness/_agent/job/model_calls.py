@@ -23,14 +23,15 @@ _MODULE_CALL = torch.nn.Module._call_impl.__code__
 class ModelCalls:
     """Calls `before` with each model and its inputs, and `after` with it and what it returns.
 
-    A compiled function counts as a model. `on_layer` gets any module and what it returns.
+    A compiled function counts as a model. `on_layer` gets any module or compiled function, its
+    inputs, what it returns, and whether it is compiled.
     """
 
     def __init__(
         self,
         before: Callable[[Any, Any], None],
         after: Callable[[Any, Any], None],
-        on_layer: Callable[[Any, Any], None],
+        on_layer: Callable[[Any, Any, Any, bool], None],
     ) -> None:
         self._before, self._after, self._on_layer = before, after, on_layer
         self._hooks: list[Any] = []
@@ -75,7 +76,7 @@ class ModelCalls:
 
     def _module_returned(self, module: Any, inputs: Any, output: Any) -> None:
         if not is_being_compiled():
-            self._on_layer(module, output)
+            self._on_layer(module, inputs, output, False)
             if self._is_model_call(module):
                 self._after(module, output)
 
@@ -106,6 +107,7 @@ class ModelCalls:
             finally:
                 self._compiled_call.is_on = False
                 self._hook()
+            self._on_layer(model, args, output, True)
             if is_own:
                 self._after(model, output)
             return output

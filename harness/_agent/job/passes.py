@@ -81,12 +81,14 @@ class Passes:
     def _scaled(self, result: Any, scaler: Any, outputs: Any) -> None:
         self._unscaled = {id(result): outputs.detach()} if torch.is_tensor(outputs) else {}
 
-    def _layer_returned(self, module: Any, output: Any) -> None:
+    def _layer_returned(self, module: Any, inputs: Any, output: Any, is_compiled: bool) -> None:
         steps = self._steps
         steps.precision.look_at([output])
+        if is_compiled and not steps.step:
+            steps.layers.await_compiled(module)
         if steps.layers.awaits(module) and torch.is_grad_enabled() and is_jobs_own_call():
             with steps.own_work():
-                steps.layers.note(module, output)
+                steps.layers.note(module, inputs, output)
 
     def _model_called(self, model: Any, inputs: Any) -> None:
         steps = self._steps

@@ -16,10 +16,10 @@ import traceback
 from typing import Any, Callable
 
 from .. import exceptions, flight_recorder, linux, position
+from ..imports import when_imported
 from ..protection import protect_or_exit
 from . import clock, holding, seeds, writes
 from .exchange import SEND_POSITIONS, SEND_STACKS, Exchange
-from .imports import when_imported
 
 _LAUNCHER = re.compile(
     r"(.*/)?(torchrun|accelerate|accelerate-launch|deepspeed)"
@@ -63,7 +63,7 @@ def _only_watch(torch: Any, exchange: Exchange) -> None:
 
 
 def _watch(torch: Any, exchange: Exchange, reads: _Reads) -> None:
-    from . import calls, randomness, side_errors
+    from . import randomness, side_errors
     from .passes import Passes
     from .steps import Steps
 
@@ -72,16 +72,18 @@ def _watch(torch: Any, exchange: Exchange, reads: _Reads) -> None:
     flight_recorder.turn_on()
     seeds.seed_torch(torch)
     randomness.align(exchange)
-    watcher = calls.CallWatcher(exchange)
-    steps = Steps(exchange, watcher, on_first_step=reads.stop)
+    steps = Steps(exchange, on_first_step=reads.stop)
     steps.install()
     passes = Passes(exchange, steps)
     passes.install()
     side_errors.report_side_errors(exchange, on_childs_end=passes.end)
     _start_helper_thread(exchange, _position_sender(exchange))
-    atexit.register(_report_end, exchange, watcher)
+    atexit.register(_report_end, exchange)
     atexit.register(passes.end)
-    watcher.resume()
+    if recording := exchange.settings["recording"]:
+        from ..calls.recorder import Recorder
+
+        Recorder(recording).start()
 
 
 def _position_sender(exchange: Exchange) -> Callable[[], None]:
@@ -97,9 +99,7 @@ def _position_sender(exchange: Exchange) -> Callable[[], None]:
     return send
 
 
-def _report_end(exchange: Exchange, watcher: Any) -> None:
-    watcher.pause()
-    watcher.report_surroundings()
+def _report_end(exchange: Exchange) -> None:
     error = getattr(sys, "last_value", None)  # Python sets it for an uncaught exception.
     raised = exceptions.describe_chain(error)[0] if error else None
     exchange.send("ended", raised=raised, host_memory=linux.memory_bytes()[1])

@@ -13,9 +13,9 @@ from typing import Any, Callable
 
 import torch
 
+from ..imports import when_imported
 from . import attention, dtensor_random, streams
 from .exchange import Exchange
-from .imports import when_imported
 from .kernels import Kernels
 
 _FEWEST_FOR_A_SPREAD = 64

@@ -8,7 +8,7 @@ import random
 import sys
 from typing import Any
 
-from .imports import when_imported
+from ..imports import when_imported
 
 
 def rank_before_any_group() -> int:

@@ -14,7 +14,6 @@ from typing import Any, Callable
 import torch
 
 from .. import linux
-from .calls import CallWatcher
 from .detail import is_recorded, most_sketches
 from .devices import Devices
 from .exchange import Exchange
@@ -27,7 +26,7 @@ from .precision import Precision
 from .sketch import add, listed, local_part, sketch, tensors_in
 from .stopping import Stop
 
-WARM_UP_STEPS = 2  # Calls are watched in these, and they are not timed.
+WARM_UP_STEPS = 2  # These are not timed.
 _MAX_LOSSES = 1024  # Of an update.
 # These step an optimizer only to create its state.
 _STATE_DICT_CODE = ("/torch/distributed/checkpoint/", "/torch/distributed/fsdp/_optim_utils")
@@ -58,11 +57,9 @@ class _Update:
 class Steps:
     """An update is one call of an optimizer. A step ends when an optimizer is called again."""
 
-    def __init__(
-        self, exchange: Exchange, calls: CallWatcher, on_first_step: Callable[[], None]
-    ) -> None:
-        self._exchange, self._calls, self._on_first_step = exchange, calls, on_first_step
-        self.own_work = OwnWork(exchange, calls)
+    def __init__(self, exchange: Exchange, on_first_step: Callable[[], None]) -> None:
+        self._exchange, self._on_first_step = exchange, on_first_step
+        self.own_work = OwnWork(exchange)
         self.stop = Stop(exchange)
         self.devices = Devices(exchange)
         self.precision = Precision(exchange)
@@ -77,7 +74,7 @@ class Steps:
         self._captured: list[Any] = []  # The optimizers in the CUDA graph that is being recorded.
         self._graphs: Any = weakref.WeakKeyDictionary()
         self._step_began = 0.0
-        self.layers = Layers()
+        self.layers = Layers(self.own_work)
 
     def install(self) -> None:
         optimizer = sys.modules["torch.optim.optimizer"]
@@ -226,7 +223,6 @@ class Steps:
                 self.thread, self.precision.has_stepped = threading.current_thread(), True
                 self._on_first_step()
                 self._exchange.send("rank", rank=self.devices.rank, born=self._exchange.born)
-                self._calls.report_surroundings()
             is_measured = self._records(self.step)
             self._exchange.send(
                 "step",
@@ -234,10 +230,6 @@ class Steps:
                 host_memory=linux.memory_bytes()[1] if is_measured else None,
                 device_memory=self.devices.peak_memory() if is_measured else None,
             )
-        if self.step >= self._exchange.settings["steps"]:
-            self._calls.resume()  # For what the job does last, such as saving.
-        elif self.step > WARM_UP_STEPS:
-            self._calls.pause()
         self._step_began, self.own_work.seconds = time.perf_counter(), 0
 
     def _note_gradients(self) -> None:
@@ -265,7 +257,7 @@ class Steps:
                 losses=[float(each) for each in update.losses],
                 norms=[float(each) for each in update.norms],
                 first_weights=update.first_weights,
-                layers=self.layers.taken(),
+                **self.layers.taken(),
                 **update.optimizer.end_update(),
             )
             if self.step == 1:  # Again, since zeros do not move.

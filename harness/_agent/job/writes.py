@@ -9,7 +9,7 @@ import shutil
 import sys
 from typing import Any
 
-from .imports import when_imported
+from ..imports import when_imported
 
 
 def copy_on_write(copy: str, writable: list[str]) -> None:

@@ -17,6 +17,7 @@ from typing import Any, Generator
 import pytest
 
 from ..exceptions import describe_chain, stack_of
+from ..imports import when_imported
 from ..linux import machine_name
 from ..protection import protect_or_exit
 from .exchange import EVENTS, EVERYTHING, PLUGIN, REQUEST, WHOLE_TEST
@@ -54,7 +55,24 @@ class Reporter:
         self._names: dict[str, str] | None = None
         self._test: _Test | None = None
         self._error: list[dict[str, Any]] | None = None  # Of the report that is logged next.
+        self._recorder: Any = None
+        self._running = ""  # The test or the collector.
+        if request["recording"]:
+            when_imported("torch", lambda _: self._record(request["recording"]))
         self._send("process", pid=os.getpid(), machine=machine_name(), prefix=sys.prefix)
+
+    def _record(self, settings: dict[str, Any]) -> None:
+        from ..calls.recorder import Recorder
+
+        self._recorder = Recorder(settings)
+        self._recorder.begin_test(self._running)
+        self._recorder.start()
+
+    def _begin(self, name: str, *, is_collector: bool) -> None:
+        self._running = name
+        if self._recorder:
+            self._recorder.begin_test(name)
+        self._send("begin", test=name, is_collector=is_collector)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Wrapper:
@@ -95,7 +113,7 @@ class Reporter:
         names_tests = any("::" in each for each in collector.config.args)
         if is_file and not names_tests and not self._selection.needs_file(name):
             collector.collect = list
-        self._send("begin", test=name, is_collector=True)
+        self._begin(name, is_collector=True)
         began = monotonic()
         outcome = yield
         test = _Test()
@@ -122,7 +140,7 @@ class Reporter:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:
         name, began = self._name_of(item), monotonic()
-        self._send("begin", test=name, is_collector=False)
+        self._begin(name, is_collector=False)
         self._test = test = _Test()
         outcome = yield
         self._test = None

@@ -20,12 +20,15 @@ class Selection:
     def needs_file(self, file: str) -> bool:
         return self._files is None or file in self._files
 
+    def _is_wanted(self, test: str) -> bool:
+        return self._only is None or test in self._only or test.partition("::")[0] in self._only
+
     def chosen(self, ids: Sequence[str]) -> list[tuple[int, str]]:
         """Return the position and the name of each test to run, in the order to run them."""
         wanted = [
             (position, name)
             for position, name in enumerate(names_of(ids, self._first_ids))
-            if name not in self._done and (self._only is None or name in self._only)
+            if name not in self._done and self._is_wanted(name)
         ]
         return sorted(wanted, key=lambda pair: function_of(pair[1]) in self._last)
 

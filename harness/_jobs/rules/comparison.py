@@ -25,7 +25,7 @@ WHAT: dict[Kind, What] = {  # In the order in which a step uses them.
     "buffers": "weights",
 }
 # Whether we see these depends on how a release or a library makes the calls.
-_MAY_BE_UNSEEN = ("inputs", "batches", "losses", "norms", "buffers", "layers")
+_MAY_BE_UNSEEN = ("inputs", "batches", "losses", "norms", "buffers")
 
 
 class Gap(NamedTuple):
@@ -77,8 +77,12 @@ class Comparison:
     def has(self, kind: Kind) -> bool:
         return bool(self._series[kind])
 
+    def parts(self, kind: Kind) -> list[str]:
+        return [series.part for series in self._series[kind]]
+
     def _is_compared(self, series: Series) -> bool:
-        if series.kind in _MAY_BE_UNSEEN and not (series in self._old and series in self._new):
+        may_be_unseen = series.kind in _MAY_BE_UNSEEN or series.kind.startswith("layer")
+        if may_be_unseen and not (series in self._old and series in self._new):
             return False
         if series.kind == "buffers":  # A constant one, such as a table of sines, is not trained.
             sides = self._old[series], self._new[series]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from harness._base.words import counted, first_few, pair_of, share
 from harness._jobs.rules.comparison import WHAT, Comparison, Difference, Gap, Point, What, mean_of
 from harness._jobs.rules.files import compare_files
+from harness._jobs.rules.layers import first_layer
 from harness._jobs.rules.noise import Noise, Nudge
 from harness._jobs.rules.outputs import Compared, compare_outputs
 from harness._jobs.rules.result import JobOutcome
@@ -160,8 +161,9 @@ def describe(
         yield f"and in {len(others)} more: {first_few(others, _NAMES_SHOWN)}"
     if difference.step == 1 and (first := comparison.beyond_noise(1, "first_weights")):
         yield f"the weights differ before the first step{_place(first[0].series, old, new)}"
-    if difference.step == 1 and (layers := comparison.beyond_noise(1, "layers")):
-        yield f"the first layer whose output differs is {layers[0].series.part}"
+    gradients = [_name(g.series, old, new) for g in comparison.beyond_noise(1, "gradients")]
+    if difference.step == 1 and (layer := first_layer(comparison, gradients)):
+        yield layer
     if (last := max(comparison.steps, default=0)) > difference.step or difference.what != "loss":
         for point in [each for each in comparison.loss_curve(difference) if each.step == last]:
             yield f"the loss at step {last} is {pair_of(point.old, point.new, names)}"

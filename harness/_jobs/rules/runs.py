@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from harness._rules.observation import Collective, Position, Raised, Stack
 from harness._rules.peer_errors import peer_error
@@ -21,7 +21,11 @@ Kind = Literal[
     "first_weights",
     "weights",
     "buffers",
-    "layers",  # What each returns, in the first step only.
+    # In the first step only: what each layer returns and is given, and the gradients of the two.
+    "layers",
+    "layer_inputs",
+    "layer_gradients",
+    "layer_input_gradients",
 ]
 End = Literal[
     "exited",
@@ -120,8 +124,6 @@ class Process:
     streams: Mapping[str, float] = field(default_factory=dict)  # What one seed gives, by function.
     drew: set[str] = field(default_factory=set)  # The functions whose numbers we replaced.
     reads: list[Read] = field(default_factory=list)
-    calls: list[Mapping[str, Any]] = field(default_factory=list)
-    surroundings: Mapping[str, Any] | None = None
     # Such as "step of program 0": the same in every rank of a program, and in every run.
     programs: set[str] = field(default_factory=set)
     was_stopped: bool = False

@@ -1,6 +1,6 @@
 """What became of each test in one run of a suite, and how two runs differ."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -47,6 +47,14 @@ class SuiteRun:
     @property
     def tests(self) -> dict[str, Outcome]:
         return {t: o for t, o in self.outcomes.items() if not o.is_collector and t != EXIT}
+
+    def replace_by(self, other: "SuiteRun") -> None:
+        vars(self).update(vars(other))
+
+    def update_from(self, again: "SuiteRun", tests: Sequence[str]) -> None:
+        """Take the outcomes of some tests or files and of those files' tests, from a later run."""
+        self.outcomes |= {t: o for t, o in again.outcomes.items() if t in tests} | again.tests
+        self.collected |= again.collected
 
     def outcome_of(self, test: str) -> Outcome | None:
         """Return a test's outcome, or that of its file. Return None if it was never reached."""

@@ -1,0 +1,149 @@
+"""Running one case on this torch, forward and backward."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Dict, Iterator, Mapping, NamedTuple
+
+import torch
+
+from .tensors import is_fractional, packed, unpacked
+
+Case = Dict[str, Any]
+_COMPARED = 1 << 17  # Of a larger result, this many first elements and as many spread evenly.
+_LOW_PRECISION = re.compile(r"torch\.(bfloat16|float16|float32)\b")
+_CHANGES_BUFFERS = re.compile(r"(batch|instance)_norm")  # Without counting a new version.
+_NUDGE_IN_FLOAT64 = 1e-12
+
+
+class Output(NamedTuple):
+    values: Any  # Flat, and on the CPU.
+    shape: tuple[int, ...]
+
+
+class Outcome(NamedTuple):
+    """What a case gave. Outputs go by the expression that names them, such as `a.grad`."""
+
+    outputs: Mapping[str, Output] = {}
+    error: tuple[str, str] | None = None  # Its type and message.
+    is_random: bool = False
+    backward_from: Mapping[str, tuple[int, ...]] = {}  # With their shapes.
+    error_is_in_backward: bool = False
+
+    def as_data(self) -> tuple[Any, ...]:
+        outputs = {k: (packed(v.values, whole=True), v.shape) for k, v in self.outputs.items()}
+        return (outputs, *self[1:])
+
+    @classmethod
+    def of_data(cls, data: tuple[Any, ...]) -> Outcome:
+        outputs = {key: Output(unpacked(values), shape) for key, (values, shape) in data[0].items()}
+        return cls(outputs, *data[1:])
+
+
+def run(case: Case, *, in_float64: bool = False, nudge: str = "") -> Outcome:
+    """Run a case. `nudge` moves `all` its inputs by their last digit, or all but their `ties`."""
+    code = _LOW_PRECISION.sub("torch.float64", case["code"]) if in_float64 else case["code"]
+    code = re.sub(r"autocast\((.*?), dtype=torch.float64", r"autocast(\1, enabled=False", code)
+    differentiable: dict[str, Any] = {}
+    shapes: dict[str, tuple[int, ...]] = {}
+    try:
+        inputs = {k: _input(v, code, in_float64, nudge) for k, v in case["tensors"].items()}
+        versions = {name: each._version for name, each in inputs.items()}
+        state = _seed(inputs)
+        variables = {"torch": torch, "__name__": "__main__", **inputs}
+        exec(compile(code, "<case>", "exec"), variables)
+        results = dict(_tensors_in("result", variables.get("result")))
+        is_random = not all(map(torch.equal, state, _random_state(inputs)))
+        for name, each in inputs.items():
+            has_changed = each._version != versions[name] or _CHANGES_BUFFERS.search(case["call"])
+            if has_changed and not any(each is result for result in results.values()):
+                results[name] = each
+        outputs = {name: _output(each) for name, each in results.items()}
+        differentiable = {
+            k: v for k, v in results.items() if v.grad_fn and v.layout == torch.strided
+        }
+        shapes = {name: tuple(each.shape) for name, each in differentiable.items()}
+        if differentiable:
+            tensors = list(differentiable.values())
+            torch.autograd.backward(tensors, list(map(gradient_for, tensors)))
+            for name, each in inputs.items():
+                if each.requires_grad and each.is_leaf:
+                    gradient = torch.zeros_like(each) if each.grad is None else each.grad
+                    outputs[f"{name}.grad"] = _output(gradient)
+        return Outcome(outputs, None, is_random, shapes)
+    except Exception as error:
+        failure = type(error).__name__, str(error)
+        # Many a call has no derivative, and its caller never asked for one.
+        return Outcome(
+            outputs if shapes else {}, failure, bool(shapes) and is_random, shapes, bool(shapes)
+        )
+    finally:
+        torch.set_default_dtype(torch.float32)
+        torch.set_grad_enabled(True)
+
+
+def gradient_for(result: Any) -> Any:
+    """Return 1, 2, 3, 1, ... in a result's shape. Equal numbers would give softmax no gradient."""
+    pattern = torch.tensor([1, 2, 3], device=result.device).to(result.dtype)
+    return pattern.repeat(-(-result.numel() // 3))[: result.numel()].view(result.shape)
+
+
+def _input(given: Mapping[str, Any], code: str, in_float64: bool, nudge: str) -> Any:
+    tensor = unpacked(dict(given))
+    if is_fractional(tensor):
+        size = _NUDGE_IN_FLOAT64 if nudge == "ties" else torch.finfo(tensor.dtype).eps
+        if in_float64:
+            tensor = tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
+        if nudge:
+            tensor = _nudged(tensor, size, code if nudge == "ties" else None)
+    return tensor.detach().requires_grad_(given["requires_grad"])
+
+
+def _nudged(tensor: Any, size: float, code: str | None) -> Any:
+    """Move each value up or down. Given the code, equal values stay equal, and so do its bounds."""
+    if code is None:
+        signs = torch.arange(tensor.numel(), device=tensor.device) * 7919 % 11 % 2 * 2 - 1
+        return tensor * (1 + size * signs.view(tensor.shape).to(tensor.dtype))
+    values = tensor.abs().double()
+    stays = (values * 256).frac() == 0
+    for number in numbers_in(code):
+        stays |= (values - abs(number)).abs() <= abs(number) * 2**-7
+    factors = 1 + size * ((values * 1e6).sin().nan_to_num() * ~stays)
+    return (tensor * factors).to(tensor.dtype)
+
+
+def numbers_in(code: str) -> list[float]:
+    found = re.findall(r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?", code)
+    return list(dict.fromkeys(map(float, found)))
+
+
+def _seed(inputs: Mapping[str, Any]) -> list[Any]:
+    torch.default_generator.manual_seed(0)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(0)
+    return _random_state(inputs)
+
+
+def _random_state(inputs: Mapping[str, Any]) -> list[Any]:
+    on_gpu = [torch.cuda.get_rng_state()] if torch.cuda.is_initialized() else []
+    return [torch.get_rng_state(), *on_gpu]
+
+
+def _tensors_in(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, torch.Tensor):
+        yield name, value
+    elif isinstance(value, (bool, int, float, complex)):
+        yield name, torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+    elif isinstance(value, (list, tuple, dict)):
+        for key, each in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _tensors_in(f"{name}[{key!r}]", each)
+
+
+def _output(tensor: Any) -> Output:
+    tensor = tensor.detach()
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_dense()
+    flat = (tensor.dequantize() if tensor.is_quantized else tensor).reshape(-1)
+    if len(flat) > 2 * _COMPARED:
+        flat = torch.cat([flat[:_COMPARED], flat[:: len(flat) // _COMPARED | 1]])
+    return Output(flat.resolve_conj().to("cpu", copy=True), tuple(tensor.shape))

@@ -27,6 +27,11 @@ MEASUREMENTS = {
     "job_accuracy": Measurement(
         "job_accuracy", "check healthy jobs and jobs with a planted change"
     ),
+    "calls_accuracy": Measurement(
+        "calls_accuracy", "count the known silent changes that replayed calls name"
+    ),
+    "calls": Measurement("calls_bench", "time what replaying calls adds to a check of a job"),
+    "tests": Measurement("tests_bench", "time --tests beside two plain runs of a suite"),
     "explore_recall": Measurement("explore_recall", "count the known bugs that explore finds"),
     "parity": Measurement("parity", "compare plain torchrun with the ledger, and match its logs"),
     "nights": Measurement("nights", "run three nights on an index whose torch changes"),

@@ -18,7 +18,7 @@ _PAIRS = [("2.6.0", "2.16.0"), ("2.9.1", "2.13.0"), ("2.13.0", "2.16.0")]
 _TORCHRUN = "torchrun --standalone --nproc-per-node 2"
 _ACCELERATE = "accelerate launch --cpu --num_processes 1"
 _LIBRARIES = ["--with=transformers<5", "--with=accelerate", "--with=lightning"]
-_HEALTHY = {
+HEALTHY = {
     "ddp": f"{_TORCHRUN} plain.py ddp",
     "bfloat16": f"{_TORCHRUN} plain.py bfloat16",
     "fsdp2": f"{_TORCHRUN} plain.py fsdp2",
@@ -92,7 +92,7 @@ def main() -> int:
 
 def _cases() -> Iterator[Case]:
     for old, new in _PAIRS:
-        for name, command in _HEALTHY.items():
+        for name, command in HEALTHY.items():
             # On CPU, FSDP2 does not run on 2.6.0, and sums its gradients up to 2.8.0.
             is_too_old = name == "fsdp2" and old == "2.6.0"
             yield Case(f"healthy/{name}", "2.10.0" if is_too_old else old, new, command)

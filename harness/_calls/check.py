@@ -61,7 +61,7 @@ class Calls:
         )
         update = {
             "findings": (*findings, *checked.findings),
-            "details": (*checked.details, *([Item(extent_of(self.all))] if self.all else [])),
+            "details": (*checked.details, Item(extent_of(self.all))),
             "checked_sites": settled,
             "data": {**(checked.data or {}), **counts},
         }

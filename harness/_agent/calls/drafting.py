@@ -34,7 +34,7 @@ def draft(case: Case, verdict: Verdict, both: Runner) -> dict[str, Any] | None:
         script = _script(shrinker, judge(shrinker.case, both), *both(shrinker.case))
     except _TooLarge:
         return None
-    before, after = both({"call": "", "code": script, "tensors": {}})
+    before, after = both({"call": "", "code": f"{script}result = None", "tensors": {}})
     if before.error or not after.error:
         return None
     holds_data = case.get("holds_data") or not shrinker.made_up.issuperset(shrinker.tensors)

@@ -166,7 +166,7 @@ def _kind_of(output: Output | None) -> str:
 
 
 def _what(name: str) -> str:
-    return "gradient" if name.endswith(".grad") else "result"
+    return "gradient" if name.endswith((".grad", ".requires_grad")) else "result"
 
 
 def _pair(old: Any, new: Any) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import itertools
 import sys
 import weakref
 from typing import Any, Iterator
@@ -16,7 +17,7 @@ from .source import Source
 
 _GROUPS_KEPT = 4
 _MOST_STEPS = 1024  # Of a scheduler.
-_ANY_SCHEDULE = "lambda step: 1 / (step + 1)"  # Stands for a function of the team's.
+_RATES = "[float(group['lr']) for group in optimizer.param_groups]"
 
 
 def follow(recording: Recording) -> None:
@@ -106,7 +107,7 @@ def _step(kind: Any, options: Any, weights: Any, gradient: Any, state: Any, sour
 class _Schedules:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self._depth = 0
+        self._depth, self._functions = 0, itertools.count(1)
         self._lines: Any = weakref.WeakKeyDictionary()  # That build an optimizer's schedulers.
         self._known: Any = weakref.WeakKeyDictionary()  # By scheduler: its variable and places.
         self._steps: Any = weakref.WeakKeyDictionary()  # By scheduler: each step's arguments.
@@ -143,11 +144,12 @@ class _Schedules:
         if optimizer not in self._lines:
             self._lines[optimizer] = _stand_in_for(optimizer)
         lines, name = self._lines[optimizer], f"torch.optim.lr_scheduler.{type(scheduler).__name__}"
-        variable = f"scheduler_{len(lines) - 1}" if lines[2:] else "scheduler"
+        variable = f"scheduler_{len(lines)}" if lines[1:] else "scheduler"
         words = [*map(self._source, args), *(f"{k}={self._source(v)}" for k, v in kwargs.items())]
         lines.append(f"{variable} = {name}({', '.join(words)})")
         self._known[scheduler] = variable, name, lines, self._recording.places()
         self._steps[scheduler] = []
+        self._keep(scheduler)
 
     def _source(self, value: Any) -> str:
         if hasattr(value, "param_groups"):
@@ -157,38 +159,50 @@ class _Schedules:
         if hasattr(value, "last_epoch") or hasattr(value, "_schedulers"):
             return str(self._known[value][0])
         if callable(value):
-            return _ANY_SCHEDULE
+            # Any function does for one of the team's, since it computes the same on both sides.
+            return f"lambda step: 1 / (step + {next(self._functions)})"
         return Source().of(value.item() if isinstance(value, torch.Tensor) else value)
 
     def _stepped(self, scheduler: Any, args: Any, kwargs: Any) -> None:
-        variable, name, lines, places = self._known[scheduler]
-        if len(steps := self._steps[scheduler]) == _MOST_STEPS:
-            return
-        given = [each for each in (*args, *kwargs.values()) if each is not None]
-        steps.append(self._source(given[0]) if given else "")
-        if len(steps) in TIMES_KEPT:
-            # What a step is given, such as a loss, is the team's data.
-            more = {**places, "holds_data": any(steps)}
-            values, value = (f"[{', '.join(steps)}]", "value") if all(steps) else ("", "")
-            loop = [
-                "rates = []",
-                f"for {value or '_'} in {values or f'range({len(steps)})'}:",
-                "    optimizer.step()",
-                f"    {variable}.step({value})",
-                "    rates.append([group['lr'] for group in optimizer.param_groups])",
-                "result = torch.tensor(rates, dtype=torch.float64)",
-            ]
-            code = "\n".join([*lines, *loop])
-            self._recording.keep(name, lines[2:], len(steps), lambda _: code, more)
+        if len(steps := self._steps[scheduler]) < _MOST_STEPS:
+            given = [each for each in (*args, *kwargs.values()) if each is not None]
+            steps.append(self._source(given[0]) if given else "")
+            if len(steps) in TIMES_KEPT:
+                self._keep(scheduler)
+
+    def _keep(self, scheduler: Any) -> None:
+        """Keep the rates of a scheduler's steps so far."""
+        (variable, name, lines, places), steps = self._known[scheduler], self._steps[scheduler]
+        has_values = bool(steps) and all(steps)
+        loop = f"value in [{', '.join(steps)}]" if has_values else f"_ in range({len(steps)})"
+        code = [
+            *lines,
+            f"rates = [{_RATES}]",
+            f"for {loop}:",
+            "    optimizer.step()",
+            f"    {variable}.step({'value' if has_values else ''})",
+            f"    rates.append({_RATES})",
+            "result = torch.tensor(rates, dtype=torch.float64)",
+        ]
+        more = {**places, "holds_data": has_values}  # Such as the losses.
+        text = "\n".join(code)
+        self._recording.keep(name, text, max(len(steps), 1), lambda _: text, more)
 
 
 def _stand_in_for(optimizer: Any) -> list[str]:
-    """Return the lines that make an optimizer with the same rates."""
-    rates = [
-        {key: float(group[key]) for key in ("lr", "initial_lr") if key in group}
+    """Return the lines that make an optimizer with the same rates. Groups may share its default."""
+    default = optimizer.defaults.get("lr", 1.0)
+
+    def rate(value: Any) -> str:
+        return f"torch.tensor({float(value)})" if torch.is_tensor(value) else repr(float(value))
+
+    groups = [
+        "".join(
+            f", {key!r}: {rate(group[key])}"
+            for key in ("lr", "initial_lr")
+            if key in group and (key, id(group[key])) != ("lr", id(default))
+        )
         for group in optimizer.param_groups
     ]
-    return [
-        f"groups = [{{'params': [torch.zeros(1)], **rates}} for rates in {rates}]",
-        "optimizer = torch.optim.SGD(groups, lr=1.0, momentum=0.9)",
-    ]
+    listed = ", ".join(f"{{'params': [torch.zeros(1)]{each}}}" for each in groups)
+    return [f"optimizer = torch.optim.SGD([{listed}], lr={rate(default or 0)}, momentum=0.9)"]

@@ -59,6 +59,9 @@ def run(case: Case, *, in_float64: bool = False, nudge: str = "") -> Outcome:
             if has_changed and not any(each is result for result in results.values()):
                 results[name] = each
         outputs = {name: _output(each) for name, each in results.items()}
+        if any(each.requires_grad for each in inputs.values()):
+            flags = {f"{name}.requires_grad": each.requires_grad for name, each in results.items()}
+            outputs.update((name, _output(torch.tensor(flag))) for name, flag in flags.items())
         differentiable = {
             k: v for k, v in results.items() if v.grad_fn and v.layout == torch.strided
         }

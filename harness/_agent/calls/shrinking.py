@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import re
+import textwrap
 import time
 from typing import Any, Callable, Dict, Iterator
 
@@ -35,6 +37,7 @@ class Shrinker:
 
     def shrink(self) -> None:
         self._lower_the_steps()
+        self._drop_autocast()
         while any(map(self._try_smaller, self._sizes())):
             pass
         self._try({name: each.contiguous() for name, each in self.tensors.items()})
@@ -61,6 +64,10 @@ class Shrinker:
         if found := re.search(r"range\((\d+)\)", code := self.case["code"]):
             fewer = (2**power for power in range(int(found[1]).bit_length() - 1))
             any(self._try({}, code.replace(found[0], f"range({count})")) for count in fewer)
+
+    def _drop_autocast(self) -> None:
+        if (code := self.case["code"]).startswith("with torch.autocast"):
+            self._try({}, textwrap.dedent(code.partition("\n")[2]))
 
     def _sizes(self) -> list[int]:
         sizes = {size for each in self.tensors.values() for size in each.shape if size > 1}
@@ -99,30 +106,34 @@ class Shrinker:
 
     def _made_up(self, names: list[str]) -> Iterator[Tensors]:
         """Yield values that say nothing of the team's, or only their signs and their magnitude."""
-        bounds = numbers_in(self.case["code"])
-        ways: list[Callable[[Any, int], Any]] = [
-            pattern,
-            lambda each, _: pattern(each),  # Equal tensors make ties.
-            lambda each, shift: pattern(each, shift).abs() / 2 + 0.125,
-            lambda each, _: torch.zeros_like(each),
-            lambda each, _: torch.ones_like(each),
-            lambda each, _: each.sgn(),
-            lambda each, shift: pattern(each, shift) * _magnitude(each),
-            lambda each, _: each.sgn() * _magnitude(each),
-            *(lambda each, _, bound=bound: torch.full_like(each, bound) for bound in bounds[:4]),
-        ]
-        for index, way in enumerate(ways):
+        bounds = [functools.partial(_full_of, each) for each in numbers_in(self.case["code"])[:4]]
+        for way in (*_FOR_ANY_DTYPE, *_FOR_FRACTIONS, *bounds):
             values = {}
             for shift, name in enumerate(names):
                 tensor = self.tensors[name]
-                is_plain = index in (0, 1, 3, 4) or is_fractional(tensor)
-                made = way(tensor, shift).to(tensor.dtype) if is_plain else _signs(tensor)
-                values[name] = _laid_out_like(made, tensor)
+                fits = way in _FOR_ANY_DTYPE or is_fractional(tensor)
+                made = way(tensor, shift) if fits else pattern(tensor, shift)
+                values[name] = _laid_out_like(made.to(tensor.dtype), tensor)
             yield values
 
 
-def _signs(tensor: Any) -> Any:
-    return tensor if tensor.dtype == torch.bool else tensor.sign()
+def _full_of(value: float, tensor: Any, _: int = 0) -> Any:
+    return torch.full_like(tensor, value)
+
+
+# Each takes a tensor, and its place among those of the case. The plainest come first.
+_FOR_ANY_DTYPE: list[Callable[[Any, int], Any]] = [
+    functools.partial(_full_of, 1),
+    functools.partial(_full_of, 0),
+    pattern,
+    lambda each, _: pattern(each),  # Equal tensors make ties.
+]
+_FOR_FRACTIONS: list[Callable[[Any, int], Any]] = [
+    lambda each, shift: pattern(each, shift).abs() / 2 + 0.125,
+    lambda each, _: each.sgn(),
+    lambda each, shift: pattern(each, shift) * _magnitude(each),
+    lambda each, _: each.sgn() * _magnitude(each),
+]
 
 
 def _cut(tensor: Any, size: int, start: int, length: int) -> Any:

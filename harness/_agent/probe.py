@@ -1,4 +1,4 @@
-"""Describe this interpreter: the torch that it really imports, and what else it holds."""
+"""Describe the torch that this interpreter really imports."""
 
 from __future__ import annotations
 
@@ -6,9 +6,7 @@ import contextlib
 import gc
 import importlib.metadata
 import os
-import platform
 import re
-import sys
 from typing import Any
 
 from .channel import Channel
@@ -16,21 +14,8 @@ from .channel import Channel
 
 def main(descriptor: int) -> None:
     channel = Channel(descriptor)
-    if sys.flags.optimize:
-        sys.exit("it runs with -O or PYTHONOPTIMIZE, which strips asserts")
     gc.disable()  # torch imports faster without garbage collection.
-    channel.send(
-        "described",
-        **_torch_build(),
-        facts=_facts(),
-        python=platform.python_version(),
-        machine=platform.machine(),
-        # Reversed, so that the first on the path wins, as it does for import.
-        packages={
-            str(metadata["Name"]): str(metadata["Version"])
-            for metadata in reversed([d.metadata for d in importlib.metadata.distributions()])
-        },
-    )
+    channel.send("described", **_torch_build(), facts=_facts())
     os._exit(0)
 
 

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import filelock
-import platformdirs
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -22,7 +21,7 @@ from harness._base.errors import BrokenEnvironment, Cancelled, Conflict, IndexUn
 from harness._base.files import write_atomically
 from harness._base.terminal import say
 from harness._base.versions import release_of
-from harness._environments.interpreter import Interpreter, probe
+from harness._environments.interpreter import Interpreter, cache_folder, probe
 from harness._environments.matrix import Environment
 from harness._environments.requirements import Extra, fit_to_show, uv_arguments
 from harness._environments.uv_errors import failure_of_uv
@@ -61,7 +60,7 @@ os._exit(0)
 
 
 def environments_folder() -> Path:
-    return platformdirs.user_cache_path("torch-repro-harness") / "environments"
+    return cache_folder() / "environments"
 
 
 def built_environments() -> list[Path]:

@@ -1,5 +1,9 @@
 """An interpreter under test: what it really holds, and whether that is enough for a repro."""
 
+import contextlib
+import glob
+import hashlib
+import json
 import os
 import platform
 import re
@@ -9,12 +13,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import platformdirs
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from harness._base.errors import BrokenEnvironment, UsageError
+from harness._base.files import write_atomically
 from harness._base.schema import Frozen
 from harness._base.versions import admits
 from harness._base.words import counted
@@ -24,6 +30,8 @@ from harness._launch.parents import STARTUP_SECONDS
 from harness._launch.surroundings import search_path, shared_env
 from harness._rules.printed_warnings import warnings_in
 from harness._rules.records import Build, BuildFacts
+
+_BEARS_ON_TORCH = re.compile(r"(PY)?TORCH|PYTHON|CUDA|CUDNN|NCCL|NVIDIA|LD_|HIP|ROC")
 
 
 class Interpreter(Frozen):
@@ -114,13 +122,36 @@ def probe(python: str, cancelled: threading.Event) -> Interpreter:
     executable = locate(python)
     if executable is None:
         raise BrokenEnvironment(f"{python}: no such interpreter")
-    reply = ask(executable, "probe", {}, cancelled)
+    found = ask(executable, "identify", {}, cancelled)
+    reply = {**found, **_torch_of(executable, found, cancelled)}
+    del reply["torch_files"]
     try:
         Version(reply["torch"])
     except InvalidVersion as error:
         raise BrokenEnvironment(f"{python}: torch cannot be placed in history: {error}") from None
     packages = {canonicalize_name(name): version for name, version in reply["packages"].items()}
     return Interpreter.model_validate({**reply, "executable": executable, "packages": packages})
+
+
+def _torch_of(executable: str, found: dict[str, Any], cancelled: threading.Event) -> dict[str, Any]:
+    """Import an interpreter's torch to describe it, unless that very torch has been described."""
+    variables = {k: v for k, v in shared_env(gpus=True).items() if _BEARS_ON_TORCH.match(k)}
+    described = json.dumps(
+        [found, variables, os.uname(), AGENT.with_name("probe.py").read_text()], sort_keys=True
+    )
+    file = cache_folder() / "probes" / f"{hashlib.sha256(described.encode()).hexdigest()}.json"
+    with contextlib.suppress(OSError, ValueError):
+        return dict(json.loads(file.read_bytes()))
+    reply = ask(executable, "probe", {}, cancelled)
+    # A GPU that does not answer now may do so next time.
+    if found["torch_files"] and (reply["gpus"] or not glob.glob("/dev/nvidia*")):
+        with contextlib.suppress(OSError, UsageError):
+            write_atomically(file, json.dumps(reply))
+    return reply
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("torch-repro-harness")
 
 
 def with_modules(

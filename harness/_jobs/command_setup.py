@@ -8,6 +8,7 @@ from pathlib import Path
 from harness._launch.kept import AGENT
 from harness._launch.surroundings import search_path
 
+_OURS = ("PYTHONHOME", "VIRTUAL_ENV", "PYTEST_CURRENT_TEST", "PYTEST_VERSION")
 _LAUNCHERS = ("torchrun", "accelerate", "deepspeed")
 
 
@@ -50,7 +51,7 @@ def prepare_programs(folder: Path, python: str) -> dict[str, str]:
         )
         (programs / name).chmod(0o755)
     # The rest is the team's own: it may choose their network interface, or their threads.
-    env = {k: v for k, v in os.environ.items() if k not in ("PYTHONHOME", "VIRTUAL_ENV")}
+    env = {k: v for k, v in os.environ.items() if k not in _OURS}
     return {
         **env,
         "PATH": os.pathsep.join([str(programs), search_path(python)]),

@@ -1,5 +1,6 @@
 """Calling pytest from a command, with our own choice of files and our own display."""
 
+import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -41,6 +42,7 @@ class _Session:
         self.interrupted = False
         self.selected: set[str] = set()
         self._plan = plan
+        self._isolation = contextlib.ExitStack()
         self.engine = Engine(plan)
 
     def call_pytest(self, *flags: str) -> None:
@@ -53,7 +55,8 @@ class _Session:
             "PYTEST_ADDOPTS": "",
             "PYTEST_PLUGINS": "",
         }
-        with mock.patch.dict(os.environ, isolated):
+        with self._isolation:
+            self._isolation.enter_context(mock.patch.dict(os.environ, isolated))
             pytest.main(arguments, plugins=[self.engine, self])
         if self.failure:
             raise self.failure
@@ -64,6 +67,9 @@ class _Session:
         return UsageError(
             f"-k '{self._plan.keyword}' selects no repro; 'repro list' shows their names and tags"
         )
+
+    def pytest_sessionstart(self) -> None:
+        self._isolation.close()  # The team's own pytest needs its settings and its plugins.
 
     def pytest_collection(self, session: pytest.Session) -> bool:
         plan, engine = self._plan, self.engine

@@ -234,7 +234,7 @@ def _last_words(events: Events, ending: Ending, log: Path) -> Failure:
         summary = f"{chain[0].types[0]}: {one_line(chain[0].message)}"
         return Failure(summary, chain[0].stack, chain, log=shown(log))
     lines = [line.strip("= ") for line in ending.output.splitlines() if line.strip()]
-    errors = [line for line in lines if re.match(r"(ERROR|FAIL)\b|\S+: error:", line)]
+    errors = [line for line in lines if re.match(r"(ERROR|FAIL)\b|.*: error:", line)]
     said = "".join(f": {one_line(line)}" for line in (errors or lines)[-1:])
     return Failure(f"exits with status {ending.status}{said}", log=shown(log))
 

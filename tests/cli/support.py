@@ -1,6 +1,8 @@
 """What the tests of several commands share."""
 
 import json
+import sys
+from pathlib import Path
 
 from devtools.local_index import add_wheel
 from tests.support import site_packages, venv_beside
@@ -82,3 +84,15 @@ def counting(path):
     """Return code that sets `count` to the number of earlier attempts, on each side apart."""
     file = f"{str(path)!r} + globals().get('side', '')"
     return f"f = open({file}, 'a'); count = f.tell(); f.write('.'); f.close()"
+
+
+def with_pytest(python):
+    """Let an interpreter import our own pytest and xdist, and no other plugin of ours."""
+    (folder := Path(python).parent.parent / "borrowed" / "site-packages").mkdir(parents=True)
+    names = "pytest _pytest pluggy iniconfig packaging pygments py.py xdist execnet"
+    names += " pytest-* pluggy-* pytest_xdist-*"
+    for path in (
+        each for name in names.split() for each in site_packages(sys.executable).glob(name)
+    ):
+        (folder / path.name).symlink_to(path)
+    (site_packages(python) / "borrowed.pth").write_text(str(folder))

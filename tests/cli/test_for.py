@@ -178,3 +178,73 @@ def test_show_says_who_is_affected(project):
     project.add("a", f"trigger = {{{trigger}}}")
     words = "your code calls torch.load without weights_only, on gloo, and it is old"
     assert f"You are affected if\n  {words}" in project.call("show", "a").output
+
+
+LIBRARY = {
+    "shapes/__init__.py": "from importlib import import_module\n"
+    "def __getattr__(name): return getattr(import_module('shapes.lazy'), name)",
+    "shapes/lazy.py": "import helper\ndef Box(): ...",
+    "shapes-1.2.dist-info/METADATA": "Name: Shapes\nVersion: 1.2",
+    "shapes-1.2.dist-info/RECORD": "shapes/__init__.py,,",
+    "helper.py": "from torch.extra import gone",
+    "crashing.py": "import ctypes, stack\nif stack.side == 'new': ctypes.string_at(0)",
+    "optional.py": "from torch.extra import gone\ndef f(): ...",
+    "healthy.py": "open('litter', 'w')",
+    "never_worked.py": "raise ImportError",
+}
+USES_LIBRARIES = """\
+import crashing, healthy, never_worked, absent, own
+from shapes import Box
+try:
+    import optional
+except ImportError:
+    pass
+optional.f()
+"""
+
+
+def test_a_library_that_stops_importing_is_named_and_the_teams_code_is_not_run(project, sides):
+    for side in EXTRA:
+        packages = write(site_packages(project.folder / side / "bin/python"), LIBRARY)
+        (packages / "own.pth").write_text(str(project.folder / "elsewhere"))
+    write(project.folder, {"train.py": USES_LIBRARIES, "elsewhere/own.py": "import optional"})
+    ran, answer = upgrade(project, "old", "new", "--for=train.py", "-k", "qr")
+
+    found = {e["name"]: (e["package"], e["version"], e["dies_in"]) for e in answer["imports"]}
+    assert found == {
+        "crashing": ("crashing", None, None),
+        "optional": ("optional", None, "optional"),
+        "shapes.Box": ("shapes", "1.2", "helper"),
+    }, ran.output
+    breaks, doubts = ran.output.split("May break your code (1)")
+    assert "shapes 1.2 no longer imports shapes.Box\n      at train.py:2\n" in breaks
+    assert "cannot import name 'gone' from 'torch.extra'" in breaks
+    assert "the import dies of SIGSEGV" in breaks
+    assert "optional no longer imports\n      at train.py:4\n" in doubts
+    assert (ran.status, list(project.folder.glob("litter"))) == (1, [])
+
+
+def test_a_call_that_lacks_a_new_argument_is_found_and_a_comment_accepts_a_site(project, sides):
+    for side, parameters in (("old", "a, b=0"), ("new", "a, b")):
+        packages = site_packages(project.folder / side / "bin/python")
+        write(packages, {"extra_source.py": f"def kept({parameters}): ..."})
+    calls = [
+        "kept(1)",
+        "kept(1, b=2)",
+        "kept(*both)",
+        "kept(1)  # repro: accept[torch.extra.kept(b=)] dead",
+    ]
+    write(project.folder, {"train.py": "\n".join(["from torch.extra import kept", *calls])})
+    ran, _ = upgrade(project, "old", "new", "--for=train.py", "-k", "qr")
+    breaks, accepted = ran.output.split("Accepted (1)")
+    assert "torch.extra.kept(b=) is now required\n      at train.py:2\n" in breaks
+    assert "at train.py:5\n      accepted: dead" in accepted
+
+
+def test_other_random_numbers_are_one_line_and_no_break(project):
+    project.add("draws", f'{ONE}{WRONG_RESULT}\ntags = ["other-random-numbers"]')
+    project.seen("draws", "2.1.9", "passes")
+    project.seen("draws", "2.2.9", "reproduces")
+    ran, answer = upgrade(project, "2.1.9", "2.2.9", "--offline")
+    assert (ran.status, answer["breaks"], answer["other_random_numbers"]) == (0, [], ["draws"])
+    assert ran.output.count("draws") == 1, ran.output

@@ -87,7 +87,8 @@ def test_arguments_that_cannot_be_seen_are_a_maybe(tmp_path, files):
         ("a=not int", "a=x.size(1)", None),
         ("a=not int", "a=x.size()", "maybe"),
         ("a=float", "a=float(x)", "yes"),
-        ("a=0", "a=int(x)", "maybe"),
+        ("a=2", "a=int(x)", "maybe"),
+        ("a=0", "a=int(x)", None),  # Nothing in the code sets it to 0.
         ("a=not (None or 0)", "a=0", None),
         ("a=torch.half", "a=torch.half", "yes"),
         ("a=torch.half", "a=torch.float", None),

@@ -78,15 +78,16 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         while kind == _MODULE and frame.f_back and is_plumbing(frame.f_code.co_filename):
             frame = frame.f_back
         kinds, shapes = [torch.is_grad_enabled(), torch._C._is_any_autocast_enabled()], []
+        is_index = name.endswith("etitem__")  # A dataset takes each of its rows in turn.
         for value in (*args, *kwargs.values()) if kwargs else args:
             if isinstance(value, _Tensor):
                 kinds += (value.dtype, value.requires_grad, value.ndim)
                 shapes.append(None if value.is_nested else value.shape)
             elif type(value) in (int, float):
-                shapes.append(value)
+                shapes.append(None if is_index else value)
             elif value is None or type(value) in (bool, str, torch.dtype):
                 kinds.append(value)
-            elif type(value) is tuple and value and type(value[0]) is int:
+            elif type(value) is tuple and value and type(value[0]) is int and not is_index:
                 shapes.append(value[0])
         call = (name, frame.f_code.co_filename, frame.f_lasti, frame.f_lineno, *kwargs, *kinds)
         times = self._seen.setdefault(call, {})

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import re
+import signal
+import warnings
 from typing import Any, Dict, Iterator, Mapping, NamedTuple
 
 import torch
@@ -14,6 +17,7 @@ _COMPARED = 1 << 17  # Of a larger result, this many first elements and as many 
 _LOW_PRECISION = re.compile(r"torch\.(bfloat16|float16|float32)\b")
 _CHANGES_BUFFERS = re.compile(r"(batch|instance)_norm")  # Without counting a new version.
 _NUDGE_IN_FLOAT64 = 1e-12
+_SECONDS_FOR_A_CASE = 300  # Then the process dies of SIGALRM.
 
 
 class Output(NamedTuple):
@@ -40,49 +44,66 @@ class Outcome(NamedTuple):
         return cls(outputs, *data[1:])
 
 
+def prepare() -> None:
+    """Set up a process that has just imported torch, for running cases beside another."""
+    warnings.simplefilter("ignore")
+    gc.freeze()
+    gc.enable()
+    torch.set_num_threads(max(torch.get_num_threads() // 2, 1))
+
+
 def run(case: Case, *, in_float64: bool = False, nudge: str = "") -> Outcome:
     """Run a case. `nudge` moves `all` its inputs by their last digit, or all but their `ties`."""
     code = _LOW_PRECISION.sub("torch.float64", case["code"]) if in_float64 else case["code"]
     code = re.sub(r"autocast\((.*?), dtype=torch.float64", r"autocast(\1, enabled=False", code)
-    differentiable: dict[str, Any] = {}
-    shapes: dict[str, tuple[int, ...]] = {}
+    forward = Outcome()
+    signal.alarm(_SECONDS_FOR_A_CASE)
     try:
         inputs = {k: _input(v, code, in_float64, nudge) for k, v in case["tensors"].items()}
-        versions = {name: each._version for name, each in inputs.items()}
-        state = _seed(inputs)
-        variables = {"torch": torch, "__name__": "__main__", **inputs}
-        exec(compile(code, "<case>", "exec"), variables)
-        results = dict(_tensors_in("result", variables.get("result")))
-        is_random = not all(map(torch.equal, state, _random_state(inputs)))
-        for name, each in inputs.items():
-            has_changed = each._version != versions[name] or _CHANGES_BUFFERS.search(case["call"])
-            if has_changed and not any(each is result for result in results.values()):
-                results[name] = each
-        outputs = {name: _output(each) for name, each in results.items()}
-        if any(each.requires_grad for each in inputs.values()):
-            flags = {f"{name}.requires_grad": each.requires_grad for name, each in results.items()}
-            outputs.update((name, _output(torch.tensor(flag))) for name, flag in flags.items())
-        differentiable = {
-            k: v for k, v in results.items() if v.grad_fn and v.layout == torch.strided
-        }
-        shapes = {name: tuple(each.shape) for name, each in differentiable.items()}
-        if differentiable:
-            tensors = list(differentiable.values())
-            torch.autograd.backward(tensors, list(map(gradient_for, tensors)))
-            for name, each in inputs.items():
-                if each.requires_grad and each.is_leaf:
-                    gradient = torch.zeros_like(each) if each.grad is None else each.grad
-                    outputs[f"{name}.grad"] = _output(gradient)
-        return Outcome(outputs, None, is_random, shapes)
+        results, forward = _forward(case["call"], code, inputs)
+        gradients = _backward([results[name] for name in forward.backward_from], inputs)
+        return forward._replace(outputs={**forward.outputs, **gradients})
     except Exception as error:
-        failure = type(error).__name__, str(error)
         # Many a call has no derivative, and its caller never asked for one.
-        return Outcome(
-            outputs if shapes else {}, failure, bool(shapes) and is_random, shapes, bool(shapes)
-        )
+        is_in_backward = bool(forward.backward_from)
+        failure = type(error).__name__, str(error)
+        return forward._replace(error=failure, error_is_in_backward=is_in_backward)
     finally:
+        signal.alarm(0)
         torch.set_default_dtype(torch.float32)
         torch.set_grad_enabled(True)
+
+
+def _forward(call: str, code: str, inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Outcome]:
+    """Return the tensors that a case's code gives or changes, and its outcome so far."""
+    versions, state = {name: each._version for name, each in inputs.items()}, _seed()
+    variables = {"torch": torch, "__name__": "__main__", **inputs}
+    exec(compile(code, "<case>", "exec"), variables)
+    is_random = not all(map(torch.equal, state, _random_state()))
+    results = dict(_tensors_in("result", variables.get("result")))
+    for name, each in inputs.items():
+        has_changed = each._version != versions[name] or _CHANGES_BUFFERS.search(call)
+        if has_changed and not any(each is result for result in results.values()):
+            results[name] = each
+    outputs = {name: _output(each) for name, each in results.items()}
+    if any(each.requires_grad for each in inputs.values()):
+        flags = {f"{name}.requires_grad": each.requires_grad for name, each in results.items()}
+        outputs.update((name, Output(torch.tensor([flag]), ())) for name, flag in flags.items())
+    shapes = {
+        k: tuple(v.shape) for k, v in results.items() if v.grad_fn and v.layout == torch.strided
+    }
+    return results, Outcome(outputs, None, is_random, shapes)
+
+
+def _backward(results: list[Any], inputs: Mapping[str, Any]) -> dict[str, Output]:
+    if not results:
+        return {}
+    torch.autograd.backward(results, list(map(gradient_for, results)))
+    return {
+        f"{name}.grad": _output(torch.zeros_like(each) if each.grad is None else each.grad)
+        for name, each in inputs.items()
+        if each.requires_grad and each.is_leaf
+    }
 
 
 def gradient_for(result: Any) -> Any:
@@ -120,14 +141,14 @@ def numbers_in(code: str) -> list[float]:
     return list(dict.fromkeys(map(float, found)))
 
 
-def _seed(inputs: Mapping[str, Any]) -> list[Any]:
+def _seed() -> list[Any]:
     torch.default_generator.manual_seed(0)
     if torch.cuda.is_initialized():
         torch.cuda.manual_seed(0)
-    return _random_state(inputs)
+    return _random_state()
 
 
-def _random_state(inputs: Mapping[str, Any]) -> list[Any]:
+def _random_state() -> list[Any]:
     on_gpu = [torch.cuda.get_rng_state()] if torch.cuda.is_initialized() else []
     return [torch.get_rng_state(), *on_gpu]
 

@@ -106,7 +106,9 @@ class Shrinker:
 
     def _made_up(self, names: list[str]) -> Iterator[Tensors]:
         """Yield values that say nothing of the team's, or only their signs and their magnitude."""
-        bounds = [functools.partial(_full_of, each) for each in numbers_in(self.case["code"])[:4]]
+        bounds: list[Callable[[Any, int], Any]] = [
+            functools.partial(_full_of, each) for each in numbers_in(self.case["code"])[:4]
+        ]
         for way in (*_FOR_ANY_DTYPE, *_FOR_FRACTIONS, *bounds):
             values = {}
             for shift, name in enumerate(names):

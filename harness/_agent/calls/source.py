@@ -112,7 +112,7 @@ def code_of(
 
 def _without_idle(function: Any, kwargs: Mapping[str, Any]) -> dict[str, Any]:
     """Drop the keywords that torch's own functions add, which a later release may not take."""
-    if not inspect.isfunction(function):
+    if not (kwargs and inspect.isfunction(function)):
         return dict(kwargs)
     defaults = {key: each.default for key, each in inspect.signature(function).parameters.items()}
     return {

@@ -7,7 +7,13 @@ import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import platformdirs
+
 from harness._base.errors import UsageError
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("torch-repro-harness")
 
 
 def write_atomically(path: Path, text: str, *, durable: bool = False) -> None:

@@ -63,7 +63,7 @@ def find_helpers(script: Path, tree: ast.Module, root: Path) -> dict[Path, ast.M
     while waiting:
         importer, code = waiting.pop()
         nodes = list(ast.walk(code))
-        if any(last_word(node) == "path" and ast.unparse(node) == "sys.path" for node in nodes):
+        if _names_the_path(nodes):
             folders += _folders_it_may_add(importer, nodes, root.resolve())
         for level, name in _imports(nodes):
             starts = importer.parents[level - 1 : level] if level else folders
@@ -74,6 +74,19 @@ def find_helpers(script: Path, tree: ast.Module, root: Path) -> dict[Path, ast.M
         if len(found) > MAX_HELPERS:
             raise ValueError(f"it imports over {MAX_HELPERS} helpers; install them as a package")
     return found
+
+
+def possible_helpers(tree: ast.Module) -> list[str] | None:
+    """Return the names that a script's helpers would have, or None unless they lie beside it."""
+    nodes = list(ast.walk(tree))
+    imports = list(_imports(nodes))
+    if _names_the_path(nodes) or any(level for level, _ in imports):
+        return None
+    return sorted({name.partition(".")[0] for _, name in imports})
+
+
+def _names_the_path(nodes: Iterable[ast.AST]) -> bool:
+    return any(last_word(node) == "path" and ast.unparse(node) == "sys.path" for node in nodes)
 
 
 def _imports(nodes: Iterable[ast.AST]) -> Iterator[tuple[int, str]]:

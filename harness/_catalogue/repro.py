@@ -13,6 +13,7 @@ from pathlib import Path
 from harness._base.errors import HeaderError
 from harness._base.files import shown
 from harness._base.syntax import NOT_PYTHON, parse
+from harness._catalogue.analyses import Analysis, remember, remembered
 from harness._catalogue.fingerprint import find_helpers, fingerprint
 from harness._catalogue.fresh_ranks import needs_fresh_ranks
 from harness._catalogue.header import Header, parse_header
@@ -40,6 +41,20 @@ class ReproFile:
         """Read the header and the code. Raises HeaderError."""
         version, source = _version_of(self.path), self._source()
         header = self._parse_header(source)
+        if not (analysis := remembered(self.path, source)):
+            analysis = self._analysed(source, header)
+        return Repro(
+            self,
+            shown(self.path),
+            header,
+            source,
+            analysis.fingerprint,
+            needs_fresh=analysis.needs_fresh,
+            cause=analysis.cause,
+            versions={self.path: version, **{path: _version_of(path) for path in analysis.helpers}},
+        )
+
+    def _analysed(self, source: str, header: Header) -> Analysis:
         try:
             tree = parse(source)
         except NOT_PYTHON as error:
@@ -53,16 +68,10 @@ class ReproFile:
             )
         except (OSError, ValueError, RecursionError) as error:
             raise self._invalid(f"cannot read its code: {error}") from None
-        return Repro(
-            self,
-            shown(self.path),
-            header,
-            source,
-            digest,
-            needs_fresh=needs_fresh_ranks(header, tree, helpers.values()),
-            cause=ast.get_docstring(tree),
-            versions={self.path: version, **{path: _version_of(path) for path in helpers}},
-        )
+        needs_fresh = needs_fresh_ranks(header, tree, helpers.values())
+        analysis = Analysis(digest, needs_fresh, ast.get_docstring(tree), tuple(helpers))
+        remember(source, tree, analysis)
+        return analysis
 
     def read_even_if_invalid(self) -> "Repro":
         """Read the file. For an invalid file, return an empty repro whose `invalid` says why."""

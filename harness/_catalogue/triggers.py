@@ -11,7 +11,7 @@ from harness._catalogue.fields import Line, Regex, choice
 from harness._catalogue.patterns import Pattern, parse_pattern
 
 _GOES_WITH = {
-    **dict.fromkeys(("catches", "in_file"), "uses"),
+    **dict.fromkeys(("catches", "in_file", "gradient"), "uses"),
     **dict.fromkeys(("overrides", "inherits"), "subclasses"),
 }
 _NO_CLASS = "must be the dotted name of a class, with no arguments"
@@ -48,6 +48,7 @@ class Trigger(UserWritten):
     uses: Annotated[tuple[_Pattern, ...], OneOrMore] = ()
     catches: _Identifier | None = None
     in_file: Regex | None = None
+    gradient: bool = False
     subclasses: _Class | None = None
     overrides: Annotated[tuple[_Identifier, ...], OneOrMore] = ()
     inherits: Annotated[tuple[_Identifier, ...], OneOrMore] = ()

@@ -20,8 +20,8 @@ from harness._cli._options import (
 )
 from harness._environments.targets import choose_sides
 from harness._explore import search
-from harness._explore.check import with_search
 from harness._explore.family import load_families
+from harness._explore.findings import with_search
 from harness._explore.settings import DEFAULT_BUDGET, MAX_BUDGET, ExploreSettings
 from harness._explore.wording import as_json
 from harness._launch.surroundings import refuse_torch_on_pythonpath

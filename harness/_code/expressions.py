@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from harness._base.syntax import is_none, last_word, string_of
+from harness._code.gradients import CUTS_THE_GRAPH
 from harness._code.names import USUAL_IMPORTS, is_class, is_torch, returned_by
 from harness._code.scope import (
     TORCH,
@@ -51,6 +52,7 @@ class ExpressionReader:
         self.attributes = Scope()  # What the class being read assigns to `self`.
         self.strings: list[tuple[int, str]] = []  # With their lines.
         self.uses_other_arrays_only = False
+        self.has_gradients = True
         self.function = ""  # The name of the function that is being read.
         self.listener = listener
 
@@ -176,13 +178,18 @@ class ExpressionReader:
         is_partial = word == "partial" and bool(arguments)
         if is_partial:
             function, *arguments = arguments
-        call = Call(arguments, node.keywords, self.scope, is_partial)
+        call = Call(
+            arguments, node.keywords, self.scope, is_partial, node if self.has_gradients else None
+        )
+        had_gradients = self.has_gradients
+        self.has_gradients &= word not in CUTS_THE_GRAPH or type(function) is not ast.Attribute
         if word == "__init__" and isinstance(function, ast.Attribute):
             held = self._constructor(function, call)
         else:
             held = self._chain(function, "called", call)
             if held is not UNKNOWN and isinstance(function, ast.Name | ast.Attribute):
                 self.report(held, "called", function, call)
+        self.has_gradients = had_gradients
         passing: How = "mentioned" if word in _ONLY_LOOK else "passed"
         for argument in arguments:
             self.read(argument, passing)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from harness._catalogue.patterns import Argument, Pattern, parse_pattern
 from harness._code.arguments import is_unusual, may_be_absent, meets
+from harness._code.gradients import is_cut_off
 from harness._code.guards import Conditions, conditions_of
 from harness._code.names import (
     COMMON_CLASSES,
@@ -37,6 +38,7 @@ class Hit(NamedTuple):
     needs_arguments: tuple[Argument, ...] = ()
     is_suggested: bool = False  # The name of a member's object suggests the class.
     is_mention: bool = False  # The line imports, compares or lists the name, and no more.
+    has_no_gradient: bool = False
     own_method: str | None = None  # The hit does not count if the team has a method of this name.
     defines_it: bool = False  # The code assigns the name, which works where torch lacks it.
 
@@ -160,6 +162,8 @@ class PatternSearch:
         is_in_a_table = use.how == "listed" and not unseen and not _IS_CONSTANT.search(use.name)
         if is_import or use.how == "mentioned" or is_in_a_table:
             hit = hit._replace(is_mention=True)
+        if use.call and (not use.call.node or is_cut_off(use.call.node, is_method=use.is_member)):
+            hit = hit._replace(has_no_gradient=True)
         if doubt and use.variable and suggested_by(use.variable):
             hit = hit._replace(is_suggested=True)
         elif use.is_member and not use.owner and use.function != use.name:  # Not as a wrapper does.

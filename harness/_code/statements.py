@@ -7,6 +7,7 @@ from typing import Any
 
 from harness._base.syntax import is_none, last_word
 from harness._code.expressions import ARRAY_LIBRARIES, OTHER_OBJECT, ExpressionReader
+from harness._code.gradients import mode_set_by
 from harness._code.names import USUAL_IMPORTS, is_class, is_torch
 from harness._code.scope import (
     NOT_REPLACED,
@@ -77,6 +78,10 @@ class FileReader(ExpressionReader):
             )
             self._guard_of_scope, self.strings = self.guard, self.strings_of[self.cell]
             self.function = node.name
+            # autograd turns gradients off in a Function's forward.
+            bases = (getattr(each.value, "of", "") for each in self.bases)
+            is_on = node.name != "forward" or not any(b.endswith(".Function") for b in bases)
+            self.has_gradients = mode_set_by(node.decorator_list, is_on)
             self._block(node.body)
 
     def _block(self, statements: Sequence[ast.stmt]) -> None:
@@ -274,7 +279,8 @@ class FileReader(ExpressionReader):
             self._block_under(None, case.body)
 
     def _with(self, node: ast.With | ast.AsyncWith) -> None:
-        outer = self.handlers
+        outer, had_gradients = self.handlers, self.has_gradients
+        self.has_gradients = mode_set_by((item.context_expr for item in node.items), had_gradients)
         for item in node.items:
             manager = item.context_expr
             held = self.read(manager)
@@ -284,7 +290,7 @@ class FileReader(ExpressionReader):
                 errors = frozenset(map(last_word, manager.args))
                 self.handlers = Handlers(*(each | errors for each in self.handlers))
         self._block(node.body)
-        self.handlers = outer
+        self.handlers, self.has_gradients = outer, had_gradients
 
     def _try(self, node: ast.Try | ast.TryStar) -> None:
         outer, tried = self.handlers, self.tried

@@ -93,6 +93,8 @@ def _uses(trigger: Trigger, index: int, search: Search) -> list[Hit]:
         hits = [hit for hit in hits if hit.own_method not in search.patterns.methods]
     if not index and trigger.catches:
         hits = [hit for hit in hits if trigger.catches in hit.handlers.named]
+    if not index and trigger.gradient:
+        hits = [hit for hit in hits if not hit.has_no_gradient]
     if not index and trigger.in_file:
         return _near(re.compile(trigger.in_file, re.MULTILINE), hits, search)
     # A condition in words is about what the code does with a name, unless a regex says what.

@@ -47,6 +47,7 @@ class Call(NamedTuple):
     keywords: list[ast.keyword]
     scope: Scope
     is_partial: bool = False  # More arguments may follow.
+    node: ast.Call | None = None  # None where gradients are off, or the result is cut off.
 
 
 @dataclass(slots=True)

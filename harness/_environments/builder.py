@@ -18,10 +18,10 @@ from packaging.version import Version
 from uv import find_uv_bin
 
 from harness._base.errors import BrokenEnvironment, Cancelled, Conflict, IndexUnreachable
-from harness._base.files import write_atomically
+from harness._base.files import cache_folder, write_atomically
 from harness._base.terminal import say
 from harness._base.versions import release_of
-from harness._environments.interpreter import Interpreter, cache_folder, probe
+from harness._environments.interpreter import Interpreter, probe
 from harness._environments.matrix import Environment
 from harness._environments.requirements import Extra, fit_to_show, uv_arguments
 from harness._environments.uv_errors import failure_of_uv

@@ -13,14 +13,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from harness._base.errors import BrokenEnvironment, UsageError
-from harness._base.files import write_atomically
+from harness._base.files import cache_folder, write_atomically
 from harness._base.schema import Frozen
 from harness._base.versions import admits
 from harness._base.words import counted
@@ -148,10 +147,6 @@ def _torch_of(executable: str, found: dict[str, Any], cancelled: threading.Event
         with contextlib.suppress(OSError, UsageError):
             write_atomically(file, json.dumps(reply))
     return reply
-
-
-def cache_folder() -> Path:
-    return platformdirs.user_cache_path("torch-repro-harness")
 
 
 def with_modules(

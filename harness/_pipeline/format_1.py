@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from harness._base.errors import UsageError
-from harness._explore.check import SUBJECT as SEARCH
-from harness._explore.check import failure_as_finding
+from harness._explore.findings import SUBJECT as SEARCH
+from harness._explore.findings import failure_as_finding
 from harness._explore.rules import FoundFailure
 from harness._jobs.findings import job_as_checked
 from harness._jobs.rules.result import JobResult

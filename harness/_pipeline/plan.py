@@ -10,8 +10,6 @@ from harness._catalogue.discovery import read_repros
 from harness._catalogue.repro import Repro
 from harness._code.check import CodeCheck
 from harness._environments.targets import Target, choose_targets
-from harness._explore.check import ExploreCheck
-from harness._explore.family import load_families
 from harness._jobs.findings import JobsCheck
 from harness._pipeline.matrix import Matrix
 from harness._pipeline.told import read_told
@@ -88,5 +86,9 @@ def checks_of(matrix: Matrix, *, nightly: bool = False) -> list[Check]:
     checks: list[Check] = [CodeCheck(matrix.code)] if matrix.code else []
     checks += [SuitesCheck(matrix.tests), JobsCheck(matrix.jobs)]
     if nightly and matrix.explore:
+        # Only here, since Hypothesis takes a fifth of a quick answer's time to import.
+        from harness._explore.check import ExploreCheck
+        from harness._explore.family import load_families
+
         checks.append(ExploreCheck(load_families(matrix.explore.families), matrix.explore.budget))
     return checks

@@ -1,6 +1,8 @@
 """Answering one upgrade, by running the repros or from the ledger."""
 
+import importlib
 from collections.abc import Sequence
+from types import ModuleType
 
 from harness._base.errors import BrokenEnvironment
 from harness._catalogue.discovery import bundled_catalogue, find_repros
@@ -9,7 +11,6 @@ from harness._environments.targets import Target
 from harness._pipeline.checker import Checker
 from harness._pipeline.conclusion import Finished, conclude
 from harness._pipeline.plan import Plan
-from harness._pipeline.pytest_session import perform, select
 from harness._report.progress import ProgressBar
 from harness._repros.offline import answer_offline
 from harness._repros.upgrade import SideInFull, UpgradeResults
@@ -28,7 +29,7 @@ def answer_upgrade(
     if plan.options.offline:
         finished, both, asked = _from_the_ledger(plan, sides, asked)
     else:
-        finished = perform(plan)
+        finished = _pytest_session().perform(plan)
         both = list(map(_in_full, sides))
     results = finished.results.results
     ran = {result.repro for result in results}
@@ -46,7 +47,7 @@ def _from_the_ledger(
     plan: Plan, sides: Sequence[Target], asked: Question
 ) -> tuple[Finished, list[SideInFull], Question]:
     names = {repro.name for repro in plan.repros}
-    selected = select(plan) if plan.keyword else {*names, *plan.offered_subjects}
+    selected = _pytest_session().select(plan) if plan.keyword else {*names, *plan.offered_subjects}
     repros, store = [r for r in plan.repros if r.name in selected], RecordStore(plan.options.ledger)
     offline = answer_offline(repros, sides, plan.setup.policy, store) if repros else None
     results = Results(current=sides[0].name, results=tuple(offline.results if offline else ()))
@@ -64,6 +65,11 @@ def _from_the_ledger(
     both = offline.sides if offline else list(map(_in_full, sides))
     both = [e.model_copy(update={"conflict": s.conflict}) for e, s in zip(both, sides, strict=True)]
     return Finished(folder, results, checker), both, asked
+
+
+def _pytest_session() -> ModuleType:
+    """Import pytest only if it is needed, which it seldom is for an answer from the ledger."""
+    return importlib.import_module("harness._pipeline.pytest_session")
 
 
 def _in_full(side: Target) -> SideInFull:

@@ -22,7 +22,8 @@ def _conditions(trigger: Trigger) -> Iterator[str]:
         yield f"subclasses {trigger.subclasses}{with_methods}"
     for index, pattern in enumerate(trigger.patterns):
         caught = f" inside `except {trigger.catches}`" if trigger.catches and not index else ""
-        yield _pattern(pattern) + caught
+        with_gradients = " with gradients" if trigger.gradient and not index else ""
+        yield _pattern(pattern) + with_gradients + caught
     if trigger.in_file:
         yield f"has /{trigger.in_file}/ in that file"
     if trigger.variable:

@@ -101,11 +101,12 @@ def _rerun(
             else:
                 run = runner.run(side, f"{purpose}, in order", _up_to_the_last(tests, new_run))
             for trial in (each for each in trials if each.difference.test in tests):
-                test, _, on_old, on_new = trial.difference
-                again = run.outcome_of(test)
+                difference = trial.difference
+                again = run.outcome_of(difference.test)
                 trial.is_unreached |= again is None
-                first = on_old if side is sides[0] else on_new
-                repeats[test].append(again is not None and again.repeats(first))
+                is_old = side is sides[0]
+                is_repeated = again is not None and difference.is_repeated_by(again, on_old=is_old)
+                repeats[difference.test].append(is_repeated)
         for trial in trials:
             new, old, *_ = [*repeats[trial.difference.test], True]
             rerun = Rerun(new, old) if trial.difference.change == "fixed" else Rerun(old, new)

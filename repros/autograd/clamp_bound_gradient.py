@@ -19,10 +19,12 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.{clamp,clip,clamp_min,clamp_max,clamp_,clip_}()"
+# gradient = true
 # when = "a value that needs a gradient lies exactly on a bound, such as a parameter that starts there or is clipped to it"
 #
 # [[tool.repro.trigger]]
 # uses = "torch.Tensor.{clamp,clip,clamp_min,clamp_max}()"
+# gradient = true
 # when = "a value that needs a gradient lies exactly on a bound, such as a parameter that starts there or is clipped to it"
 # ///
 """A gate that starts at 0 and is clamped to [0, 1] never learns.

@@ -20,6 +20,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.Tensor.new_tensor(data@0=not (list or tuple or int or float), device=absent)"
+# in_file = 'cuda|cpu|"meta"'
 # when = "the data is itself a tensor, on another device"
 # ///
 """Given a tensor on another device, new_tensor no longer leaves the copy there.

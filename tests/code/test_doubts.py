@@ -85,6 +85,26 @@ def test_a_member_of_an_unknown_class_is_never_certain(tmp_path, code, expected)
     assert certainty(tmp_path, 'uses = "torch.Tensor.qr()"', code) == expected
 
 
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("x.clamp(0)", "maybe"),
+        ("f(x.clamp(0), y.item())", "maybe"),
+        ("(x + y.detach()).clamp(0)", "maybe"),
+        ("with torch.no_grad():\n    with torch.enable_grad(): x.clamp(0)", "maybe"),
+        ("with torch.no_grad(): pass\nx.clamp(0)", "maybe"),
+        ("with torch.no_grad(): x.clamp(0)", None),
+        ("@torch.no_grad()\ndef f(x): x.clamp(0)", None),
+        ("class F(torch.autograd.Function):\n    def forward(ctx, x): x.clamp(0)", None),
+        ("torch.norm(p.data).clamp(0)", None),
+        ("x.clamp(0).sum().item()", None),
+    ],
+)
+def test_a_change_of_a_gradient_spares_a_call_that_has_none(tmp_path, code, expected):
+    trigger = 'uses = "torch.Tensor.clamp()", gradient = true, when = "it ties"'
+    assert certainty(tmp_path, trigger, code) == expected
+
+
 def test_a_regex_for_the_file_narrows_a_trigger_to_its_lines(tmp_path):
     trigger = """uses = "torch.a", in_file = 'a *=[^=]', when = "it is assigned\""""
     assert certainty(tmp_path, trigger, "torch.a") is None

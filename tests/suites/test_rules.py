@@ -47,6 +47,16 @@ def test_a_flaky_test_is_seldom_called_broken_and_a_broken_one_is(old, new, leas
     assert least <= sum(is_called_broken(chance, old, new) for _ in range(10_000)) / 10_000 <= most
 
 
+def test_failing_at_times_before_does_not_excuse_a_new_kind_of_error():
+    def raising(kind):
+        return Outcome({"": Failure(kind, (), (Raised((kind,), "", ()),))})
+
+    difference = Difference("t", "broken", PASSED, raising("TypeError"))
+    assert difference.is_repeated_by(raising("AssertionError"), on_old=True)
+    assert not difference.is_repeated_by(raising("TypeError"), on_old=True)
+    assert not difference.is_repeated_by(PASSED, on_old=False)
+
+
 OUTCOMES = st.sampled_from([PASSED, FAILED, SKIPPED, None])
 
 

@@ -19,6 +19,10 @@ class Failure(NamedTuple):
     is_hang: bool = False
     log: str = ""
 
+    @property
+    def kind(self) -> str:
+        return self.chain[0].types[0] if self.chain else self.summary
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -77,6 +81,17 @@ class Difference(NamedTuple):
     change: Change
     old: Outcome
     new: Outcome
+
+    def is_repeated_by(self, again: Outcome, *, on_old: bool) -> bool:
+        """Tell whether a rerun bears the difference out.
+
+        A test whose assertion fails at times on the old side is still broken by a new TypeError.
+        """
+        if again.repeats(self.old if on_old else self.new):
+            return True
+        kinds = {each.kind for each in again.failures.values()}
+        failure = self.failure if on_old and self.change == "broken" else None
+        return bool(failure and kinds and failure.kind not in kinds)
 
     @property
     def failure(self) -> Failure | None:

@@ -6,7 +6,7 @@ from typing import get_args
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness._explore.check import with_search
+from harness._explore.findings import with_search
 from harness._explore.rules import (
     Case,
     CaseOutcome,

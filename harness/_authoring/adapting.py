@@ -11,7 +11,7 @@ from harness._authoring.draft import TEAR_DOWN, parsed
 from harness._authoring.imports import undefined_names, with_usual_imports, without_unused_packages
 from harness._authoring.quoted_errors import quoted_cause
 from harness._authoring.review import gpu_uses
-from harness._authoring.source_edits import after_imports, edited, removing, replacing
+from harness._authoring.source_edits import Edit, after_imports, edited, end_of, removing, replacing
 from harness._authoring.to_cpu import message_on_cpu, needs_a_gpu, script_on_cpu
 from harness._base.syntax import last_word, nodes_in
 from harness._base.words import first_few
@@ -21,6 +21,7 @@ MOVED = "Moved from cuda and nccl to cpu and gloo. If it then passes, write it a
 _NAMES_LISTED = 6
 _JOINS = re.compile(r"init_process_group|init_device_mesh")
 _USES_A_GROUP = re.compile(r"\b(?:dist|distributed)\.\w+\(|\b(?:DDP|DistributedDataParallel)\(")
+_REPORTS = re.compile(r"print(_exc)?|warn(ing)?|error|exception|info|critical")
 _SET_UP = {"rank": "rank = dist.get_rank()", "world_size": "world_size = dist.get_world_size()"}
 _SETS_THE_ADDRESS = re.compile(r"os\.environ\['MASTER_(?:ADDR|PORT)'\] = (?:str\()?['\d]")
 
@@ -49,6 +50,9 @@ def _adapt(report: Report, gpu: bool | None) -> Adapted:
     if (on_any_port := _on_any_port(script)) != script:
         script = on_any_port
         remarks.append("Left out its address and port: each attempt is given its own.")
+    if (bare := _without_catch_all(script)) != script:
+        script = bare
+        remarks.append("Left out the `try` that caught every error, so that the failure shows.")
     needs_gpus = False
     if uses_a_gpu(script):
         cause = cause or Cause()
@@ -153,6 +157,32 @@ def _on_any_port(script: str) -> str:
     ]
     edits = [replacing(value, '"env://"') for value in methods]
     return edited(script, [*edits, *removing(script, tree, fixed)])
+
+
+def _without_catch_all(script: str) -> str:
+    """Remove each `try` whose one handler takes any error, and only prints or logs it."""
+    lines, edits = script.split("\n"), []
+    for node in nodes_in(ast.parse(script), ast.Try):
+        if (
+            node.orelse
+            or node.finalbody
+            or node.handlers[1:]
+            or not _only_reports(node.handlers[0])
+        ):
+            continue
+        handler, first = node.handlers[0], node.body[0]
+        body, extra = lines[node.lineno : handler.lineno - 1], first.col_offset - node.col_offset
+        has_long_text = any(e.lineno != e.end_lineno for e in nodes_in(node, ast.Constant))
+        if first.lineno > node.lineno and not has_long_text:
+            text = "".join(f"{line[extra:] if line[:extra].isspace() else line}\n" for line in body)
+            edits.append(Edit((node.lineno, 0), (end_of(node)[0] + 1, 0), text))
+    return edited(script, edits)
+
+
+def _only_reports(handler: ast.ExceptHandler) -> bool:
+    takes_any = handler.type is None or last_word(handler.type) in ("Exception", "BaseException")
+    calls = (getattr(getattr(each, "value", None), "func", each) for each in handler.body)
+    return takes_any and all(_REPORTS.fullmatch(last_word(each)) for each in calls)
 
 
 def _on_cpu(report: Report) -> Report:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harness._authoring.source_edits import function_at
-from harness._base.syntax import NOT_PYTHON
+from harness._base.syntax import NOT_PYTHON, parse_or_none
 from harness._logs.report import Cause, Report
 from harness._rules.observation import Frame
 
@@ -147,7 +147,9 @@ def _comments(code: str) -> Iterator[tuple[str, Frame | None]]:
         following = last + 1  # The lines that make a failing call's inputs come before it.
         while frame_at(following + 1) and _MAKES_A_TENSOR.match(lines[following - 1]):
             following += 1
-        if "Traceback" in "".join(lead) or not any(map(_COMMENTED_OUT.search, lead)):
+        rest = (comments[n].string for n in range(number + 1, last + 1))
+        is_of_other_code = any(map(_COMMENTED_OUT.search, lead)) or any(map(_is_code, rest))
+        if "Traceback" in "".join(lead) or not is_of_other_code:
             announces = re.search(r"(?i)\b(this|next|following|below|will)\b", lead[-1])
             above, below = frame_at(first - 1), frame_at(following)
             yield words, (below or above) if announces else (above or below)
@@ -155,6 +157,12 @@ def _comments(code: str) -> Iterator[tuple[str, Frame | None]]:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             pasted = str(node.value.value).split("\n")
             yield from ((line, None) for line in pasted if _ERROR.match(line.strip()))
+
+
+def _is_code(comment: str) -> bool:
+    """Tell whether a comment is a call or an assignment that has been commented out."""
+    tree = parse_or_none(comment.lstrip("# "))
+    return bool(tree and _COMMENTED_OUT.search(comment))
 
 
 def _tells_of_a_failure(words: str) -> bool:

@@ -20,7 +20,7 @@ from harness._cli._options import (
 )
 from harness._environments.targets import choose_sides
 from harness._explore import search
-from harness._explore.family import load_families
+from harness._explore.family import choose_families
 from harness._explore.findings import with_search
 from harness._explore.settings import DEFAULT_BUDGET, MAX_BUDGET, ExploreSettings
 from harness._explore.wording import as_json
@@ -52,7 +52,9 @@ def command(
     ] = None,
     family: Annotated[
         list[str] | None,
-        several("NAME", "dtensor, collectives, data_parallel, resuming, bundled or a file."),
+        several(
+            "NAME", "operators, compile, dtensor, collectives, data_parallel, resuming or a file."
+        ),
     ] = None,
     drafts: Drafts = DRAFTS,
     json: JsonFile = None,
@@ -66,7 +68,7 @@ def command(
     check_drafts(drafts)
     refuse_torch_on_pythonpath()
     loaded = find_matrix(matrix)
-    families = load_families(family or (loaded.explore or ExploreSettings()).families)
+    families = choose_families(family or (loaded.explore or ExploreSettings()).families)
     repros = read_repros(with_bundled(paths or ()))
     sides = choose_sides(old, new, loaded, may_be_one=True)
     seed = search.new_seed() if seed is None else seed
@@ -79,5 +81,5 @@ def command(
     checked = with_search(Checked(check="explore", old=old_side, new=new_side), found)
     policy = Policy("upgrade", found.old, (found.new,), loaded.accept)
     answer = gate([checked], policy, {}, interrupted=found.was_interrupted)
-    print_answer(answer, (), None)
+    print_answer(answer, (), None, verbose=True)
     return INTERRUPTED if found.was_interrupted else answer.status

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness._base.files import write_output
 from harness._explore import wording
-from harness._explore.family import Family
+from harness._explore.family import Chosen
 from harness._explore.findings import SUBJECT, with_search
 from harness._explore.rules import FoundFailure
 from harness._explore.search import Request, explore, new_seed
@@ -19,7 +19,7 @@ from harness._runner.check import Upgrade
 class ExploreCheck:
     """Searches with a new seed, and keeps its drafts in the run's folder."""
 
-    def __init__(self, families: Sequence[Family], budget: int) -> None:
+    def __init__(self, families: Chosen, budget: int) -> None:
         self._families, self._budget = families, budget
 
     def subjects(self) -> Sequence[str]:

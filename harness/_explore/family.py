@@ -16,7 +16,7 @@ from harness._authoring.shrinking import find_smallest
 from harness._base.errors import UsageError
 from harness._base.files import shown
 from harness._base.schema import Frozen, first_problem, suggest
-from harness._explore.rules import Case, DottedName
+from harness._explore.rules import OPERATORS, Case, DottedName
 
 BUNDLED = {
     path.stem: path for path in sorted(Path(__file__).with_name("families").glob("[!_]*.py"))
@@ -113,6 +113,18 @@ class Family:
             raise UsageError(f"{shown(self._path)}{''.join(lines[-1:])}: {why}") from None
 
 
+class Chosen(NamedTuple):
+    drawn: list[Family]
+    has_operators: bool  # That family has no file: its cases are torch's own samples.
+
+
+def choose_families(names: Sequence[str | Path]) -> Chosen:
+    words = [str(name).lower() for name in names or ["bundled"]]
+    others = [name for name in names if str(name).lower() != OPERATORS]
+    drawn = load_families(others) if others or not names else []
+    return Chosen(drawn, OPERATORS in words or "bundled" in words)
+
+
 def load_families(names: Sequence[str | Path]) -> list[Family]:
     """Load families by their bundled name or their file. 'bundled' or none means all of ours."""
     paths: list[Path] = []
@@ -122,7 +134,9 @@ def load_families(names: Sequence[str | Path]) -> list[Family]:
         elif (path := BUNDLED.get(name.lower().replace("-", "_"), Path(name))).is_file():
             paths.append(path.resolve())
         else:
-            raise UsageError(f"family {name}: no such file; {suggest(name, [*BUNDLED, 'bundled'])}")
+            raise UsageError(
+                f"family {name}: no such file; {suggest(name, [*BUNDLED, OPERATORS, 'bundled'])}"
+            )
     families = [Family(path) for path in dict.fromkeys(paths)]
     for name in (names := [family.name for family in families]):
         if names.count(name) > 1:

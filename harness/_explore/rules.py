@@ -13,6 +13,7 @@ from harness._rules.effect import SideOutcome, effect_of
 
 CaseOutcome = Literal["right", "wrong", "raises", "hangs", "crashes"]
 MAX_RANKS = 8
+OPERATORS = "operators"  # The name of a family.
 _MAX_CODE = 100_000
 # Two wrong calls of one area often have two causes, so each is shrunk, until this many agree.
 _CALLS_OF_A_WIDE_CAUSE = 5

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness._authoring.shrinking import temporary_cache
@@ -16,10 +16,10 @@ from harness._base.files import shown
 from harness._catalogue.repro import Repro
 from harness._environments.interpreter import Interpreter
 from harness._environments.targets import Target
-from harness._explore import rules
+from harness._explore import operators, rules
 from harness._explore.confirming import Confirmed, Confirmer, Suspect
 from harness._explore.drafts import write_draft
-from harness._explore.family import Family
+from harness._explore.family import Chosen, Family
 from harness._report.progress import Progress
 from harness._runner.executor import Executor
 
@@ -31,7 +31,7 @@ _MAX_WAITING = 5000
 
 @dataclass(frozen=True)
 class Request:
-    families: Sequence[Family]
+    families: Chosen
     repros: Sequence[Repro]
     budget: float
     seed: int
@@ -78,9 +78,47 @@ def explore(
                 names[0], names[1], request.seed, 0, [], [], [], [], str(found)
             )
         sides.append(found)
-    executor = Executor(
-        4 * rules.MAX_RANKS
-    )  # Ranks that wait for their next case must not block others.
+    nothing = rules.Exploration(names[0], names[1], request.seed, 0, [], [], [], [])
+    swept = _sweep(nothing, sides, request, progress) if request.families.has_operators else nothing
+    if swept.was_interrupted or not request.families.drawn:
+        return swept
+    budget = max(
+        request.budget - swept.seconds, request.budget * (1 - _share_of_operators(request))
+    )
+    drawn = _draw(names, sides, replace(request, budget=round(budget)), progress)
+    return drawn._replace(
+        seconds=swept.seconds + drawn.seconds,
+        coverage=[*swept.coverage, *drawn.coverage],
+        findings=[*swept.findings, *drawn.findings],
+    )
+
+
+def _share_of_operators(request: Request) -> float:
+    return operators.WEIGHT / (operators.WEIGHT + sum(f.weight for f in request.families.drawn))
+
+
+def _sweep(
+    found: rules.Exploration, sides: Sequence[Interpreter], request: Request, progress: Progress
+) -> rules.Exploration:
+    seconds, began = request.budget * _share_of_operators(request), time.monotonic()
+    progress.announce(
+        f"Comparing torch's operators for up to {seconds:.0f} s, with seed {request.seed}"
+    )
+    try:
+        swept = operators.Operators(sides, seconds, request.seed, request.cases)
+    except KeyboardInterrupt:
+        return found._replace(trouble="it was interrupted", was_interrupted=True)
+    findings = swept.findings(request.repros, request.told, request.drafts)
+    return found._replace(
+        seconds=time.monotonic() - began, coverage=[swept.coverage], findings=findings
+    )
+
+
+def _draw(
+    names: Sequence[str], sides: Sequence[Interpreter], request: Request, progress: Progress
+) -> rules.Exploration:
+    # Ranks that wait for their next case must not block others.
+    executor = Executor(4 * rules.MAX_RANKS)
     timer = threading.Timer(request.budget, executor.cancelled.set)
     search, trouble = _Search(Confirmer(executor, sides, request.repros), request), None
     label = f"Exploring {names[0]} to {names[1]} for {request.budget:g} s, with seed {request.seed}"
@@ -120,11 +158,11 @@ def explore(
 class _Search:
     def __init__(self, confirmer: Confirmer, request: Request) -> None:
         self.confirmer = confirmer
-        self.runs = {family.name: _FamilyRun(family, request) for family in request.families}
+        self.runs = {family.name: _FamilyRun(family, request) for family in request.families.drawn}
         self.waiting: list[Suspect] = []  # The suspects that are worse come first.
         self.not_repeated: list[rules.Trial] = []
         self._request = request
-        self._findings = list(request.told)
+        self._findings = [each for each in request.told if each.trial.family != rules.OPERATORS]
         self._confirmed: dict[rules.Trial, Confirmed] = {}
 
     def run(self, began: float, show: Callable[[int], None]) -> None:

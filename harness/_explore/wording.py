@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from harness._base.words import counted, first_few, shortened
-from harness._explore.rules import Case, CaseOutcome, Exploration, FoundFailure, Trial
+from harness._explore.rules import OPERATORS, Case, CaseOutcome, Exploration, FoundFailure, Trial
 from harness._rules.finding import Item, Section
 from harness._rules.result import FORMAT
 
@@ -21,7 +21,7 @@ _MAX_REASON = 160
 def short_name(call: str) -> str:
     """Return a call's last word, and the one before if that alone could be anything."""
     words = call.split(".")
-    return ".".join(words[-2:]) if words[-1] in ("load", "save") else words[-1]
+    return ".".join(words[-2:]) if words[-1] in ("load", "save", "step") else words[-1]
 
 
 def subject_of(call: str, case: Case) -> str:
@@ -32,17 +32,23 @@ def subject_of(call: str, case: Case) -> str:
 
 
 def summary_of(trial: Trial) -> str:
-    return f"{subject_of(trial.call, trial.case)} {VERBS[trial.after.outcome]} ({trial.family})"
+    # An operator's samples have no right answer but the old release's.
+    has_changed = trial.family == OPERATORS and trial.after.outcome == "wrong"
+    verb = "gives other numbers" if has_changed else VERBS[trial.after.outcome]
+    return f"{subject_of(trial.call, trial.case)} {verb} ({trial.family})"
 
 
 def summary_with_calls(failure: FoundFailure) -> str:
-    others = _calls(failure.calls[1:])
+    others = _calls(c for c in failure.calls if short_name(c) != short_name(failure.trial.call))
     return f"{summary_of(failure.trial)} (also {others})" if others else summary_of(failure.trial)
 
 
 def details_of(failure: FoundFailure, old: str) -> list[str]:
     cut = shortened(failure.trial.after.reason, _MAX_REASON)
-    return [cut, f"on {old} it {VERBS[failure.trial.before.outcome]}; draft: {failure.draft}"]
+    return [
+        cut,
+        f"on {old} it {VERBS[failure.trial.before.outcome]}; draft: {failure.draft or 'none'}",
+    ]
 
 
 def gaps_in(found: Exploration) -> Iterator[tuple[str, list[str]]]:

@@ -7,6 +7,7 @@ from harness._code.ran import touches_in
 from harness._jobs.rules.result import Place, Touched
 from harness._jobs.rules.runs import JobRun
 from harness._jobs.rules.trust import Installation
+from harness._logs.report import Report
 from harness._match.known import KnownFailures
 from harness._rules.finding import Site
 
@@ -31,3 +32,12 @@ def touched_by(
                 is_silent="silent" in repro.header.tags,
                 remedy=known.remedy(repro, new),
             )
+
+
+def breaks_in(
+    failure: Report, known: KnownFailures, old: Installation, new: Installation
+) -> set[str]:
+    """Name the changes whose triggers are in the files of a failure's stack, other than torch's."""
+    files = {frame.file for frame in (failure.cause.stack if failure.cause else ())}
+    paths = [Path(file) for file in sorted(files) if "/torch/" not in file and Path(file).is_file()]
+    return set(touches_in(paths, known.changed_between(old, new), new.torch)) if paths else set()

@@ -17,7 +17,7 @@ from harness._jobs.rules.streams import notes_on_randomness
 from harness._jobs.rules.trust import Installation
 from harness._jobs.runner import JobRunner, Ran
 from harness._jobs.settings import TrainingJob
-from harness._jobs.touches import touched_by
+from harness._jobs.touches import breaks_in, touched_by
 from harness._match.known import KnownFailures
 from harness._rules.diagnosis import one_line, where
 from harness._rules.printed_warnings import warning_key, warnings_in
@@ -157,6 +157,7 @@ class TrainingCheck:
     def explained(self, ran: Ran) -> list[str]:
         lines, report = explain(ran.run, ran.log)
         breaks = {each.repro for each in self.touches if each.effect in ("breaks", "refused")}
+        breaks |= breaks_in(report, self._known, self.old, self.new)
         matches = self._known.fitting(report, breaks, ran.side) if ran.run.processes else ()
         known = self._known.described(matches, ran.side)
         return [*filter(None, lines), *known, f"log: {shown(ran.log)}"]

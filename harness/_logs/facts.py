@@ -25,6 +25,11 @@ _ALONE = re.compile(rf"(?:Version: |')?{_VERSION}'?$")
 _MOVED = re.compile(
     rf"(?:from {_TORCH}|{_TORCH} from) ?v?[\d.]{{3,9}}\S{{0,12}} to (?:{_TORCH} ?)?{_VERSION}", re.I
 )
+_SWAPPED = re.compile(
+    rf"(?:removed|replaced|uninstalled|swapped) {_TORCH}\W{{1,3}}[\d.]{{3,9}}\S{{0,12}},? (?:and )?"
+    rf"(?:put in|installed|with|by|for) (?:{_TORCH}\W{{1,3}})?{_VERSION}",
+    re.IGNORECASE,
+)
 _MENTIONED = re.compile(rf"{_TORCH}(?: version)?(?: is|:)?(?: ?==? ?|[ -])?[`*]*{_VERSION}", re.I)
 _CLAUSE = re.compile(r"[.;!?] |,? (?:but|while|whereas) ")
 # A clause with one of these is about another run, or is torch's own advice.
@@ -141,6 +146,8 @@ class Facts:
         for strength, pattern in enumerate(_STATED_VERSIONS):
             if found := pattern.search(text):
                 self._versions.setdefault(strength, found[1])
+        if is_prose and (found := _SWAPPED.search(text)):
+            self._versions.setdefault(2, found[1])
         if is_prose and 3 not in self._versions and _MENTIONED.search(text):
             for clause in _about_this_run(text):
                 if found := _MOVED.search(clause) or _MENTIONED.search(clause):

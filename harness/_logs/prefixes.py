@@ -1,5 +1,6 @@
 """Removing colour, and the prefixes of launchers and log collectors."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -40,11 +41,12 @@ _PREFIX = re.compile(
 _GLUED_RANK = re.compile(r"\[rank\d{1,6}\]:")
 # Without a digit, only what follows tells a host's name from "error: ".
 _PLAIN_HOST = re.compile(r'^([a-z]{1,40}: )(?:  File "|\[rank\d|\u256d)', re.MULTILINE)
+_NAMES_AN_ERROR = re.compile(r"(?:Error|Exception): ")
 _RAY_REPEATS = re.compile(r" \[repeated \d+x across cluster\].*")
-# A logger's prefix ends in punctuation, or names a level.
+# A logger's prefix ends in punctuation, or names a level. A pasted comment's is `#`.
 _LEARNABLE = re.compile(
     r"(?!\s|traceback|.*(?:Error|Exception): |.*%\|)"
-    r"(?:.{1,150}[:|\]>-]|(?=.*(?:ERROR|CRITICAL|FATAL|WARN|INFO|stderr)).{1,150}) ?"
+    r"(?:#|.{1,150}[:|\]>-]|(?=.*(?:ERROR|CRITICAL|FATAL|WARN|INFO|stderr)).{1,150}) ?"
 )
 # With one space only, a digit must tell a prefix from words such as "It says: ".
 _BEFORE_FRAME = re.compile(r'(\S.{0,150}?)(?<=\S)( +)File "[^"]{1,500}", line \d')
@@ -75,6 +77,9 @@ def lines_of(blocks: Iterable[str]) -> Iterator[LogLine]:
         for raw in plain.removesuffix("\n").split("\n"):
             text = raw[:MAX_LINE] if raw.isascii() else raw[:MAX_LINE].translate(_TYPOGRAPHY)
             origin, text = prefixes.remove(text, Origin())
+            if text.startswith('{"') and (logged := _lines_of_record(text)):
+                yield from (LogLine(origin, each, raw) for each in logged)
+                continue
             if " across cluster]" in text:
                 text = _RAY_REPEATS.sub("", text)
             # A progress bar leaves its line open, and the next writer carries on there.
@@ -82,6 +87,20 @@ def lines_of(blocks: Iterable[str]) -> Iterator[LogLine]:
                 yield LogLine(origin, text[: glued.start()].rstrip(), raw)
                 origin, text = prefixes.remove(text[glued.start() :], origin)
             yield LogLine(origin, text.rstrip(), raw)
+
+
+def _lines_of_record(text: str) -> list[str]:
+    """Return the lines of the errors in a record that a logger has written as JSON."""
+    if not _NAMES_AN_ERROR.search(text):
+        return []
+    try:
+        waiting, texts = [json.loads(text)], []
+    except (ValueError, RecursionError):
+        return []
+    for value in waiting:
+        waiting += value.values() if isinstance(value, dict) else ()
+        texts += [value] if isinstance(value, str) and _NAMES_AN_ERROR.search(value) else []
+    return [line.rstrip() for each in texts for line in each.split("\n")]
 
 
 class _Prefixes:

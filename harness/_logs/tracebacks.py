@@ -27,6 +27,13 @@ _ANY_CLASS = re.compile(
     r"(?:: |:?$)"
 )
 _WITHIN = re.compile(r"(?P<names>[A-Z][A-Za-z]{1,60}(?:Error|Exception)): (?=\S)")
+# As in "[ERROR] OSError while reading the weights: ...".
+_LOGGED = re.compile(
+    r"(?:ERROR|CRITICAL|FATAL)\b.{0,100}?\b(?P<names>[A-Z][A-Za-z]{1,60}(?:Error|Exception))"
+    r" (?:while|when|during|in|on|at) [^:]{1,100}: (?=\S)"
+)
+# Where a person's own words go on after an error that they quote within a sentence.
+_OWN_WORDS = re.compile(r"[.!] +(?:[A-Z][^.?]{1,200}\?|(?:I|We|Any|Is|Why|What|How|Thanks?)\b).*")
 _HARMLESS = re.compile(r"WARN|INFO|DEBUG|Warning|[Rr]etry")
 _LINK = re.compile(r"\s*+(?:The above exception was the direct|During handling of the above)")
 _NONFATAL = re.compile(r"Exception (?:ignored|in thread)|--- Logging error|Error in atexit")
@@ -119,9 +126,12 @@ class Tracebacks:
             return self._continue(text)
         elif self._frames.frames or self._unfinished:
             return self._between_frames(text)
-        elif ": " in text and (found := _WITHIN.search(text)) and not _HARMLESS.search(text):
+        elif ": " in text and (found := _error_within(text)):
+            is_a_sentence = re.search(r"[a-z]{2}[,:]? $", text[: found.start()])
             self._next = "nonfatal"
-            self._raise(found, text)
+            self._raise(found, _OWN_WORDS.sub("", text) if is_a_sentence else text)
+            if found.re is _LOGGED:  # A logger's message may go on, as an exception's does.
+                return True
         self._end_message()
         return True
 
@@ -245,6 +255,11 @@ class Tracebacks:
         elif dump.stack and not dump.stack[0].file.endswith("threading.py"):
             dump.line = str(dump.stack[-1])
             self._emit(dump)
+
+
+def _error_within(text: str) -> re.Match[str] | None:
+    found = _WITHIN.search(text) or _LOGGED.search(text)
+    return None if not found or _HARMLESS.search(text) else found
 
 
 def _split(message: str, writers: int) -> list[str]:

@@ -13,7 +13,7 @@ from harness._catalogue.discovery import bundled_catalogue, default_catalogue
 from harness._logs.report import Cause, Report, StoppedBy
 from harness._match.evidence import Confidence
 from harness._match.matches import Match, Matches
-from harness._match.messages import shows_damaged_file
+from harness._match.messages import name_that_torch_lacks, shows_damaged_file
 from harness._match.search import cut
 from harness._match.weighing import is_common
 from harness._rules.diagnosis import name_ranks
@@ -207,6 +207,11 @@ def _notes(report: Report) -> Iterator[str]:
         yield (
             "note: the file is cut short or is no checkpoint (a Git LFS pointer, an HTML page), "
             "so no option of torch.load can help; fetch or save it again"
+        )
+    if name := name_that_torch_lacks(report):
+        yield (
+            f"note: this torch has no {name}. 'repro upgrade FROM TO --for PATH' finds every name "
+            "that an upgrade takes from your code"
         )
     if report.abridged:
         yield "note: the log has too many errors to read them all, so ranks may be missing"

@@ -60,7 +60,8 @@ class KnownFailures:
             yield f"remedy: {self.remedy(repros[match.file.name], side) or 'none known'}"
 
     def changed_between(self, old: Side, new: Side) -> list[Repro]:
-        changes = ("breaks", "fixes", "refused")
+        """Return the repros that an upgrade changes, or of which that is not known."""
+        changes = ("breaks", "fixes", "refused", "missing")
         return [each for each in self.repros if self.effect(each, old, new) in changes]
 
     def effect(self, repro: Repro, old: Side, new: Side) -> Effect:

@@ -8,6 +8,11 @@ from harness._logs.report import Report
 _ABOUT_A_NAME = re.compile(
     r"unexpected keyword argument|no attribute|is not defined|cannot import name|No module named"
 )
+_TORCH_LACKS = re.compile(
+    r"^module '(?P<owner>torch(?:\.\w+)*)' has no attribute '(?P<name>\w+)'"
+    r"|^cannot import name '(?P<imported>\w+)' from '(?P<source>torch(?:\.\w+)*)'"
+    r"|^No module named '(?P<module>torch(?:\.\w+)+)'"
+)
 _MANY_CAUSES = re.compile(
     "|".join(
         [
@@ -63,6 +68,21 @@ def has_many_causes(words: str) -> bool:
 
 def is_about_a_name(words: str) -> bool:
     return bool(_ABOUT_A_NAME.search(words))
+
+
+def names_a_module(words: str) -> bool:
+    return bool(re.search(r"No module named '?\w", words))
+
+
+def name_that_torch_lacks(report: Report) -> str | None:
+    """Return the name of torch's that the cause failed to find, if that is what it is."""
+    found = _TORCH_LACKS.search((report.cause and report.cause.message) or "")
+    if not found:
+        return None
+    return (
+        found["module"]
+        or f"{found['owner'] or found['source']}.{found['name'] or found['imported']}"
+    )
 
 
 def shows_damaged_file(report: Report) -> bool:

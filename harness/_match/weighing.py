@@ -7,7 +7,7 @@ from harness._catalogue.triggers import Trigger
 from harness._logs.report import Report
 from harness._match.context import Context, names_in
 from harness._match.evidence import Clue, Confidence, other_wordings, strongest, symptom_clues
-from harness._match.messages import has_many_causes, is_about_a_name
+from harness._match.messages import has_many_causes, is_about_a_name, names_a_module
 
 _NO_SIGN = "that has other causes too, and the text shows no sign of this one"
 
@@ -46,6 +46,8 @@ def _weighed(clue: Clue, header: Header, context: Context) -> Clue:
         return clue
     if header.in_reports.needs or clue.stack_agrees or any(map(_is_particular, triggers)):
         why = "that has other causes too, but the text shows signs of this one"
+    elif names_a_module(clue.words):
+        why = "that has other causes too, but it is this very module"
     elif is_common(header):
         why = "that has other causes too, but this is the usual one"
     elif is_about_a_name(clue.words) and not header.trigger:

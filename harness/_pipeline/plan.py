@@ -88,7 +88,7 @@ def checks_of(matrix: Matrix, *, nightly: bool = False) -> list[Check]:
     if nightly and matrix.explore:
         # Only here, since Hypothesis takes a fifth of a quick answer's time to import.
         from harness._explore.check import ExploreCheck
-        from harness._explore.family import load_families
+        from harness._explore.family import choose_families
 
-        checks.append(ExploreCheck(load_families(matrix.explore.families), matrix.explore.budget))
+        checks.append(ExploreCheck(choose_families(matrix.explore.families), matrix.explore.budget))
     return checks

@@ -35,10 +35,10 @@ def lead(answer: Answer) -> Iterator[str]:
             line += f": breaks {len(known)}, known {when}. Known breaks do not fail the run"
             if answer.mode == "run":
                 line += f"; to make them, mark {name} as a candidate"
-        yield f"{line}."
         found = _of_upgrade(answer, name)
         if draws := [f.name for f in found if f.effect == "other random numbers"]:
-            yield f"A seed gives other random numbers, which is no break: {', '.join(draws)}."
+            line += f". A seed gives other random numbers, which is no break: {', '.join(draws)}"
+        yield f"{line}."
 
 
 def records_called(answer: Answer) -> str:

@@ -23,7 +23,7 @@
 # when = "onnxscript is not installed, or the model is one that torch.export cannot trace"
 #
 # [tool.repro.in_reports]
-# needs = 'torch[./\\]onnx'
+# needs = '(?i)\bonnx\b'
 # ///
 """An unchanged call of torch.onnx.export fails with "No module named 'onnxscript'".
 

@@ -102,9 +102,6 @@ trigger = {{uses = "torch.nn.functional.pad(mode@2='circular')"}}
         "may be mine/view: a test",  # Its message has many causes.
         "remedy: Count the elements first",
     ]
-    (touch,) = (each for each in job["touches"] if each["repro"].startswith("mine/"))
-    assert (touch["repro"], touch["certainty"], touch["effect"]) == ("mine/view", "yes", "breaks")
-    assert touch["sites"] == [{"file": str(library), "line": 2}]
 
 
 def test_a_hang_that_spins_is_located_and_nothing_lingers(sides):

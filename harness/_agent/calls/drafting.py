@@ -37,7 +37,8 @@ def draft(case: Case, verdict: Verdict, both: Runner) -> dict[str, Any] | None:
     before, after = both({"call": "", "code": f"{script}result = None", "tensors": {}})
     if before.error or not after.error:
         return None
-    holds_data = case.get("holds_data") or not shrinker.made_up.issuperset(shrinker.tensors)
+    is_made_up = case.get("is_public_data") or shrinker.made_up.issuperset(shrinker.tensors)
+    holds_data = bool(case.get("holds_data") or not is_made_up)
     needs_gpu = "cuda" in script
     return {
         "script": script,

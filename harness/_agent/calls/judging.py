@@ -34,6 +34,13 @@ class Verdict(NamedTuple):
 
 
 def judge(case: Case, both: Runner) -> Verdict:
+    try:
+        return _judge(case, both)
+    except (RuntimeError, TypeError):  # Such as a dtype that has no arithmetic.
+        return Verdict("left out", "whose results cannot be compared")
+
+
+def _judge(case: Case, both: Runner) -> Verdict:
     old, new = both(case)
     if old.error and not old.error_is_in_backward:
         return Verdict("left out", "that fail when made alone")
@@ -74,21 +81,31 @@ def _second_look(case: Case, both: Runner, names: list[str], old: Outcome, new: 
         gaps = _gaps(exact.outputs[name].values, _like(nudged[nudge], name, exact))
         return _TIMES_THE_NOISE * float(gaps.max())
 
+    def differs_in_float64(name: str, before: Any, right: Any) -> bool:
+        other = _like(exact_new, name, old) if has_float64 else right
+        if (index := _worst(right, other, _CLOSE, like=before)) is None:
+            return False
+        # Where FROM itself is that far off, as with a singular matrix, float64 decides nothing.
+        gap, own_error = (float(_gaps(right, each)[index]) for each in (other, before))
+        return gap > max(noise(name, "ties"), 2 * own_error) or (gap == math.inf > own_error)
+
+    def differs_in_its_own_dtype(name: str, before: Any, after: Any, right: Any) -> bool:
+        if (index := _worst(before, after, _FAR)) is None:
+            return False
+        if not is_fractional(before):  # Rounding can tip a comparison over.
+            return torch.equal(before, right.to(before.dtype)) and not noise(name, "all")
+        if not _one_is_off(before, after, right, index, noise(name, "all") + _rounding_of(case)):
+            return False
+        # Rounding errors come out otherwise for inputs that are one last digit away.
+        moved = [_wide(_like(side, name, old))[index] for side in both(case, nudge="all")]
+        gap = _wide(after)[index] - _wide(before)[index]
+        return not bool((moved[1] - moved[0] - gap).abs() > gap.abs() / 4)
+
     for name in names:
         before, after = old.outputs[name].values, new.outputs[name].values
         right = _like(exact, name, old)
-        in_float64 = _like(exact_new, name, old) if has_float64 else right
-        index = _worst(right, in_float64, _CLOSE, like=before)
-        if index is None or float(_gaps(right, in_float64)[index]) <= noise(name, "ties"):
-            index = _worst(before, after, _FAR)
-            if index is not None and is_fractional(before):
-                floor = noise(name, "all") + _rounding_of_inputs(case)
-                index = index if _one_is_off(before, after, right, index, floor) else None
-            elif index is not None and not torch.equal(before, right.to(before.dtype)):
-                index = None  # Such as a comparison that rounding tips over.
-            elif index is not None and noise(name, "all"):
-                index = None
-        if index is not None:
+        is_real = differs_in_float64(name, before, right)
+        if is_real or differs_in_its_own_dtype(name, before, after, right):
             worst = _worst(before, after, _CLOSE) or 0
             return Verdict(_what(name), "", name, worst, *_pair(before[worst], after[worst]))
     return Verdict("alike")
@@ -103,12 +120,13 @@ def _one_is_off(old: Any, new: Any, right: Any, index: int, floor: float) -> boo
     return is_far and float(old_error[index]) > _TIMES_THE_NOISE * float(new_error.max()) + floor
 
 
-def _rounding_of_inputs(case: Case) -> float:
-    """Return what is left of terms that should cancel: the last digits of a typical input."""
+def _rounding_of(case: Case) -> float:
+    """Return what is left of terms that should cancel: of the inputs, and of their products."""
     inputs = (unpacked(each) for each in case["tensors"].values())
-    fractional = (each.reshape(-1)[:4096] for each in inputs if is_fractional(each))
-    sizes = [4 * torch.finfo(each.dtype).eps * _typical(_wide(each)) for each in fractional]
-    return max(sizes, default=0.0)
+    fractional = [each.reshape(-1)[:4096] for each in inputs if is_fractional(each)]
+    sizes = [(torch.finfo(each.dtype).eps, _typical(_wide(each))) for each in fractional]
+    in_products = 32 * torch.finfo(torch.float32).eps * max([1, *(size for _, size in sizes)]) ** 2
+    return float(in_products + max((4 * eps * size for eps, size in sizes), default=0))
 
 
 def _worst(old: Any, new: Any, limits: dict[int, float], like: Any = None) -> int | None:
@@ -133,7 +151,7 @@ def _gaps(old: Any, new: Any) -> Any:
     if not is_fractional(old) and not is_fractional(new):  # float64 cannot hold every int64.
         return (_wide(old) - _wide(new)).abs().clamp(min=1) * (old != new)
     old, new = _wide(old), _wide(new)
-    is_same = (old == new) | (old.isnan() & new.isnan())
+    is_same = (old == new) | ~(old.isfinite() | new.isfinite()) & (old.isnan() | new.isnan())
     return (old - new).abs().nan_to_num(math.inf, math.inf).masked_fill(is_same, 0)
 
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import functools
-import re
 import sys
-import types
 from typing import Any, Mapping
 
 import torch
@@ -14,24 +12,15 @@ from .. import exceptions
 from ..imports import when_imported
 from . import optimizers
 from .lines import Lines
+from .names import public_names
 from .recording import TIMES_KEPT, TORCH, Recording, is_plumbing
 from .source import code_of
 
 _SHAPES_OF_ONE_CALL = 16  # Further shapes and numbers count as one.
-_NAMESPACES = ("nn.functional", "linalg", "fft", "special")
-# These compute nothing, return memory as they find it, or reach beyond their arguments.
-_NOT_REPLAYED = re.compile(
-    r"__(get|set|delete|len|bool|int|float|index|iter|repr|format|hash|array\w*|dlpack\w*|deepcopy"
-    r"|reduce_ex|setstate|dir)__|is_\w+|has_\w+|(new_)?empty\w*|new|\w*storage\w*|as_strided_?"
-    r"|size|n?dim(ension)?|numel|nelement|stride|element_size|data_ptr|get_device|item|tolist|numpy"
-    r"|detach_?|backward|register_\w+|retain_grad|requires_grad_|set_|resize_\w*|share_memory_"
-    r"|pin_memory|record_stream|from_\w+|frombuffer|cpu|cuda|_(?!_|native_m|transformer|foreach)\w+"
-)
 # These only hand a call on. Any other file of torch's makes calls of its own, which a later
 # release need not make, except that a module calls its function.
 _HANDS_ON = ("overrides.py", "_tensor.py", "functional.py", "nn/functional.py", "_jit_internal.py")
 _TEAMS, _HANDED_ON, _MODULE, _INTERNAL = range(4)
-_FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType, type(str.join), type(str.__len__))
 _Tensor = torch.Tensor
 
 
@@ -40,7 +29,7 @@ class Recorder(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         super().__init__()
         self.recording = Recording(settings)
         self.lines = Lines(self.recording)
-        self._names = _names()
+        self._names = public_names()
         self._kinds: dict[str, int] = {}  # Of files.
         self._seen: dict[object, dict[object, int]] = {}  # How often, by call and then by shapes.
 
@@ -151,18 +140,3 @@ def _is_traced() -> bool:
         or torch._C._functorch.peek_interpreter_stack()
         or (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
     )
-
-
-def _names() -> dict[int, str]:
-    """Return the public name of each function that can be replayed, by its id."""
-    spaces = {f"torch.{each}": vars(sys.modules[f"torch.{each}"]) for each in _NAMESPACES}
-    spaces["torch"] = vars(torch)
-    spaces["torch.Tensor"] = {k: v for c in _Tensor.__mro__[-2::-1] for k, v in vars(c).items()}
-    found: dict[int, str] = {}
-    for is_own_name in (True, False):  # An alias is taken only for what has no other name.
-        for space, members in spaces.items():
-            for word, member in list(members.items()):
-                is_replayed = type(member) in _FUNCTIONS and not _NOT_REPLAYED.fullmatch(word)
-                if is_replayed and (not is_own_name or member.__name__.endswith(word)):
-                    found.setdefault(id(member), f"{space}.{word}")
-    return found

@@ -44,11 +44,7 @@ def _verdicts_on(path: str, both: Runner, drafted: set[tuple[str, str]]) -> Iter
         return
     about = {key: case[key] for key in ("call", "site", "caller", "test")}
     yield {**about, "kind": "left out", "why": "that crash or hang when made alone"}
-    try:
-        verdict = judge(case, both)
-    except (RuntimeError, TypeError):  # Such as a dtype that has no arithmetic.
-        yield {**about, "kind": "left out", "why": "whose results cannot be compared"}
-        return
+    verdict = judge(case, both)
     line = {**about, **verdict._asdict(), "code": case["code"] if verdict.differs else ""}
     yield line
     needs_a_draft = verdict.differs and (case["call"], verdict.kind) not in drafted

@@ -112,7 +112,8 @@ class Operators:
 
     def _differing(self) -> Iterator[Replayed]:
         nowhere = {"site": ("", 0), "caller": ("", 0), "test": ""}
-        return (Replayed.model_validate({**e, **nowhere}) for e in self._lines if "call" in e)
+        calls = (Replayed.model_validate({**e, **nowhere}) for e in self._lines if "call" in e)
+        return (call for call in calls if call.old != "nan")  # A number for a NaN is no worse.
 
 
 def _ending(call: Replayed) -> Ending:

@@ -72,16 +72,22 @@ class Checker:
         is_known = any(c.touches is not None and c.environment == target.name for c in self.checked)
         is_compared = any(r.effect and r.environment == target.name for r in results)
         if CODE in self._plan.subjects and is_compared and not is_known:
-            upgrade = self._upgrade(CODE, target, results)
-            found = self._plan.subjects[CODE].run(CODE, replace(upgrade, may_install=False))
             only_touches = {"subject": "", "findings": ()}
-            self._keep("", target, found.model_copy(update=only_touches))
+            self._keep("", target, self._read_code(target, results).model_copy(update=only_touches))
         return self._made.get(("", target.name))
+
+    def touched(self, target: Target) -> set[str]:
+        """Return the repros that may touch the team's code, before any has run."""
+        return set(self._read_code(target, ()).touches or ())
 
     def close(self) -> None:
         """Remove the environments that were built only for the checks."""
         for target in filter(None, (self._last, self._plan.current)):
             target.free()
+
+    def _read_code(self, target: Target, results: Sequence[Result]) -> Checked:
+        upgrade = replace(self._upgrade(CODE, target, results), may_install=False)
+        return self._plan.subjects[CODE].run(CODE, upgrade)
 
     def _keep(self, subject: str, target: Target, checked: Checked | None) -> None:
         self._made[subject, target.name] = checked
@@ -92,6 +98,7 @@ class Checker:
         plan = self._plan
         assert plan.current
         told = plan.told.get(f"{target.name}/{subject}", ())
+        results = [*results, *plan.from_ledger]
         upgrade = Upgrade(plan.current, target, plan.repros, results, plan.options, self._folder)
         may_install = not plan.options.offline or bool(self._folder or target.extra_packages)
         return replace(upgrade, told=told, may_install=may_install)

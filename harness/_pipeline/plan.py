@@ -15,6 +15,7 @@ from harness._pipeline.matrix import Matrix
 from harness._pipeline.told import read_told
 from harness._report.progress import Progress
 from harness._rules.gate import Told
+from harness._rules.result import Result
 from harness._runner.check import Check
 from harness._runner.run import Setup
 from harness._suites.check import SuitesCheck
@@ -30,6 +31,7 @@ class Plan:
     keyword: str | None = None
     asked_for: Collection[str] = ()  # Subjects from the command line, which are always selected.
     only: Collection[str] | None = None  # The repros and subjects of one part of a run.
+    from_ledger: Sequence[Result] = ()  # The results of repros that need not run.
 
     def __post_init__(self) -> None:
         # Now, since the repros may be the first to have an environment built.

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Sequence
+from dataclasses import replace
 from types import ModuleType
 
 from harness._base.errors import BrokenEnvironment
@@ -12,7 +13,7 @@ from harness._pipeline.checker import Checker
 from harness._pipeline.conclusion import Finished, conclude
 from harness._pipeline.plan import Plan
 from harness._report.progress import ProgressBar
-from harness._repros.offline import answer_offline
+from harness._repros.offline import answer_offline, sure_results
 from harness._repros.upgrade import SideInFull, UpgradeResults
 from harness._repros.upgrade_check import Question, check_upgrade
 from harness._rules.answer import Answer
@@ -29,7 +30,11 @@ def answer_upgrade(
     if plan.options.offline:
         finished, both, asked = _from_the_ledger(plan, sides, asked)
     else:
+        plan = _sparing_repros(plan, sides, required_tags)
         finished = _pytest_session().perform(plan)
+        everything = {"results": (*finished.results.results, *plan.from_ledger)}
+        finished = replace(finished, results=finished.results.model_copy(update=everything))
+        asked = asked._replace(from_ledger=sorted({each.repro for each in plan.from_ledger}))
         both = list(map(_in_full, sides))
     results = finished.results.results
     ran = {result.repro for result in results}
@@ -41,6 +46,22 @@ def answer_upgrade(
         handoffs=[repro.name for repro in plan.repros if repro.header.handoff],
     )
     return finished, conclude(plan, finished, [check_upgrade(upgrade, asked)])
+
+
+def _sparing_repros(plan: Plan, sides: Sequence[Target], required_tags: Sequence[str]) -> Plan:
+    """Let the ledger answer for the repros that show no sign in the code given with `--for`."""
+    if CODE not in plan.asked_for or plan.keyword:
+        return plan
+    touched = Checker(plan, None).touched(sides[1])
+    required = {tag.lower() for tag in required_tags}
+    spare = [
+        repro
+        for repro in plan.repros
+        if repro.name not in touched and required.isdisjoint(map(str.lower, repro.header.tags))
+    ]
+    known = sure_results(spare, sides, plan.setup.policy, RecordStore(plan.options.ledger))
+    left = {repro.name for repro in plan.repros} - {result.repro for result in known}
+    return replace(plan, from_ledger=known, only={*left, *plan.subjects})
 
 
 def _from_the_ledger(

@@ -14,6 +14,7 @@ from harness._environments.interpreter import cpu_platform
 from harness._environments.targets import Target
 from harness._repros.upgrade import SideInFull
 from harness._rules.from_ledger import answering_name, offline_results
+from harness._rules.outcome import OBSERVED
 from harness._rules.policy import Pair, Policy
 from harness._rules.result import Result
 from harness._rules.state import ReproState
@@ -66,6 +67,24 @@ def answer_offline(
         sides.append(SideInFull(name=target.name, torch=torch, facts=facts))
     stand_ins = [(side, name) for side, (name, _) in zip(given, recorded, strict=True)]
     return Offline(platform, sides, results, [(s, n) for s, n in stand_ins if s != n], unsure)
+
+
+def sure_results(
+    repros: Sequence[Repro], targets: Sequence[Target], policy: Policy, store: RecordStore
+) -> list[Result]:
+    """Return the results of the repros that the ledger has seen run on these very releases."""
+    try:
+        results = answer_offline(repros, targets, policy, store).results if repros else []
+    except UsageError:  # The ledger lacks a side.
+        return []
+    releases = {target.name: target.release for target in targets}
+    unsure = {repro.name for repro in repros if repro.header.handoff}
+    unsure -= {result.repro for result in results if result.handoff}
+    for result in results:
+        is_of_its_side = result.torch and release_of(result.torch) == releases[result.reader]
+        if result.outcome not in OBSERVED or not is_of_its_side:
+            unsure.add(result.repro)
+    return [result for result in results if result.repro not in unsure]
 
 
 def _platform(states: Sequence[ReproState]) -> str:

@@ -25,6 +25,7 @@ class Question(NamedTuple):
     acceptable: Collection[str] = ()  # Every name that an `accept` entry could mean.
     has_other_checks: bool = False
     offline_platform: str | None = None
+    from_ledger: Sequence[str] = ()  # The repros that a live upgrade did not run.
     stand_ins: Sequence[tuple[str, str]] = ()  # A side, and the recorded one that answers for it.
     unsure: Sequence[str] = ()  # Why a side's record may be of another torch than it has now.
 
@@ -77,9 +78,13 @@ def _coverage(upgrade: UpgradeResults, asked: Question) -> Iterator[Item]:
         return
     platform = asked.offline_platform
     verb = f"are recorded for both on {platform}" if platform else "ran on both"
-    line = f"{len(upgrade.compared)} of {len(upgrade.tags)} repros {verb}"
-    handed = sum(r.outcome not in ("skipped", "error") for r in upgrade.forward)
+    spared = set(asked.from_ledger)
+    line = f"{len(set(upgrade.compared) - spared)} of {len(upgrade.tags)} repros {verb}"
+    forward = (result for result in upgrade.forward if result.repro not in spared)
+    handed = sum(result.outcome not in ("skipped", "error") for result in forward)
     yield Item(f"{line}, {handed} also written on one and read on the other" if handed else line)
+    if spared:
+        yield Item(f"The ledger answers for {len(spared)} with no sign in your code")
     groups = list(upgrade.skipped.items())
     for reason, repros in groups[:_NAMES_SHOWN]:
         skipped = "recorded as skipped" if platform else f"skipped, {reason}"
@@ -124,6 +129,7 @@ def _as_json(upgrade: UpgradeResults, asked: Question) -> dict[str, Any]:
         "from": old.name,
         "to": new.name,
         "offline": bool(asked.offline_platform),
+        "from_ledger": list(asked.from_ledger),
         **{group: [r.repro for r in results] for group, results in upgrade.groups.items()},
         "not_handed_over": upgrade.not_handed_over,
         "stand_ins": [{"side": side, "recorded": recorded} for side, recorded in asked.stand_ins],

@@ -306,3 +306,24 @@ PIECES = [
 @given(pieces=st.lists(st.sampled_from(PIECES), max_size=30))
 def test_any_report_gives_a_repro_that_can_be_read(drafted, pieces):
     assert len(drafted("".join(pieces)).header.symptom) == 1
+
+
+@pytest.mark.parametrize(
+    ("handler", "is_kept"),
+    [
+        ("except Exception as error:\n    print(error)", False),
+        ("except:\n    logging.exception('failed')", False),
+        ("except ValueError as error:\n    print(error)", True),
+        ("except Exception:\n    torch.ones(1)", True),
+    ],
+)
+def test_a_try_that_only_prints_the_failure_is_left_out(drafted, handler, is_kept):
+    script = f"import logging\nimport torch\n\ntry:\n    torch.cat([])\n{handler}"
+    code = code_of(drafted(fenced(script) + ERROR))
+    assert ("try:" in code, "torch.cat([])" in code) == (is_kept, True)
+
+
+def test_an_error_above_code_that_is_commented_out_is_not_the_symptom(drafted):
+    script = f"import torch\n\n# TypeError: no such argument here\n# torch.cat(1)\n\n# {ERROR}\n"
+    repro = drafted(fenced(f"{script}torch.cat([])"))
+    assert [each.raises for each in repro.header.symptom] == ["ValueError"]

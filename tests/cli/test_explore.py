@@ -196,7 +196,7 @@ def test_a_known_error_is_no_news_in_another_operator_that_its_trigger_names(
 def test_a_release_against_itself_has_no_regression(project, torch_python):
     found = explore(project, torch_python, torch_python, "bundled", "--cases=8")
     assert (found.status, found.findings) == (0, []), found.output
-    assert [(each["cases"], each["right_before"] > 3) for each in found.coverage] == [(8, True)] * 4
+    assert [(each["cases"], each["right_before"] > 3) for each in found.coverage] == [(8, True)] * 6
 
 
 def test_a_family_that_never_runs_is_no_answer(tmp_path, torch_python):

@@ -222,7 +222,7 @@ def test_a_night_tells_of_a_failing_job_once(sides):
         (["--job=a", "--max-slowdown=1.2"], "--max-slowdown: must be a percentage"),
         (["--job=a", "--job-resume=b {saved}"], "--job: must save its checkpoint in {out}"),
         (["--job=a {out}", "--job-resume=b"], "--job-resume: must read its checkpoint"),
-        (["--job=a", "--offline"], "--offline runs nothing"),
+        (["--job=a", "--offline", "--fresh"], "--offline runs no repro"),
     ],
 )
 def test_bad_usage(project, arguments, message):

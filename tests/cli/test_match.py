@@ -150,3 +150,11 @@ def test_bad_usage(project, arguments, words):
     ran = project.call("match", *arguments)
     assert ran.status == 2
     assert words in ran.output
+
+
+def test_a_name_that_torch_lacks_points_to_the_check_of_names(project):
+    project.add("team/shards", RAISES)
+    output, _ = answer(
+        project, traceback("AttributeError: module 'torch.nn' has no attribute 'Old'")
+    )
+    assert "this torch has no torch.nn.Old" in output and "--for PATH" in output

@@ -27,7 +27,7 @@ def test_packages_that_conflict_with_the_new_torch_break_the_upgrade(local_index
         (["2.1", sys.executable], "cannot run torch"),
         (["2.1", "2.99"], "environment 2.99.0 will not install"),
         (["2.1", "2.99", "--offline"], "the ledger has no records of torch 2.99.0"),
-        (["2.1", "2.2", "--offline", "--with=x"], "--offline runs nothing"),
+        (["2.1", "2.2", "--offline", "--fresh"], "--offline runs no repro"),
         (["2.1", "2.2", "--with=a b"], "--with: 'a b' is not a requirement"),
         (["2.1", "2.2", "-r", "absent.txt"], "absent.txt: No such file"),
         (["2.1", "2.2", "--markdown=repros"], "cannot write there"),

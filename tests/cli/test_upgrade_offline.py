@@ -124,11 +124,3 @@ def test_what_passed_on_a_release_between_the_two_is_a_break(recorded):
     ran, summary = upgrade(recorded, "2.1", "2.3", "--offline", "-k", "newer")
     assert (ran.status, summary["breaks"], summary["not_compared"]) == (1, ["newer"], [])
     assert "passed on 2.2.0" in ran.output
-
-
-def test_a_job_that_was_asked_for_and_not_run_leaves_the_question_open(recorded):
-    (recorded.folder / "matrix.yaml").write_text(
-        "current: 2.1\nenvironments: [{torch: 2.1}]\njobs: [{name: pretrain, run: 'true'}]"
-    )
-    ran, _ = upgrade(recorded, "2.1", "2.2", "--offline", "-k", "fixed or pretrain")
-    assert (ran.status, "pretrain" in ran.output.splitlines()[0]) == (3, True), ran.output

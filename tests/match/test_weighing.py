@@ -164,6 +164,13 @@ def test_a_cpu_symptom_finds_the_cuda_wording_and_quotes_it(pattern, line):
             ),
             ["ddp/unused_parameters"],
         ),
+        (
+            traceback("AttributeError: 'dict' object has no attribute 'done'").replace(
+                "step()", "block._buffers.done = 1"
+            ),
+            ["nn/modules_plain_dict"],
+        ),
+        (traceback("AttributeError: 'dict' object has no attribute 'done'"), []),
         (traceback(COUNTS.format(12)), ["ddp/different_models"]),
         (traceback(COUNTS.format(0)), []),
         (

@@ -26,6 +26,15 @@
 # uses = "torch.Tensor.{clamp,clip,clamp_min,clamp_max}()"
 # gradient = true
 # when = "a value that needs a gradient lies exactly on a bound, such as a parameter that starts there or is clipped to it"
+#
+# [[tool.repro.trigger]]
+# uses = "torch.nn.functional.{margin_ranking_loss,hinge_embedding_loss,cosine_embedding_loss,triplet_margin_loss}()"
+# gradient = true
+# when = "a pair lies exactly on the margin, as equal scores do with a margin of 0"
+#
+# [[tool.repro.trigger]]
+# uses = "torch.nn.{MarginRankingLoss,HingeEmbeddingLoss,CosineEmbeddingLoss,TripletMarginLoss}"
+# when = "a pair lies exactly on the margin, as equal scores do with a margin of 0"
 # ///
 """A gate that starts at 0 and is clamped to [0, 1] never learns.
 

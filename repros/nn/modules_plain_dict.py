@@ -12,15 +12,25 @@
 # raises = "AttributeError"
 # match = "'dict' object has no attribute 'move_to_end'"
 #
+# [[tool.repro.symptom]]
+# raises = "AttributeError"
+# match = "'dict' object has no attribute"
+# at = '\._(?:parameters|buffers|modules)\.\w+ ?=[^=]'
+#
 # [[tool.repro.remedy]]
-# summary = "Build a new Sequential in the order that you want"
-# args = ["--rebuild"]
+# summary = "Build a new Sequential in the order that you want, and keep your own attributes on the module"
+# args = ["--rebuild", "--on-module"]
 #
 # [[tool.repro.trigger]]
 # uses = ["collections.OrderedDict.move_to_end()", "torch.nn.Module.{_modules,_parameters,_buffers}"]
 # when = "move_to_end is called on a module's _modules, _parameters or _buffers"
+#
+# [[tool.repro.trigger]]
+# uses = "torch.nn.Module.{_modules,_parameters,_buffers}"
+# in_file = '\._(parameters|buffers|modules)\.\w+\s*=[^=]'
+# when = "an attribute is set on a module's _modules, _parameters or _buffers"
 # ///
-"""Moving a layer to the front of a Sequential raises.
+"""Moving a layer to the front of a Sequential raises, and so does marking a module's table.
 
 The three tables were OrderedDicts, and are now dicts. The tables of hooks did not change.
 """
@@ -36,3 +46,8 @@ else:
     model.add_module("flatten", nn.Flatten())
     model._modules.move_to_end("flatten", last=False)
 assert isinstance(model[0], nn.Flatten)
+
+if "--on-module" in sys.argv:
+    model.in_forward = True
+else:
+    model._parameters.in_forward = True

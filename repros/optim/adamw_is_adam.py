@@ -13,19 +13,29 @@
 # raises = "AssertionError"
 # match = "the rebuilt optimizer lost decoupled weight decay"
 #
+# [[tool.repro.symptom]]
+# raises = "TypeError"
+# match = "unexpected keyword argument 'decoupled_weight_decay'"
+#
 # [[tool.repro.remedy]]
-# summary = "Test for AdamW before Adam"
-# args = ["--adamw-first"]
+# summary = "Test for AdamW before Adam, and give AdamW no decoupled_weight_decay"
+# args = ["--adamw-first", "--leave-out"]
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.optim.Adam", "torch.optim.AdamW"]
 # in_file = 'is(instance|subclass)\(([^)]*\bAdam\b|\w*opt\w*, [a-z_]+\))'
 # when = "an isinstance or issubclass test for Adam is meant to leave out AdamW"
+#
+# [[tool.repro.trigger]]
+# uses = "torch.optim.AdamW"
+# in_file = '\*\*[\w.]*\.defaults\b'
+# when = "an AdamW is built from another one's defaults"
 # ///
 """Code that dispatches on an optimizer's class treats AdamW as Adam, and changes the weight decay.
 
 Wrappers that swap in a fused or sharded optimizer ask isinstance which algorithm they were given.
-AdamW now derives from Adam, so a test for Adam that comes first catches both.
+AdamW now derives from Adam, so a test for Adam that comes first catches both. Its defaults also
+hold Adam's decoupled_weight_decay, which AdamW itself refuses as an argument.
 """
 
 import sys
@@ -47,3 +57,7 @@ optimizer.step()
 
 got = weight.item()  # with no gradient, AdamW only multiplies by 1 - lr * weight_decay
 assert abs(got - 9.5) < 1e-5, f"the rebuilt optimizer lost decoupled weight decay: {got}"
+
+if "--leave-out" in sys.argv:
+    optimizer.defaults.pop("decoupled_weight_decay", None)
+assert AdamW([weight], **optimizer.defaults).param_groups[0]["lr"] == 0.1

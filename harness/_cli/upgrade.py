@@ -61,7 +61,13 @@ from harness._rules.policy import Policy
 from harness._runner.check import Check
 from harness._runner.run import Setup
 from harness._suites.check import SuitesCheck
-from harness._suites.settings import TestsCommand, chosen_suites, refuse_pytest_as_a_job
+from harness._suites.settings import chosen_suites, refuse_pytest_as_a_job
+
+# A list, so that a second command is refused and not dropped.
+TestsCommand = Annotated[
+    list[str] | None,
+    Option("--tests", metavar="COMMAND", help="Run your pytest command on both sides."),
+]
 
 
 def command(

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, ValidationError
-from typer import Option
 
 from harness._base.errors import UsageError
 from harness._base.schema import FileName, UserWritten, first_problem, must
@@ -21,12 +20,6 @@ _ONE_COMMAND = (
     "what follows && would run only while every test passes; give one pytest command, or list "
     "several under 'tests' in matrix.yaml"
 )
-
-# A list, so that a second command is refused and not dropped.
-TestsCommand = Annotated[
-    list[str] | None,
-    Option("--tests", metavar="COMMAND", help="Run your pytest command on both sides."),
-]
 
 
 def _after_pytest(command: str) -> str | None:

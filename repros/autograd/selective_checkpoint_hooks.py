@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch>=2.4"]
+# dependencies = ["torch>=2.5"]
 #
 # [tool.repro]
 # title = "Selective checkpointing refuses to run under saved-tensor hooks until told whether to use them"

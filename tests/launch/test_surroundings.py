@@ -72,6 +72,8 @@ def are_confined():
     found = {}
     for name in os.listdir("/proc/self/fd"):
         try:
+            if not os.readlink(f"/proc/self/fd/{name}").startswith("socket:"):
+                continue  # Its copy would stay open, and each look would double the descriptors.
             each = socket.socket(fileno=os.dup(int(name)))
         except OSError:
             continue

@@ -20,6 +20,10 @@
 # [[tool.repro.trigger]]
 # uses = "torch.ops.aten.slice"
 # when = "a pass over an exported graph looks for the slice that x[:, i] used to leave"
+#
+# [[tool.repro.trigger]]
+# text = 'aten(\.|::)slice\b'
+# when = "a pass over an exported graph looks for the slice that x[:, i] used to leave"
 # ///
 """A graph pass that knows the pooling of the last token by its slice no longer finds it."""
 

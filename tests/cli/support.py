@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 from devtools.local_index import add_wheel
 from tests.support import site_packages, venv_beside
@@ -26,6 +27,13 @@ def upgrade(project, old, new, *arguments, paths=None):
     ran = project.call("upgrade", old, new, *paths, f"--json={file}", *arguments)
     document = json.loads(file.read_text()) if file.exists() else {}
     return ran._replace(results=document.get("results")), document.get("upgrade")
+
+
+def explore(project, *arguments):
+    file = project.folder / "found.json"
+    ran = project.call("explore", *arguments, "--seed=0", "--budget=280", f"--json={file}")
+    assert file.exists(), ran.output
+    return SimpleNamespace(status=ran.status, output=ran.output, **json.loads(file.read_text()))
 
 
 def offer_releases(folder, python, monkeypatch, states):

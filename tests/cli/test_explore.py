@@ -1,13 +1,12 @@
 """`repro explore`, on two environments that share a real torch and differ in a team's library."""
 
-import json
 import re
 import shutil
 import signal
-from types import SimpleNamespace
 
 import pytest
 
+from tests.cli.support import explore
 from tests.support import Project, eventually, is_alive, site_packages, venv_beside
 
 # Each function averages a tensor over the ranks. On the new side most have a fault.
@@ -91,13 +90,6 @@ def team_project(folder, python, names, settings=""):
         f"- {{name: new, interpreter: new/bin/python, candidate: true}}\n{settings}"
     )
     return project
-
-
-def explore(project, *arguments):
-    file = project.folder / "found.json"
-    ran = project.call("explore", *arguments, "--seed=0", "--budget=280", f"--json={file}")
-    assert file.exists(), ran.output
-    return SimpleNamespace(status=ran.status, output=ran.output, **json.loads(file.read_text()))
 
 
 @pytest.fixture(scope="module")

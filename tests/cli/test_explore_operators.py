@@ -1,7 +1,7 @@
 """The family `operators`, between a real torch and one in which a few operators are changed."""
 
 from tests.calls.support import planted
-from tests.cli.test_explore import explore
+from tests.cli.support import explore
 from tests.code.support import write
 from tests.support import site_packages, venv_beside
 

@@ -12,7 +12,7 @@ def _start() -> None:
     agent = importlib.machinery.ModuleSpec("_repro_agent", None)
     agent.submodule_search_locations = [os.path.dirname(here)]
     sys.modules[agent.name] = importlib.util.module_from_spec(agent)
-    importlib.import_module("_repro_agent.job.imports").when_imported(
+    importlib.import_module("_repro_agent.imports").when_imported(
         "torch.distributed",
         lambda module: importlib.import_module("_repro_agent.store").keep_on_loopback(module),
     )

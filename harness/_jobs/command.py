@@ -37,6 +37,7 @@ from harness._launch.workspace import Workspace
 _TICK_SECONDS = 0.25
 _REPLY_SECONDS = 3
 _BLOCKED_AFTER_A_STOP, _BUSY_AFTER_A_STOP = 20, 600  # For a stopped rank's last save.
+_SECONDS_TO_CATCH_UP = 30  # For a rank that has not begun when the others are stopped.
 _QUIET_SECONDS = 2  # Ranks that step more often than this are not asked where they stand.
 _PACED_FROM_STEP = 3  # The steps before it may compile.
 _COMPILES = re.compile(
@@ -178,9 +179,17 @@ class _Watch:
 
     def _end_after_a_stop(self, blocked_seconds: float, seconds: float) -> End | None:
         if all(each.is_held for each in self._events.processes if each.was_stopped):
-            return "stopped"
+            is_awaited = seconds < _SECONDS_TO_CATCH_UP and self._has_a_late_rank()
+            return None if is_awaited else "stopped"
         is_late = seconds > _BUSY_AFTER_A_STOP or blocked_seconds > _BLOCKED_AFTER_A_STOP
         return "lingered" if is_late else None
+
+    def _has_a_late_rank(self) -> bool:
+        """Tell whether a rank has yet to begin. Ranks that exchange nothing wait for no other."""
+        processes = self._events.processes
+        begun = {each.rank for each in processes if each.programs}
+        others = (each for each in processes if each.rank not in begun and not each.has_ended)
+        return any(each.host != self._machine or not linux.is_dying(each.pid) for each in others)
 
     def _has_a_group(self) -> bool:
         with contextlib.suppress(OSError):

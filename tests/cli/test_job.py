@@ -243,3 +243,11 @@ def test_what_a_repro_had_installed_on_one_side_is_on_both_for_a_job(project, lo
     )
     assert (ran.status, job["outcome"]) == (0, "agrees"), ran.output
     assert "extra: 1.0" not in ran.output
+
+
+def test_a_rank_that_begins_after_the_others_have_stopped_is_waited_for(sides):
+    late = "time.sleep(6 * (is_new and os.environ['RANK'] == '0'))\n"
+    (sides.folder / "train.py").write_text(ON_NEW + late + TRAIN)
+    command = "RANK=0 python train.py & RANK=1 python train.py; wait"
+    ran, job = checked(sides, f"--job={command}", "--steps=3")
+    assert (ran.status, job["outcome"]) == (0, "agrees"), ran.output

@@ -4,10 +4,8 @@ import contextlib
 import json
 import os
 import re
-import select
 import shutil
 import signal
-import socket
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -30,8 +28,7 @@ from harness._jobs.command_setup import prepare, shell_command
 from harness._jobs.events import EventReader
 from harness._jobs.rules.runs import End, JobRun, Process
 from harness._launch.activity import Activity
-from harness._launch.capture import Capture
-from harness._launch.kept import Keeper
+from harness._launch.running_command import RunningCommand, running
 from harness._launch.workspace import Workspace
 
 _TICK_SECONDS = 0.25
@@ -72,39 +69,26 @@ def run_command(command: Command, folder: Path, on_step: Callable[[int], None]) 
         ours = {"protection": protection, "machine": linux.machine_name()}
         (folder / SETTINGS).write_text(json.dumps({**command.settings, **ours}))
         activity = Activity(judges_progress=True)
-        reader, writer = os.pipe()
-        owned.callback(os.close, reader)
-        try:
-            keeper = Keeper.spawn(
-                shell_command(command.text),
-                env=prepare(folder, command.python, seeds_hashes=not command.only_watches),
-                cwd=command.directory,
-                stdout=writer,
-                stderr=writer,
-                protection=protection,
-            )
-        finally:
-            os.close(writer)
-        watch = _Watch(command, folder, keeper, reader, activity)
-        owned.callback(watch.end_other_hosts)
-        owned.callback(keeper.close)
+        env = prepare(folder, command.python, seeds_hashes=not command.only_watches)
+        # Entered first, so that the other hosts are ended after this one's processes.
+        afterwards = owned.enter_context(contextlib.ExitStack())
+        argv = shell_command(command.text)
+        shell = owned.enter_context(running(argv, env, command.directory, protection))
+        watch = _Watch(command, folder, shell, activity)
+        afterwards.callback(watch.end_other_hosts)
         owned.callback(watch.ask_to_end)
         return watch.until_it_ends(on_step)
 
 
 class _Watch:
     def __init__(
-        self, command: Command, folder: Path, keeper: Keeper, output: int, activity: Activity
+        self, command: Command, folder: Path, shell: RunningCommand, activity: Activity
     ) -> None:
-        self._command, self._folder, self._keeper = command, folder, keeper
-        self._sources: list[int | socket.socket] = [output, keeper.channel.socket]
-        self._output = Capture()
+        self._command, self._folder, self._shell = command, folder, shell
         self._secrets = Secrets(os.environ, command.text)
         self._events = EventReader(folder / EVENTS, self._cleaned)
         self._machine = linux.machine_name()
         self._activity = activity
-        self._pids: dict[str, int] = {}  # Of the shell and of the keeper.
-        self._status: int | None = None
 
     def until_it_ends(self, on_step: Callable[[int], None]) -> JobRun:
         began = progressed = paced = computed = time.monotonic()
@@ -113,10 +97,10 @@ class _Watch:
         counted: list[tuple[int, bool, bool]] = []
         while end is None:
             self._ask(SEND_POSITIONS if time.monotonic() - progressed > _QUIET_SECONDS else GO_ON)
-            self._wait(_TICK_SECONDS)
+            self._shell.wait(_TICK_SECONDS)
             now = time.monotonic()
             longest_silence = max(longest_silence, now - paced)
-            is_over = self._status is not None and not self._local_ranks()
+            is_over = self._shell.status is not None and not self._local_ranks()
             self._events.read()
             counts = [(p.steps, p.was_stopped, p.has_ended) for p in self._events.processes]
             if counts != counted:
@@ -133,25 +117,25 @@ class _Watch:
                 or now - paced > self._command.silence_limit
             ):
                 end = "hung"
-            elif now - began > self._command.timeout or self._keeper.channel.ended:
+            elif now - began > self._command.timeout or self._shell.has_lost_its_keeper:
                 end = "timed out"
             else:
                 longest_block = max(longest_block, now - computed)
         if end in ("hung", "timed out"):
             self._take_stacks()
-        self._wait(0)
-        output = self._secrets.hidden_in(self._cleaned(self._output.text()))
+        self._shell.wait(0)
+        output = self._secrets.hidden_in(self._cleaned(self._shell.output.text()))
         facts = output, self._events.processes, time.time()
-        return JobRun(end, self._status, *facts, longest_silence, longest_block)
+        return JobRun(end, self._shell.status, *facts, longest_silence, longest_block)
 
     def ask_to_end(self) -> None:
         """Send SIGTERM before the keeper kills, so that srun and ssh can end their remote parts."""
-        if self._status is None and "pid" in self._pids:
+        if self._shell.status is None and "pid" in self._shell.pids:
             with contextlib.suppress(OSError):
-                os.killpg(self._pids["pid"], signal.SIGTERM)
+                os.killpg(self._shell.pids["pid"], signal.SIGTERM)
             deadline = time.monotonic() + _REPLY_SECONDS
             while self._has_a_group() and time.monotonic() < deadline:
-                self._wait(0.05)
+                self._shell.wait(0.05)
 
     def end_other_hosts(self) -> None:
         """Have the ranks that the keeper cannot reach kill themselves, before the next run."""
@@ -193,7 +177,7 @@ class _Watch:
 
     def _has_a_group(self) -> bool:
         with contextlib.suppress(OSError):
-            os.killpg(self._pids["pid"], 0)
+            os.killpg(self._shell.pids["pid"], 0)
             return True
         return False
 
@@ -206,7 +190,7 @@ class _Watch:
     def _local_ranks(self) -> list[Process]:
         ours = (each for each in self._events.processes if each.host == self._machine)
         # A forked worker or a daemon that the job leaves behind is not waited for.
-        trainers = (each for each in ours if self._status is None or each.steps)
+        trainers = (each for each in ours if self._shell.status is None or each.steps)
         return [each for each in trainers if not linux.is_dying(each.pid)]
 
     def _is_blocked(self) -> bool:
@@ -215,7 +199,7 @@ class _Watch:
         if not processes or any(each.host != self._machine for each in processes):
             return False
         roots = {each.pid: each.pid for each in self._local_ranks()}
-        roots[_WHOLE_COMMAND] = self._pids["keeper"]
+        roots[_WHOLE_COMMAND] = self._shell.pids["keeper"]
         self._activity.sample(roots, {p.pid: p.position for p in processes if p.position})
         for each in processes:
             each.is_stuck = None if linux.is_dying(each.pid) else self._activity.is_stuck(each.pid)
@@ -227,29 +211,5 @@ class _Watch:
         while time.monotonic() < deadline and not all(
             each.stack or each.has_ended for each in self._events.processes
         ):
-            self._wait(_TICK_SECONDS)
+            self._shell.wait(_TICK_SECONDS)
             self._events.read()
-
-    def _wait(self, seconds: float) -> None:
-        """Take in the command's output and its status for this long, and what is then waiting."""
-        deadline = time.monotonic() + seconds
-        while True:
-            left = deadline - time.monotonic()
-            for source in select.select(self._sources, [], [], max(left, 0))[0]:
-                if isinstance(source, int):
-                    self._output.feed(data := os.read(source, 1 << 20))
-                    has_ended = not data
-                else:
-                    self._hear_keeper()
-                    has_ended = self._keeper.channel.ended
-                if has_ended:
-                    self._sources.remove(source)
-            if left <= 0:
-                return
-
-    def _hear_keeper(self) -> None:
-        for message in self._keeper.channel.read():
-            if message["event"] == "forked":
-                self._pids = {"pid": message["pid"], "keeper": message["keeper"]}
-            elif message["event"] == "reaped":
-                self._status = message["code"]

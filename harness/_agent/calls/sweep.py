@@ -50,14 +50,13 @@ def _sweep(request: dict[str, Any], write: Callable[..., None]) -> None:
         write(begun=name, left=deadline - time.monotonic())
         torch.manual_seed(request["seed"])
         kinds: Counter[str] = Counter()
-        told: set[tuple[str, str, str]] = set()
+        told: set[tuple[str, str, str, bool]] = set()
         for case in list(itertools.islice(cases(), room)):  # Running one would reset the seed.
             verdict = judge(case, both)
             kinds[verdict.kind] += 1
-            if (
-                verdict.differs
-                and (key := (case["call"], verdict.kind, verdict.why[:30])) not in told
-            ):
+            # A NaN that has gone is no finding, so it must not stand for the call's other cases.
+            key = case["call"], verdict.kind, verdict.why[:30], verdict.old == "nan"
+            if verdict.differs and key not in told:
                 told.add(key)
                 body = draft(case, verdict, both)
                 write(call=case["call"], code=case["code"], draft=body, **verdict._asdict())

@@ -17,7 +17,7 @@ from harness._launch.activity import Activity
 from harness._launch.running_command import RunningCommand, running
 from harness._launch.workspace import Workspace
 from harness._suites.events import Events, Process
-from harness._suites.rules.hangs import Limits
+from harness._suites.rules.hangs import Limits, has_used_up_the_time
 
 _TICK_SECONDS = 0.25
 _SECONDS_TO_DIE = 3
@@ -100,9 +100,9 @@ class _Watch:
 
         def has_hung(test: str | None, since: float, *own_roots: int) -> bool:
             computed = max([since, *(self._computed.get(root, now) for root in own_roots)])
-            has_used_up_the_time = is_late and now - since > command.timeout / 2
-            is_over_limit = command.limits(test).are_passed(now - since, now - computed)
-            return has_used_up_the_time or is_over_limit
+            if is_late and has_used_up_the_time(now - since, command.timeout):
+                return True
+            return command.limits(test).are_passed(now - since, now - computed)
 
         if testing := [each for each in alive if each.begun]:
             hung = (p for p in testing if has_hung(p.begun[-1].test, p.begun[-1].since, p.pid))

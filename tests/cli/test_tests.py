@@ -91,10 +91,11 @@ def test_each_test_is_compared_and_each_cause_is_one_entry(
 
 
 def test_a_hang_costs_one_test(sides):
-    tests = f"{START}def test_hangs():\n    while is_new: pass\ndef test_after(): ..."
+    tests = f"{START}def test_hangs():\n    while is_new: time.sleep(1)\ndef test_after(): ..."
     write(sides.folder, {"test_a.py": tests})
+    # pytest must start within half of the timeout, also on a busy machine.
     with (sides.folder / "matrix.yaml").open("a") as matrix:
-        matrix.write("tests:\n- {name: unit, run: pytest test_a.py, timeout: 5}\n")
+        matrix.write("tests:\n- {name: unit, run: pytest test_a.py, timeout: 30}\n")
     sides.catalogue.rename(sides.folder / "unused")
     ran, answer = upgrade(sides, "old", "new", "-k", "tests:unit")
     (suite,) = answer["tests"]

@@ -11,6 +11,11 @@ class Limits(NamedTuple):
         return blocked_seconds > self.blocked or seconds > self.busy
 
 
+def has_used_up_the_time(seconds: float, timeout: float) -> bool:
+    """Tell whether the test that is running when a suite times out is to blame for the timeout."""
+    return seconds > timeout / 2
+
+
 def limits_for(usual_seconds: float | None) -> Limits:
     """Return a test's limits. One that has never ended may compute until the suite's timeout."""
     if usual_seconds is None:

@@ -37,6 +37,7 @@ class Replayed(Frozen):
     code: str = ""
     kind: Literal["alike", "left out"] | What = "left out"
     why: str = ""  # It was left out, or what it raises.
+    output: str = ""  # The expression for what differs.
     old: str = ""
     new: str = ""
     draft: Script | None = None

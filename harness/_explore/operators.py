@@ -118,7 +118,8 @@ class Operators:
 
 def _ending(call: Replayed) -> Ending:
     if call.kind != "raises":
-        return Ending(outcome="wrong", reason=f"its {call.kind} is {call.new}, and was {call.old}")
+        what = call.output if call.output.endswith(".requires_grad") else f"its {call.kind}"
+        return Ending(outcome="wrong", reason=f"{what} is {call.new}, and was {call.old}")
     error, _, message = call.why.partition(": ")
     return (
         Ending(outcome="crashes", reason=error)

@@ -7,11 +7,14 @@ from tests.support import site_packages, venv_beside
 
 # All of torch's samples would take minutes.
 FEW_SAMPLES = """\
-import importlib
+import importlib, sys
+sys.modules.update(packaging=None, setuptools=None)  # Some releases require neither.
 KEPT = "nn.functional.hardtanh nn.functional.softsign logsumexp trace cummax".split()
 load = importlib.import_module
 
 def with_few_samples(name, package=None):
+    if name.endswith("common_methods_invocations"):
+        from packaging import version  # As the samples of torch 2.5 do.
     module = load(name, package)
     if name.endswith("common_methods_invocations"):
         module.op_db = [each for each in module.op_db if each.name in KEPT]

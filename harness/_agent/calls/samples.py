@@ -24,13 +24,17 @@ Group = Tuple[str, Callable[[], Iterator[Case]]]
 # The most samples of one operator in each dtype. They are spread evenly, as are the varied ones.
 _SAMPLES = {torch.float32: 40, torch.bfloat16: 6, torch.int64: 6}
 _VARIED, _MOST_DRAWN = 3, 400
+# torch's test helpers import these modules, and only derive classes from their members.
+_UNUSED_IMPORTS: dict[str, dict[str, type]] = {
+    "expecttest": {"TestCase": unittest.TestCase},
+    "setuptools": {},
+    "setuptools.command.build_ext": {"build_ext": object},
+}
 
 
 def groups() -> list[Group]:
     """Return the name of each operator and module, with a function that yields its cases."""
-    if not importlib.util.find_spec("expecttest"):  # torch's samples use nothing of it.
-        sys.modules["expecttest"] = stand_in = types.ModuleType("expecttest")
-        vars(stand_in).update(TestCase=unittest.TestCase)
+    _supply_missing_packages()
     internal = "torch.testing._internal"
     operators = importlib.import_module(f"{internal}.common_methods_invocations").op_db
     modules = importlib.import_module(f"{internal}.common_modules").module_db
@@ -42,6 +46,20 @@ def groups() -> list[Group]:
         ),
         *((each.name, functools.partial(_of_module, each)) for each in modules),
     ]
+
+
+def _supply_missing_packages() -> None:
+    """Stand in for the packages that torch's samples import and its wheel does not require."""
+    for name, members in _UNUSED_IMPORTS.items():
+        try:
+            importlib.import_module(name)  # The real setuptools brings `packaging` along.
+        except ImportError:
+            sys.modules[name] = stand_in = types.ModuleType(name)
+            vars(stand_in).update(members)
+    if not importlib.util.find_spec("packaging"):  # Torch 2.3 to 2.5 import it.
+        with contextlib.suppress(ImportError):  # Older ones have no copy of their own.
+            importlib.import_module("torch._vendor.packaging.version")
+            sys.modules["packaging"] = sys.modules["torch._vendor.packaging"]
 
 
 def _spread(samples: Callable[[], Iterable[Any]], count: int) -> list[Any]:

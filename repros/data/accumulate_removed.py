@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch._utils._accumulate, which copies of random_split import, is gone"
-# source = "torch/utils/data/dataset.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/JaidedAI/EasyOCR/issues/1243"
 # reach = "many"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "BatchSampler with drop_last ignores a batch size that is changed during the epoch"
-# source = "torch/utils/data/sampler.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/pull/137423"
 # reach = "few"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Sampler's constructor no longer takes data_source"
-# source = "torch/utils/data/sampler.py, 2.9.1 against 2.13.0"
+# source = "https://github.com/pytorch/pytorch/pull/163134"
 # reach = "many"
 # kind = "change"
 # ranks = 1

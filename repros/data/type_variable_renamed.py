@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "The type variable T_co can no longer be imported from torch.utils.data"
-# source = "torch/utils/data/dataset.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/huggingface/lighteval/pull/484"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A module's _modules, _parameters and _buffers are plain dicts, without move_to_end"
-# source = "torch/nn/modules/module.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/deepspeedai/DeepSpeed/issues/6961"
 # reach = "few"
 # kind = "change"
 # ranks = 1

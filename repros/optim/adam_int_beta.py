@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Adam and AdamW refuse a beta of 0 written as an integer"
-# source = "measured: 2.3.1 against 2.6.0; the check is in torch/optim/adam.py"
+# source = "https://github.com/brownvc/R3GAN/pull/21"
 # reach = "many"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "AdamW became a subclass of Adam, so a type check takes it for Adam"
-# source = "torch/optim/adamw.py, 2.6.0 against 2.9.1"
+# source = "https://github.com/pytorch/pytorch/issues/104899"
 # reach = "some"
 # kind = "change"
 # ranks = 1

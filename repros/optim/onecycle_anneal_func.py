@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "OneCycleLR ignores a replaced anneal_func"
-# source = "torch/optim/lr_scheduler.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/pull/123775"
 # reach = "few"
 # kind = "change"
 # ranks = 1

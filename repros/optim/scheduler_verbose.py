@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Learning rate schedulers no longer take verbose"
-# source = "torch/optim/lr_scheduler.py, 2.6.0 against 2.9.1"
+# source = "https://github.com/pytorch/pytorch/pull/147301"
 # reach = "most"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "trunc_normal_ in bfloat16 puts some weights a hundred deviations from the mean"
-# source = "torch/nn/init.py, 2.9.1 against 2.13.0"
+# source = "https://github.com/pytorch/pytorch/pull/174997"
 # reach = "some"
 # ranks = 1
 # tags = ["silent", "init", "numerics"]

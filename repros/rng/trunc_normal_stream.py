@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A seed gives trunc_normal_ other initial weights"
-# source = "torch/nn/init.py, 2.9.1 against 2.13.0"
+# source = "https://github.com/pytorch/pytorch/pull/174997"
 # reach = "many"
 # kind = "change"
 # ranks = 1

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from devtools.environments import PROJECT
 from harness._agent.calls.exchange import LIMIT_MIB, SPENT
 from harness._calls.drafts import write_draft
 from harness._calls.recording import Recording
@@ -164,3 +165,17 @@ def test_each_draft_is_short_made_up_and_fails_only_on_the_new_side(replayed, tm
     commands = ([python, "-c", each_in_a_fork, *paths] for python in replayed.pythons)
     passes = [subprocess.run(each, capture_output=True, text=True).stdout for each in commands]
     assert [each.split() for each in passes] == [["True"] * 8, ["False"] * 8]
+
+
+NEVER_SET = """\
+from harness._agent.calls.judging import judge
+from harness._agent.calls.running import run
+unset, seven = ({"call": "f", "code": f"result = torch.{call}", "tensors": {}} for call in
+                ("empty(900)", "full([900], 7.0)"))
+print(judge(unset, lambda case, **options: (run(case), run(seven))).why)
+"""
+
+
+def test_a_result_that_was_never_set_is_no_difference(torch_python):
+    ran = subprocess.run([torch_python, "-c", NEVER_SET], cwd=PROJECT, capture_output=True)
+    assert ran.stdout == b"that give other results each time\n", ran.stderr

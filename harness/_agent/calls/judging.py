@@ -7,7 +7,7 @@ from typing import Any, Callable, NamedTuple
 
 import torch
 
-from .running import Case, Outcome, Output
+from .running import Case, Outcome, Output, run_on_marked_memory
 from .tensors import is_fractional, unpacked
 
 # Runs a case on both sides, or with `only_old` on one. It takes the options of `running.run`.
@@ -67,7 +67,7 @@ def _judge(case: Case, both: Runner) -> Verdict:
 
 def _second_look(case: Case, both: Runner, names: list[str], old: Outcome, new: Outcome) -> Verdict:
     """Tell another result from rounding, by making the call in float64 too."""
-    again = both(case, only_old=True)[0]
+    again = run_on_marked_memory(case)
     if any(_worst(old.outputs[n].values, _like(again, n, old), _CLOSE) is not None for n in names):
         return Verdict("left out", "that give other results each time")
     exact_old, exact_new = both(case, in_float64=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import re
 import signal
@@ -17,6 +18,7 @@ _COMPARED = 1 << 17  # Of a larger result, this many first elements and as many 
 _LOW_PRECISION = re.compile(r"torch\.(bfloat16|float16|float32)\b")
 _CHANGES_BUFFERS = re.compile(r"(batch|instance)_norm")  # Without counting a new version.
 _NUDGE_IN_FLOAT64 = 1e-12
+_M_PERTURB = -6  # glibc's option to fill the memory that it hands out.
 _SECONDS_FOR_A_CASE = 300  # Then the process dies of SIGALRM.
 
 
@@ -72,6 +74,16 @@ def run(case: Case, *, in_float64: bool = False, nudge: str = "") -> Outcome:
         signal.alarm(0)
         torch.set_default_dtype(torch.float32)
         torch.set_grad_enabled(True)
+
+
+def run_on_marked_memory(case: Case) -> Outcome:
+    """Run a case while new memory holds a pattern, which shows in a result that was never set."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_PERTURB, 0xA5)
+    try:
+        return run(case)
+    finally:
+        libc.mallopt(_M_PERTURB, 0)
 
 
 def _forward(call: str, code: str, inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Outcome]:

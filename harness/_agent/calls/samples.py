@@ -27,7 +27,7 @@ _VARIED, _MOST_DRAWN = 3, 400
 # torch's test helpers import these modules, and only derive classes from their members.
 _UNUSED_IMPORTS: dict[str, dict[str, type]] = {
     "expecttest": {"TestCase": unittest.TestCase},
-    "setuptools": {},
+    "setuptools": {"Command": object},
     "setuptools.command.build_ext": {"build_ext": object},
 }
 

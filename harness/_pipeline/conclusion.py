@@ -55,6 +55,8 @@ def conclude(plan: Plan, finished: Finished, more: Sequence[Checked] = ()) -> An
         checked.append(check_run(results, policy.mode, is_part=bool(plan.options.shard)))
     checked.append(_left_out(plan, checked))
     answer = gate(checked, policy, plan.told, interrupted=results.interrupted)
+    if not (finished.folder or plan.options.json):
+        return answer
     document = as_json(answer, results)
     if finished.folder:
         finished.folder.save_all(answer, document)

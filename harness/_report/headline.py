@@ -105,13 +105,16 @@ def _counts(answer: Answer, environment: str) -> Iterator[str]:
     news = [
         f for f in found if f.standing in STATUSES or not (f.is_in_ledger or f.standing == "told")
     ]
-    countable = [f for f in news if f.effect != "missing" and (f.cell or f.sites)]
-    if named := [f.summary for f in news if f.standing == "fails" and f not in countable]:
+    if named := [f.summary for f in news if f.standing == "fails" and not _is_countable(f)]:
         yield first_few(named, _SUMMARIES_SHOWN)
-    counts = Counter(filter(None, map(_verb, countable)))
+    counts = Counter(_verb(f) for f in news if _is_countable(f))
     verbs = ("breaks", "may break", "fixes", "refuses", "accepted:")
     if words := ", ".join(f"{verb} {counts[verb]}" for verb in verbs if counts[verb]):
         yield f"in your code it {words}" if answer.has_read_code(environment) else words
+
+
+def _is_countable(finding: Finding) -> bool:
+    return finding.effect != "missing" and bool(finding.cell or finding.sites)
 
 
 def _verb(finding: Finding) -> str | None:

@@ -49,6 +49,8 @@ class Tally(Frozen):
         return cls.model_validate(Counter(outcomes))
 
     def __add__(self, other: "Tally") -> "Tally":
+        if not any(vars(self).values()):  # A record has no warm attempts.
+            return other
         return Tally(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
     @property

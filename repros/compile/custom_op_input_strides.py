@@ -19,7 +19,7 @@
 # args = ["--contiguous"]
 #
 # [[tool.repro.trigger]]
-# uses = ["torch.library.Library()", "torch.library.custom_op"]
+# uses = "torch.library.{Library,custom_op}()"
 # in_file = 'Tensor\(\w!\)|mutates_args\s*=\s*[({\[]\s*[\x22\x27]'
 # when = "a compiled model gives a transposed tensor to an operator that mutates an argument and reads memory directly"
 # ///

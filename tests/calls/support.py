@@ -44,6 +44,11 @@ def other_numbers(original, *args, **kwargs):
     return 1 - original(*args, **kwargs)
 
 
+@replace(torch.linalg, "cond")
+def other_rounding_of_zero(original, x):
+    return original(x.flip(0).mT)
+
+
 @replace(torch, "trace")
 def gone(original, x):
     raise RuntimeError("torch.trace takes no matrix any more")

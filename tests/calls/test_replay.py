@@ -42,6 +42,7 @@ torch.cumsum(torch.randn(4, 5).T, 0)  # strided
 torch.logsumexp(torch.randn(6, 500, requires_grad=True), 1)  # rounding
 torch.logsumexp(torch.randn(6, 500).bfloat16().requires_grad_(), 1)  # coarse rounding
 torch.rand(5)  # random
+torch.linalg.cond(torch.arange(1.0, 10).view(3, 3).requires_grad_())  # singular
 torch.trace(torch.eye(2))  # raises
 torch.tril(torch.eye(2))  # crashes
 library.squash(torch.randn(2))  # library

@@ -17,6 +17,7 @@ Runner = Callable[..., "tuple[Outcome, Outcome]"]
 _CLOSE = {1: 0.3, 2: 0.02, 4: 1e-4, 8: 1e-7}
 _FAR = {1: 0.5, 2: 0.1, 4: 1e-3, 8: 1e-6}
 _TIMES_THE_NOISE = 10
+_BLOWN_UP = 1e12  # An error of this size comes from dividing by what rounding left of a zero.
 _FAR_IF_BETTER = 0.1  # A result that only got more exact counts if it moves by this share.
 
 
@@ -87,6 +88,8 @@ def _second_look(case: Case, both: Runner, names: list[str], old: Outcome, new: 
             return False
         # Where FROM itself is that far off, as with a singular matrix, float64 decides nothing.
         gap, own_error = (float(_gaps(right, each)[index]) for each in (other, before))
+        if math.inf > own_error > max(_BLOWN_UP, float(_wide(right)[index].abs()) / 2):
+            return False
         return gap > max(noise(name, "ties"), 2 * own_error) or (gap == math.inf > own_error)
 
     def differs_in_its_own_dtype(name: str, before: Any, after: Any, right: Any) -> bool:

@@ -20,6 +20,7 @@ from harness._rules.diagnosis import diagnose
 from harness._rules.records import Build, Record
 from harness._runner.executor import Executor
 from harness._store.ledger import Ledger
+from tests.forked import call_forked, can_fork
 
 REPRO = [sys.executable, "-m", "harness"]
 PLATFORM = f"linux-{os.uname().machine}-cpu"
@@ -134,6 +135,8 @@ class Project:
                     process.kill()
 
     def call(self, *arguments, **options):
+        if can_fork() and not options:
+            return Ran(*call_forked(list(map(str, arguments)), self.folder), [])
         with self.start(*arguments, **options) as process:
             output, _ = process.communicate()
         return Ran(process.returncode, output, [])

@@ -12,9 +12,11 @@ class Measurement(NamedTuple):
 
 
 MEASUREMENTS = {
-    "speed": Measurement("speed", "time the next six, beside their baselines"),
+    "speed": Measurement("speed", "time the next eight, beside their baselines"),
     "step": Measurement("speed step", "time copies of one DDP step"),
     "catalogue": Measurement("speed catalogue", "time the whole catalogue on one release"),
+    "offline": Measurement("speed offline", "time --offline beside the last release"),
+    "live": Measurement("speed live", "time a live --for beside the last release"),
     "code": Measurement("speed code", "time --for on a million lines"),
     "flip": Measurement("speed flip", "time the confirmation of a new flip"),
     "job": Measurement("speed job", "time what following a job adds to it"),

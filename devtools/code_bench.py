@@ -38,7 +38,7 @@ def measure(environment: str | None) -> list[Figure]:
     (start, _), (quarter, quarter_parsed), (whole, parsed) = seconds.values()
     growth = ((whole - start) / parsed) / ((quarter - start) / quarter_parsed)
     return [
-        Figure("--for on a million lines, over ast.parse", whole / parsed, "<", 3),
+        Figure("--for on a million lines, over ast.parse", whole / parsed, "<", 2),
         Figure("that ratio for all, over that for a quarter", growth, "<", 1.3),
     ]
 

@@ -5,7 +5,15 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from devtools import catalogue_bench, code_bench, explore_bench, flip_bench, job_bench, step_bench
+from devtools import (
+    catalogue_bench,
+    code_bench,
+    explore_bench,
+    flip_bench,
+    job_bench,
+    step_bench,
+    upgrade_bench,
+)
 from devtools.environments import PROJECT
 from devtools.timing import Figure
 
@@ -17,10 +25,10 @@ def main() -> int:
         "parts",
         nargs="*",
         metavar="PART",
-        help="step, catalogue, code, flip, job or explore (default: all)",
+        help="step, catalogue, offline, live, code, flip, job or explore (default: all)",
     )
     add("--env", help="an environment of matrix.yaml (default: current)")
-    add("--samples", type=int, default=3, help="step, flip: of each baseline of 1 or 2 ranks")
+    add("--samples", type=int, default=3, help="step, flip, offline: of each timing")
     add("--ranks", type=int, nargs="*", default=[8, 32], help="step: besides 2")
     add("--paths", type=Path, nargs="+", default=[PROJECT / "repros"], help="catalogue: its repros")
     add("--old", default="2.6.0", help="flip: the environment before --env (default: 2.6.0)")
@@ -28,6 +36,8 @@ def main() -> int:
     parts: dict[str, Callable[[], list[Figure]]] = {
         "step": lambda: step_bench.measure(given.env, given.ranks, given.samples),
         "catalogue": lambda: catalogue_bench.measure(given.env, given.paths),
+        "offline": lambda: upgrade_bench.measure_offline(given.samples),
+        "live": upgrade_bench.measure_live,
         "code": lambda: code_bench.measure(given.env),
         "flip": lambda: flip_bench.measure(given.old, given.env, given.samples),
         "job": lambda: job_bench.measure(given.env),

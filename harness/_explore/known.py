@@ -52,12 +52,17 @@ class KnownRepros:
         return None
 
     def is_about(self, name: str, trial: Trial) -> bool:
-        """Tell whether a repro's trigger names a trial's call, a trait, or two of its `uses`."""
+        """Tell whether a repro's trigger names a trial's call, a trait, or two of its `uses`.
+
+        No trigger can name an operator such as `+`, so the title may name the call instead.
+        """
+        repro = self._repros[name]
+        is_in_title = _is_in_title(trial.call, repro)
         return any(
             _names(trigger, trial.call)
             or any(each.rpartition(".")[2] in trial.case.traits for each in _names_in(trigger))
-            or sum(_names(trigger, name) for name in trial.case.uses) > 1
-            for trigger in self._repros[name].header.trigger
+            or sum(_names(trigger, name) for name in trial.case.uses) + is_in_title > 1
+            for trigger in repro.header.trigger
         )
 
     def _is_new_too(self, repro: Repro, trial: Trial) -> bool:
@@ -130,7 +135,9 @@ def _could_fail(repro: Repro, trial: Trial) -> bool:
         # One call can be wrong for many causes, and only the traits tell them apart.
         asserts = any(part.raises == "AssertionError" for part in header.symptom_parts)
         has_every_trait = _traits_in(repro.source, trial) == len(trial.case.traits)
-        is_related = has_every_trait and _traits_in(_description(repro), trial) > 0
+        has_no_trait_but_the_call = not trial.case.traits and _is_in_title(trial.call, repro)
+        is_described = has_no_trait_but_the_call or _traits_in(_description(repro), trial) > 0
+        is_related = has_every_trait and is_described
         return is_related and (asserts or trial.case.handoff)
     if trial.after.outcome != "raises":
         return False
@@ -145,6 +152,11 @@ def _is_quoted(error: Ending, other: Ending) -> bool:
     """Tell whether one exception's message is inside another's, as load_state_dict puts it."""
     message = error.reason.partition(": ")[2]
     return error.outcome == other.outcome == "raises" and bool(message) and message in other.reason
+
+
+def _is_in_title(call: str, repro: Repro) -> bool:
+    word = call.rpartition(".")[2].strip("_")
+    return bool(re.search(rf"\b{word}(s|ed)?\b", repro.header.title))
 
 
 def _names(trigger: Trigger, name: str) -> bool:

@@ -21,6 +21,13 @@
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "the tensor is a DTensor whose sharded dimension does not divide by the number of ranks"
+#
+# [[tool.repro.trigger]]
+# uses = [
+#   "torch.nn.functional.{l1_loss,kl_div}(reduction=absent or 'mean')",
+#   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
+# ]
+# when = "an input is a DTensor whose sharded dimension does not divide by the number of ranks"
 # ///
 """DTensor.mean is wrong when the sharded dimension does not divide by the world size.
 

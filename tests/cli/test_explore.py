@@ -164,6 +164,12 @@ def test_neither_chance_nor_a_repro_that_only_names_the_call_hides_a_wrong_resul
     assert int(re.search(r"attempts = (\d+)", drafts["team.sometimes"])[1]) >= 6  # 0.4 ** 6 < 1%
     assert "attempts" not in drafts["team.silenced"]
 
+    other = project.catalogue / "other.py"
+    other.write_text(other.read_text().replace('"a test"', '"silenced gives a wrong average"'))
+    (tmp_path / "ours.py").write_text(FAMILY.format(names="silenced"))
+    again = explore(project, "old", "new", "--family=ours.py")
+    assert [each["repro"] for each in again.known] == ["other"], again.output
+
 
 def test_a_known_error_is_no_news_in_another_operator_that_its_trigger_names(
     tmp_path, torch_python

@@ -28,7 +28,9 @@
 import sys
 
 import torch
+from torch._inductor import config
 
+config.cpp.vec_isa_ok = False  # Probing the processor's vector instructions takes long.
 library = torch.library.Library("kernels", "DEF")
 library.define("copy_memory(Tensor(a!) target, Tensor source) -> ()")
 

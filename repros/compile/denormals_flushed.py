@@ -30,7 +30,9 @@ The kernel is linked with -ffast-math, whose start-up code sets the processor's 
 import sys
 
 import torch
+from torch._inductor import config
 
+config.cpp.vec_isa_ok = False  # Probing the processor's vector instructions takes long.
 tiny = sys.float_info.min
 assert tiny / 4 * 4 == tiny
 assert torch.compile(lambda x: x * 2 + 1, fullgraph=True)(torch.ones(2)).tolist() == [3, 3]

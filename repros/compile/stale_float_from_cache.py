@@ -33,6 +33,7 @@ returns the code for the second value.
 import sys
 
 import torch
+from torch._inductor import config
 
 try:
     torch.compile(torch.sin, backend="eager")
@@ -42,6 +43,7 @@ except RuntimeError as error:
     print(error)  # this torch cannot compile on this Python
     sys.exit(77)
 
+config.cpp.vec_isa_ok = False  # Probing the processor's vector instructions takes long.
 if "--specialize" in sys.argv:
     torch._dynamo.config.specialize_float = True
 

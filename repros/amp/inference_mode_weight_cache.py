@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A pass under inference_mode inside autocast cuts the weights off from later gradients"
-# source = "measured: 2.9.1 against 2.13.0; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/165068"
 # reach = "some"
 # ranks = 1
 # tags = ["silent", "autocast"]

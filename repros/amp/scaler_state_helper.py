@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A helper that GradScaler subclasses import left torch.cuda.amp"
-# source = "measured: 2.0.1 against 2.3.1; the helper is in torch/amp/grad_scaler.py"
+# source = "https://github.com/learning-at-home/hivemind/issues/610"
 # reach = "many"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "The gradient of atan2 at the origin is NaN"
-# source = "torch's operator samples, 2.6.0 against 2.13.0"
+# source = "https://github.com/pytorch/pytorch/pull/166787"
 # reach = "few"
 # ranks = 1
 # tags = ["silent"]

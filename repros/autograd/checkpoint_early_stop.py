@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Non-reentrant checkpointing stops its recomputation before the end of the block"
-# source = "measured: 2.0.1 against 2.1.2; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/96866"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Non-reentrant checkpointing refuses a block that appends to a key-value cache"
-# source = "measured: 2.0.1 against 2.1.2; no report found"
+# source = "https://github.com/NVlabs/LongLive/issues/16"
 # reach = "many"
 # kind = "change"
 # ranks = 1

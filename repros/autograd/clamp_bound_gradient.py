@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A parameter that sits on a bound of clamp gets no gradient"
-# source = "PyTorch 2.14 release notes, backwards incompatible changes"
+# source = "https://github.com/pytorch/pytorch/pull/191142"
 # reach = "many"
 # kind = "change"
 # ranks = 1

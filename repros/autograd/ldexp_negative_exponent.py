@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "ldexp gives a zero gradient for a negative integer exponent"
-# source = "measured: 2.10.0 against 2.11.0; no report found"
+# source = "https://github.com/pytorch/pytorch/issues/186556"
 # reach = "few"
 # ranks = 1
 # tags = ["silent"]

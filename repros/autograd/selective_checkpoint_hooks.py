@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Selective checkpointing refuses to run under saved-tensor hooks until told whether to use them"
-# source = "torch/utils/checkpoint.py, 2.13.0 against 2.16.0"
+# source = "https://github.com/pytorch/pytorch/issues/191236"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Decorating a function with set_grad_enabled no longer switches gradients off for the whole program"
-# source = "measured: 2.1.2 against 2.2.2; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/113359"
 # reach = "some"
 # kind = "change"
 # ranks = 1

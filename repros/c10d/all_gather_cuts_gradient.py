@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "all_gather returns tensors without gradients, so a contrastive loss trains only in part"
-# source = "torch/distributed/nn/functional.py, against all_gather in torch/distributed/distributed_c10d.py"
+# source = "https://github.com/huggingface/accelerate/issues/1154"
 # reach = "many"
 # kind = "pitfall"
 # tags = ["common", "silent", "contrastive"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "all_reduce_multigpu and the other _multigpu collectives are gone"
-# source = "torch/distributed/distributed_c10d.py, 2.0.1 against 2.9.1"
+# source = "https://github.com/pytorch/pytorch/pull/114156"
 # reach = "few"
 # kind = "change"
 # tags = ["collective"]

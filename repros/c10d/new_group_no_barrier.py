@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "new_group no longer waits for the ranks outside the group"
-# source = "torch/distributed/distributed_c10d.py, 2.0.1 against 2.9.1"
+# source = "https://github.com/pytorch/pytorch/pull/103033"
 # reach = "some"
 # kind = "change"
 # tags = ["subgroup", "init"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A distributed checkpoint keeps one rank's copy of a plain tensor that differs by rank"
-# source = "measured: the saved state against the loaded state; no report found"
+# source = "https://github.com/pytorch/pytorch/issues/120356"
 # reach = "some"
 # kind = "pitfall"
 # tags = ["silent", "resume"]

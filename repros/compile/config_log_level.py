@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Setting torch._dynamo.config.log_level raises AttributeError"
-# source = "torch/_dynamo/config.py, 2.0.1 against 2.3.1"
+# source = "https://github.com/pytorch/pytorch/issues/104022"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "backward(retain_graph=True) through a compiled model raises about donated buffers"
-# source = "torch/_functorch/config.py, donated_buffer; measured: 2.3.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/pull/130580"
 # reach = "many"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "flex_attention refuses a block mask that was made for a longer sequence"
-# source = "torch/nn/attention/flex_attention.py, 2.5.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/pull/141625"
 # reach = "some"
 # kind = "change"
 # ranks = 1

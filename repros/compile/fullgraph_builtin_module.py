@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Module.compile(fullgraph=True) raises on a Sequential or another module from torch.nn"
-# source = "measured: 2.9.1 against 2.13.0; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/177809"
 # reach = "some"
 # ranks = 1
 #

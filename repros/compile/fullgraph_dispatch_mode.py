@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A function compiled with fullgraph=True raises under FlopCounterMode"
-# source = "PyTorch 2.12 release notes, deprecations"
+# source = "https://github.com/pytorch/pytorch/pull/177809"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.compiler.is_exporting() is true under torch.compile"
-# source = "measured: 2.9.1 against 2.13.0; no report found"
+# source = "https://github.com/pytorch/pytorch/issues/176347"
 # reach = "few"
 # ranks = 1
 # tags = ["silent"]

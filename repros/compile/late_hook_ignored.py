@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A forward hook added after the first compiled call never runs"
-# source = "measured: 2.3.1 against 2.6.0; torch/_dynamo/config.py, skip_nnmodule_hook_guards"
+# source = "https://github.com/pytorch/pytorch/issues/117758"
 # reach = "some"
 # ranks = 1
 # tags = ["silent"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Testing a compiled module for truth raises TypeError"
-# source = "torch/_dynamo/eval_frame.py, 2.9.1 against 2.13.0 and 2.16.0"
+# source = "https://github.com/pytorch/pytorch/issues/196253"
 # reach = "few"
 # ranks = 1
 #

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A function with more than eight variants silently stops being compiled"
-# source = "torch/_dynamo/config.py, cache_size_limit, 2.0.1 against 2.3.1"
+# source = "https://github.com/pytorch/pytorch/pull/108526"
 # reach = "many"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A compiled model keeps using the old value of a module's attribute"
-# source = "torch/_dynamo/config.py, guard_nn_modules, 2.3.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/issues/124717"
 # reach = "some"
 # ranks = 1
 # tags = ["silent"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "An integer counter on a module recompiles the model at every step"
-# source = "measured: 2.7.1 against 2.8.0; torch/_dynamo/config.py, allow_unspec_int_on_nn_module"
+# source = "https://github.com/pytorch/pytorch/issues/115711"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A compiled model reports training=True although the model is in eval mode"
-# source = "torch/_dynamo/eval_frame.py, 2.3.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/issues/122414"
 # reach = "some"
 # ranks = 1
 # tags = ["silent"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Every DataLoader worker replays an IterableDataset that is sharded only by rank"
-# source = "torch/utils/data/dataset.py, the description of IterableDataset"
+# source = "https://github.com/huggingface/datasets/issues/3423"
 # reach = "many"
 # kind = "pitfall"
 # tags = ["common", "silent", "dataloader"]

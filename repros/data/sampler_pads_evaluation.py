@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "DistributedSampler repeats samples, which skews an evaluation metric"
-# source = "torch/utils/data/distributed.py, the description of drop_last"
+# source = "https://github.com/pytorch/pytorch/issues/25162"
 # reach = "many"
 # kind = "pitfall"
 # ranks = 3

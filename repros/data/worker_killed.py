@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A DataLoader worker is killed for using too much host memory"
-# source = "torch/utils/data/_utils/signal_handling.py"
+# source = "https://github.com/pytorch/pytorch/issues/8976"
 # reach = "many"
 # kind = "environment"
 # fidelity = "analogue"

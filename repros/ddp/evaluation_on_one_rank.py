@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Evaluating through the DDP wrapper on rank 0 alone waits for a broadcast of buffers"
-# source = "measured: 2.0.1 to 2.16.0"
+# source = "https://github.com/pytorch/pytorch/issues/54059"
 # reach = "many"
 # kind = "pitfall"
 # tags = ["common", "timeout", "buffers"]

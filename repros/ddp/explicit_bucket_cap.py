@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Passing bucket_cap_mb now also sets the size of DDP's first bucket"
-# source = "torch/nn/parallel/distributed.py, 2.0.1 against 2.16.0"
+# source = "https://github.com/pytorch/pytorch/pull/121640"
 # reach = "some"
 # kind = "change"
 # tags = ["silent", "comm-hook"]

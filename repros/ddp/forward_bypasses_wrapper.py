@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Calling the inner module instead of the DDP wrapper leaves gradients unaveraged"
-# source = "measured: 2.0.1 to 2.16.0"
+# source = "https://github.com/intel/e2eAIOK/pull/198"
 # reach = "many"
 # kind = "pitfall"
 # tags = ["common", "silent"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "DDP weights ranks equally, however many tokens each one's loss averages"
-# source = "measured: 2.0.1 to 2.16.0"
+# source = "https://github.com/huggingface/transformers/issues/34242"
 # reach = "many"
 # kind = "pitfall"
 # tags = ["common", "silent"]

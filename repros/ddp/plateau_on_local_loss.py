@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "ReduceLROnPlateau on each rank's own loss gives the ranks different learning rates"
-# source = "measured: 2.0.1 to 2.16.0"
+# source = "https://github.com/lucidrains/DALLE-pytorch/issues/268"
 # reach = "many"
 # kind = "pitfall"
 # tags = ["common", "silent", "scheduler"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "DDP takes a positional process group for init_sync, and averages over all ranks"
-# source = "torch/nn/parallel/distributed.py, 2.0.1 against 2.16.0"
+# source = "https://github.com/pytorch/pytorch/pull/142824"
 # reach = "some"
 # kind = "change"
 # ranks = 3

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "The rank that has one batch more than the others times out in backward"
-# source = "torch/nn/parallel/distributed.py, the description of join"
+# source = "https://github.com/pytorch/pytorch/issues/33148"
 # reach = "many"
 # kind = "pitfall"
 # ranks = 3

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A layer that is unfrozen after DDP was built is never synchronised"
-# source = "torch/nn/parallel/distributed.py, the warning against changing parameters after wrapping"
+# source = "https://github.com/Lightning-AI/pytorch-lightning/issues/20340"
 # reach = "many"
 # kind = "pitfall"
 # tags = ["common", "silent", "fine-tuning"]

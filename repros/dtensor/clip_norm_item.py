@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "clip_grad_norm_(...).item() on sharded gradients is the norm of one shard"
-# source = "measured: 2.9.1 against 2.10.0; no report found"
+# source = "https://github.com/pytorch/pytorch/issues/166638"
 # reach = "some"
 # tags = ["silent"]
 #

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Tensor parallelism makes frozen parameters trainable"
-# source = "measured: 2.10.0 against 2.11.0; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/171709"
 # reach = "some"
 # tags = ["silent", "tensor-parallel"]
 #

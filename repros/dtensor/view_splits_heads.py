@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "view no longer gathers a DTensor whose heads do not divide by the number of ranks"
-# source = "torch/distributed/tensor/_ops/_view_ops.py, 2.8.0 against 2.9.1"
+# source = "https://github.com/pytorch/pytorch/pull/161950"
 # reach = "some"
 # kind = "change"
 # tags = ["tensor-parallel"]

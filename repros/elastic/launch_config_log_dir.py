@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "LaunchConfig no longer takes log_dir, redirects or tee"
-# source = "torch/distributed/launcher/api.py, 2.0.1 against 2.16.0"
+# source = "https://github.com/pytorch/pytorch/pull/120691"
 # reach = "few"
 # kind = "change"
 # ranks = 1

@@ -4,7 +4,7 @@
 #
 # [tool.repro]
 # title = "torchrun rejects a script's own --num as an ambiguous option"
-# source = "torch/distributed/run.py, 2.0.1 against 2.16.0"
+# source = "https://github.com/pytorch/pytorch/issues/120601"
 # reach = "some"
 # ranks = 1
 # needs = {programs = ["sh"]}

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "capture_pre_autograd_graph can no longer be imported"
-# source = "PyTorch 2.7 release notes, backwards incompatible changes"
+# source = "https://github.com/pytorch/pytorch/pull/143426"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.export.export_for_training is gone"
-# source = "PyTorch 2.11 release notes, backwards incompatible changes"
+# source = "https://github.com/pytorch/pytorch/pull/171714"
 # reach = "some"
 # kind = "change"
 # ranks = 1

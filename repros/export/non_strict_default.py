@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.export fails on a model that calls .numpy(), since it is no longer strict by default"
-# source = "PyTorch 2.8 release notes, backwards incompatible changes"
+# source = "https://github.com/pytorch/pytorch/issues/148779"
 # reach = "some"
 # kind = "change"
 # ranks = 1

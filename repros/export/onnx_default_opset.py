@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.onnx.export writes a newer opset by default"
-# source = "PyTorch 2.8 release notes, backwards incompatible changes; the same for 2.9"
+# source = "https://github.com/pytorch/pytorch/pull/156023"
 # reach = "many"
 # kind = "change"
 # fidelity = "analogue"

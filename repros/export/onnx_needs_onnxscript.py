@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.onnx.export uses the new exporter by default, which needs onnxscript"
-# source = "PyTorch 2.9 release notes, backwards incompatible changes"
+# source = "https://github.com/open-edge-platform/anomalib/issues/3050"
 # reach = "many"
 # kind = "change"
 # fidelity = "analogue"

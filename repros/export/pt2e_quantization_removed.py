@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "PT2E quantization is no longer part of torch"
-# source = "PyTorch 2.11 release notes, backwards incompatible changes"
+# source = "https://github.com/TexasInstruments/edgeai-tensorlab/issues/25"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch's headers refuse an extension that is compiled with -std=c++17"
-# source = "PyTorch 2.13 release notes, backwards incompatible changes; include/ATen/ATen.h, 2.13.0 against 2.14.1"
+# source = "https://github.com/Dao-AILab/flash-attention/pull/2879"
 # reach = "many"
 # kind = "change"
 # fidelity = "analogue"

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "include_paths and library_paths no longer take cuda="
-# source = "torch/utils/cpp_extension.py, 2.3.1 against 2.6.0"
+# source = "https://github.com/NetEase-FuXi/EETQ/pull/36"
 # reach = "some"
 # kind = "change"
 # ranks = 1

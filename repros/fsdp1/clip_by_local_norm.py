@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.nn.utils.clip_grad_norm_ clips each FSDP1 shard by its own norm"
-# source = "torch/distributed/fsdp/fully_sharded_data_parallel.py, the description of clip_grad_norm_"
+# source = "https://github.com/pytorch/pytorch/issues/72548"
 # reach = "many"
 # kind = "pitfall"
 # tags = ["common", "silent", "clipping"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "FSDP2 does not gather weights for backward when a unit returns a dataclass"
-# source = "measured: 2.11.0 against 2.12.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/173415"
 # reach = "some"
 #
 # [[tool.repro.symptom]]

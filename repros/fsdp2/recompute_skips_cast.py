@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "FSDP2 does not cast a unit's inputs when activation checkpointing recomputes it"
-# source = "measured: 2.12.1 against 2.13.0; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/182580"
 # reach = "some"
 # tags = ["mixed-precision", "activation-checkpointing"]
 #

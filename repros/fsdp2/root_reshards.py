@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "fully_shard with reshard_after_forward=True now reshards the root too"
-# source = "torch/distributed/fsdp/_fully_shard/_fully_shard.py, 2.7.1 against 2.8.0"
+# source = "https://github.com/pytorch/pytorch/pull/154704"
 # reach = "many"
 # kind = "change"
 #

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Collectives on gloo reject bfloat16"
-# source = "measured: 2.0.1 against 2.3.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/113557"
 # reach = "few"
 # tags = ["collective"]
 #

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "MultiheadAttention in inference treats an additive bias as a boolean mask"
-# source = "torch/nn/modules/activation.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/issues/107084"
 # reach = "some"
 # ranks = 1
 # tags = ["silent"]

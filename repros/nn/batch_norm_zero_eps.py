@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "BatchNorm refuses eps=0"
-# source = "torch/nn/functional.py, 2.6.0 against 2.16.0"
+# source = "https://github.com/pytorch/pytorch/pull/166756"
 # reach = "few"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "binary_cross_entropy refuses targets outside [0, 1]"
-# source = "measured: 2.0.1 against 2.1.2; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/97814"
 # reach = "some"
 # kind = "change"
 # ranks = 1

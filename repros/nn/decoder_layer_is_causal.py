@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "TransformerDecoder passes tgt_is_causal to layers that do not take it"
-# source = "torch/nn/modules/transformer.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/k2-fsa/icefall/issues/1994"
 # reach = "some"
 # kind = "change"
 # ranks = 1

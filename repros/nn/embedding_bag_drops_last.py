@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "EmbeddingBag with include_last_offset drops the last row of a 2D batch"
-# source = "torch/nn/functional.py, 2.6.0 against 2.16.0"
+# source = "https://github.com/pytorch/pytorch/pull/168159"
 # reach = "few"
 # ranks = 1
 # tags = ["silent"]

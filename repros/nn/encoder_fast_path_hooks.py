@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Hooks inside a TransformerEncoderLayer are skipped in inference"
-# source = "torch/nn/modules/transformer.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/issues/128413"
 # reach = "few"
 # ranks = 1
 # tags = ["silent"]

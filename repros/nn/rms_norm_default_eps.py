@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "RMSNorm's default eps for 16-bit inputs became that of float32"
-# source = "measured: 2.6.0 against 2.7.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/142848"
 # reach = "many"
 # kind = "change"
 # ranks = 1

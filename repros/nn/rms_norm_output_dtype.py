@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "RMSNorm with a float32 weight returns the dtype of its 16-bit input"
-# source = "measured: 2.6.0 against 2.7.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/147203"
 # reach = "some"
 # kind = "change"
 # ranks = 1

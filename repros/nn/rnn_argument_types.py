@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Recurrent layers refuse a batch_first or bias that is not a bool, and a NumPy input_size"
-# source = "torch/nn/modules/rnn.py, 2.6.0 against 2.16.0"
+# source = "https://github.com/pytorch/pytorch/pull/166980"
 # reach = "some"
 # kind = "change"
 # ranks = 1

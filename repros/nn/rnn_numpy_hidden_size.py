@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Recurrent layers refuse a NumPy integer as hidden_size"
-# source = "torch/nn/modules/rnn.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/pull/105659"
 # reach = "few"
 # kind = "change"
 # ranks = 1

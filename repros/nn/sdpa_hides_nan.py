@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "CPU attention turns NaN queries into zeros"
-# source = "measured: 2.4.1 against 2.5.1; no report found"
+# source = "https://github.com/pytorch/pytorch/issues/141128"
 # reach = "few"
 # ranks = 1
 # tags = ["silent"]

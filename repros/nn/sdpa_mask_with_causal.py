@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "CPU attention refuses attn_mask together with is_causal"
-# source = "measured: 2.13.0 against 2.14.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/187966"
 # reach = "many"
 # kind = "change"
 # ranks = 1

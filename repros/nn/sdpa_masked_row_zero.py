@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Attention gives zeros instead of NaN for a query whose keys are all masked"
-# source = "measured: 2.4.1 against 2.5.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/133882"
 # reach = "many"
 # kind = "change"
 # ranks = 1

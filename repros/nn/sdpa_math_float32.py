@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "The math attention kernel computes 16-bit inputs in float32"
-# source = "measured: 2.4.1 against 2.5.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/128922"
 # reach = "many"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "convert_sync_batchnorm puts frozen BatchNorm layers back in training mode"
-# source = "torch/nn/modules/batchnorm.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/pull/111998"
 # reach = "some"
 # ranks = 1
 # tags = ["silent"]

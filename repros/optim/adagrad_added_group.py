@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Adagrad has no state for a parameter group that is added later"
-# source = "torch/optim/adagrad.py, 2.9.1 against 2.13.0"
+# source = "https://github.com/pytorch/pytorch/issues/53712"
 # reach = "few"
 # ranks = 1
 # tags = ["optimizer"]

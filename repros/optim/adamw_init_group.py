@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "AdamW._init_group lost its amsgrad argument, which breaks subclasses with their own step"
-# source = "torch/optim/adamw.py, 2.6.0 against 2.9.1"
+# source = "https://github.com/pytorch/pytorch/pull/143710"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "clip_grad_value_ raises when none of the parameters has a gradient"
-# source = "measured: 2.0.1 against 2.3.1; no report found"
+# source = "https://github.com/MatteoSalvatori/INCE/issues/6"
 # reach = "few"
 # ranks = 1
 # tags = ["clipping"]

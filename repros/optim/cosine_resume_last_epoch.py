@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "CosineAnnealingLR resumed with last_epoch restarts from the optimizer's current rate"
-# source = "torch/optim/lr_scheduler.py, 2.6.0 against 2.9.1"
+# source = "https://github.com/pytorch/pytorch/pull/149312"
 # reach = "many"
 # kind = "change"
 # ranks = 1

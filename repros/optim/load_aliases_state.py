@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Training overwrites the state dict that an optimizer was loaded from"
-# source = "torch/optim/optimizer.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/issues/196083"
 # reach = "few"
 # kind = "change"
 # ranks = 1

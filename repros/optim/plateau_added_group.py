@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "ReduceLROnPlateau raises at its first cut after a parameter group was added"
-# source = "torch/optim/lr_scheduler.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/issues/104361"
 # reach = "few"
 # ranks = 1
 # tags = ["scheduler"]

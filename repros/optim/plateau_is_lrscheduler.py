@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "ReduceLROnPlateau became an LRScheduler, so a type check steps it without a metric"
-# source = "torch/optim/lr_scheduler.py, 2.0.1 against 2.6.0"
+# source = "https://github.com/pytorch/pytorch/pull/108464"
 # reach = "many"
 # kind = "change"
 # ranks = 1

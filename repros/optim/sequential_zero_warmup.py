@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "With a warm-up of no steps, SequentialLR keeps the warm-up's low rate"
-# source = "torch/optim/lr_scheduler.py, 2.9.1 against 2.13.0"
+# source = "https://github.com/pytorch/pytorch/issues/185872"
 # reach = "some"
 # ranks = 1
 # tags = ["silent", "scheduler"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.load refuses the state dict of SWALR"
-# source = "torch/optim/swa_utils.py, 2.9.1 against 2.13.0"
+# source = "https://github.com/pytorch/pytorch/issues/163105"
 # reach = "few"
 # ranks = 1
 # tags = ["scheduler", "resume"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "CosineAnnealingWarmRestarts resumed after two restarts is at the wrong point of its cycle"
-# source = "torch/optim/lr_scheduler.py, 2.6.0 against 2.9.1"
+# source = "https://github.com/pytorch/pytorch/issues/88791"
 # reach = "some"
 # ranks = 1
 # tags = ["silent", "scheduler", "resume"]

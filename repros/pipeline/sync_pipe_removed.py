@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.distributed.pipeline.sync.Pipe is gone"
-# source = "measured: 2.3.1 against 2.6.0; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/127354"
 # reach = "some"
 # kind = "change"
 # ranks = 1

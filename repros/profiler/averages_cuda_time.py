@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "Averaged profiler events lost their cuda_time_total and cuda_memory_usage"
-# source = "measured: 2.3.1 against 2.4.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/123247"
 # reach = "many"
 # kind = "change"
 # ranks = 1

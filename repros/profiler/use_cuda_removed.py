@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "The profilers no longer take use_cuda"
-# source = "PyTorch 2.14 release notes, backwards incompatible changes"
+# source = "https://github.com/pytorch/pytorch/pull/192543"
 # reach = "many"
 # kind = "change"
 # ranks = 1

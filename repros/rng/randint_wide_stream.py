@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A seed gives randint other numbers when the range is 2**28 or wider"
-# source = "measured: 2.6.0 against 2.9.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/143787"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "After one load with assign=True, every later load of that dict assigns too"
-# source = "measured: 2.3.1 to 2.16.0; no report found"
+# source = "https://github.com/pytorch/pytorch/issues/188166"
 # reach = "few"
 # ranks = 1
 # tags = ["silent", "checkpoint"]

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "load_state_dict(assign=True) makes frozen parameters trainable"
-# source = "measured: 2.1.2 against 2.3.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/121157"
 # reach = "some"
 # ranks = 1
 # tags = ["silent", "checkpoint"]

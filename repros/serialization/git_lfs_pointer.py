@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.load is given a Git LFS pointer in place of the checkpoint"
-# source = "measured: 2.0.1 to 2.16.0"
+# source = "https://github.com/mit-han-lab/smoothquant/issues/13"
 # reach = "many"
 # kind = "environment"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.load refuses a plain state dict that was saved with pickle_protocol=4"
-# source = "measured: 2.3.1 against 2.6.0; the opcodes are listed in torch/_weights_only_unpickler.py"
+# source = "https://github.com/pytorch/pytorch/issues/118092"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.load cannot read what torch.save wrote to a name that ends in .safetensors"
-# source = "torch/serialization.py, 2.9.1 against 2.13.0"
+# source = "https://github.com/pytorch/pytorch/pull/170592"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.load cannot read a checkpoint whose save was cut short"
-# source = "measured: 2.0.1 to 2.16.0"
+# source = "https://github.com/rwth-i6/returnn/issues/1444"
 # reach = "many"
 # kind = "environment"
 # ranks = 1

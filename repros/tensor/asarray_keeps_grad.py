@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.asarray keeps requires_grad where it dropped it"
-# source = "measured: 2.11.0 against 2.12.1; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/170897"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "In deterministic mode, torch.empty is filled with NaN"
-# source = "measured: 2.0.1 against 2.1.2; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/104995"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "A cast to float8_e4m3fn saturates where it gave NaN"
-# source = "measured: 2.12.1 against 2.13.0; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/178817"
 # reach = "some"
 # kind = "change"
 # ranks = 1

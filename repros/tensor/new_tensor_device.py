@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "x.new_tensor(other) moves the copy to x's device"
-# source = "PyTorch 2.7 release notes, backwards incompatible changes"
+# source = "https://github.com/pytorch/pytorch/pull/144958"
 # reach = "some"
 # kind = "change"
 # fidelity = "analogue"

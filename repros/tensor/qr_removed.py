@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "torch.qr was removed"
-# source = "PyTorch 2.14 release notes, backwards incompatible changes"
+# source = "https://github.com/pytorch/pytorch/pull/186815"
 # reach = "some"
 # kind = "change"
 # ranks = 1

@@ -3,7 +3,7 @@
 #
 # [tool.repro]
 # title = "masked_fill refuses a uint8 mask"
-# source = "measured: 2.0.1 against 2.1.2; no report found"
+# source = "https://github.com/pytorch/pytorch/pull/96594"
 # reach = "many"
 # kind = "change"
 # ranks = 1

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch>=2.1", "setuptools"]
+# dependencies = ["torch>=2.2", "setuptools"]
 #
 # [tool.repro]
 # title = "After one compiled call, the whole process takes denormal numbers for zero"

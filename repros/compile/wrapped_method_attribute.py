@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["torch>=2.3"]
+# dependencies = ["torch>=2.5"]
 #
 # [tool.repro]
 # title = "Compiled code cannot read an attribute of a compiled method, as Lightning's self.log does"

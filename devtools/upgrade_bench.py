@@ -67,7 +67,7 @@ def _unpack_release(folder: Path) -> Path:
     archive = subprocess.check_output(["git", "archive", _RELEASED], cwd=PROJECT)
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(released := folder / "released", filter="data")
-    compiling = [sys.executable, "-m", "compileall", "-q", released / "harness"]
+    compiling = [sys.executable, "-m", "compileall", "-q", str(released / "harness")]
     subprocess.run(compiling, check=True)
     return released
 

@@ -52,17 +52,12 @@ class KnownRepros:
         return None
 
     def is_about(self, name: str, trial: Trial) -> bool:
-        """Tell whether a repro's trigger names a trial's call, a trait, or two of its `uses`.
-
-        No trigger can name an operator such as `+`, so the title may name the call instead.
-        """
-        repro = self._repros[name]
-        is_in_title = _is_in_title(trial.call, repro)
+        """Tell whether a repro's trigger names a trial's call, a trait, or two of its `uses`."""
         return any(
             _names(trigger, trial.call)
             or any(each.rpartition(".")[2] in trial.case.traits for each in _names_in(trigger))
-            or sum(_names(trigger, name) for name in trial.case.uses) + is_in_title > 1
-            for trigger in repro.header.trigger
+            or sum(_names(trigger, name) for name in trial.case.uses) > 1
+            for trigger in self._repros[name].header.trigger
         )
 
     def _is_new_too(self, repro: Repro, trial: Trial) -> bool:

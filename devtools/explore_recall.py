@@ -43,6 +43,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("releases", nargs="*", default=["2.9.1"], help="2.9.1 has most of them")
     parser.add_argument("--budget", type=int, default=600, help="seconds for each release")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="a folder for the answers and the drafts")
     given = parser.parse_args()
     names = [f"{area}/{name}" for area, text in _BUGS.items() for name in text.split()]
@@ -53,7 +54,8 @@ def main() -> int:
     for release in given.releases:
         here = {name for name in names if records[name][release].outcome == "reproduces"}
         with tempfile.TemporaryDirectory() as folder:
-            named = here & _named(release, given.budget, (given.keep or Path(folder)) / release)
+            answers = (given.keep or Path(folder)) / release
+            named = here & _named(release, given.budget, given.seed, answers)
         print(f"{release}: {len(named)} of {len(here)}", flush=True)
         present, found = present | here, found | named
     print("never named:", *sorted(present - found), sep="\n  ")
@@ -62,9 +64,9 @@ def main() -> int:
     return int(not figure.holds)
 
 
-def _named(release: str, budget: int, folder: Path) -> set[str]:
+def _named(release: str, budget: int, seed: int, folder: Path) -> set[str]:
     answer = folder / "findings.json"
-    options = [f"--budget={budget}", "--seed=0", f"--drafts={folder}", f"--json={answer}"]
+    options = [f"--budget={budget}", f"--seed={seed}", f"--drafts={folder}", f"--json={answer}"]
     options += [f"--family={name}" for name in _FAMILIES]
     command = [*REPRO, "explore", _NEWEST, release, "bundled", f"--matrix={MATRIX}", *options]
     done = subprocess.run(command, capture_output=True, text=True, check=False)

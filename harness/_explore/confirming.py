@@ -55,12 +55,11 @@ class Confirmer:
 
     def confirm(self, suspect: Suspect, deadline: float) -> Confirmed | None:
         """Return a suspect's finding, or None if running the case again does not bear it out."""
-        if not self.repeats_alone(suspect.trial):
+        smallest = self._shrunk(suspect, min(deadline, time.monotonic() + _SECONDS_TO_SHRINK))
+        # torch keeps caches, so a case may have failed only because of an earlier one.
+        trial = next(filter(self.repeats_alone, dict.fromkeys((smallest, suspect.trial))), None)
+        if trial is None:
             return None
-        trial = self._shrunk(suspect, min(deadline, time.monotonic() + _SECONDS_TO_SHRINK))
-        # torch keeps caches, so a smaller case may have failed only because of an earlier one.
-        if trial.case != suspect.trial.case and not self.repeats_alone(trial):
-            trial = suspect.trial
         with scratch_folder() as folder:
             for _ in range(_tries_at(trial)):
                 attempt = run_script(self._executor, self._pythons, trial, folder / "case.py")
@@ -118,10 +117,15 @@ class Confirmer:
             if errors or time.monotonic() > deadline:
                 return False
             try:
-                trials[case] = _again(self.warm, suspect.trial, case)
+                endings = self.warm.run_unless_right(suspect.trial.call, case)
             except HarnessError as error:
                 errors.append(error)
                 return False
+            if endings is None:
+                return False
+            before, after = endings
+            update = {"case": case, "before": before, "after": after}
+            trials[case] = suspect.trial.model_copy(update=update)
             return trials[case].ends_like(suspect.trial)
 
         smallest = suspect.family.shrink(suspect.drawn, fails)
@@ -135,9 +139,8 @@ def _tries_at(trial: Trial) -> int:
 
 
 def _repeats(sides: Sides, trial: Trial, tries: int) -> bool:
-    return any(_again(sides, trial, trial.case).ends_like(trial) for _ in range(tries))
-
-
-def _again(sides: Sides, trial: Trial, case: Case) -> Trial:
-    before, after = sides.run(trial.call, case)
-    return trial.model_copy(update={"case": case, "before": before, "after": after})
+    endings = (sides.run(trial.call, trial.case) for _ in range(tries))
+    return any(
+        before.outcome == trial.before.outcome and after.is_like(trial.after)
+        for before, after in endings
+    )

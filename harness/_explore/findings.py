@@ -12,7 +12,7 @@ SUBJECT = "explore:search"
 
 def with_search(checked: Checked, found: Exploration, *, is_brief: bool = False) -> Checked:
     """Add a search's findings. A brief answer leaves out what is not worse, or is known."""
-    cases = sum(each.outcomes.total() for each in found.coverage)
+    cases = sum(each.cases for each in found.coverage)
     worse = (each for each in found.findings if each.trial.is_worse and not each.known_as)
     update: dict[str, Any] = {
         "findings": tuple(failure_as_finding(each, found.old, found.new) for each in worse),

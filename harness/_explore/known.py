@@ -38,27 +38,25 @@ class KnownRepros:
 
     def repro_for(self, trial: Trial, script: Path, failure: Observation) -> str | None:
         """Name a repro whose trigger fires on a trial's script, and that fails alike."""
-        repros = list(self._repros.values())
+        repros = sorted(self._repros.values(), key=lambda r: -_traits_in(_description(r), trial))
         same_error = [r for r in repros if _declares(r, trial, failure)]
         same_call = [r for r in repros if self.is_about(r.name, trial) and _could_fail(r, trial)]
-        same_call.sort(key=lambda repro: -_traits_in(_description(repro), trial))
         triggers = [each for repro in (*same_error, *same_call) for each in repro.header.trigger]
         search = Search(find_files([script]), triggers)
         search.read_all()
-        for repro in (*same_error, *same_call):
-            is_alike = self._is_new_too if repro in same_error else self._ends_alike
-            if touch_of(repro.header, search, Torch(None)) and is_alike(repro, trial):
+        for repro in same_error:
+            if touch_of(repro.header, search, Torch(None)) and self._is_new_too(repro, trial):
+                return repro.name
+        for repro in same_call:
+            # A trigger about another call may fire on the lines that only make the inputs.
+            about = tuple(each for each in repro.header.trigger if _is_about(each, trial))
+            header = repro.header.model_copy(update={"trigger": about})
+            if touch_of(header, search, Torch(None)) and self._ends_alike(repro, trial):
                 return repro.name
         return None
 
     def is_about(self, name: str, trial: Trial) -> bool:
-        """Tell whether a repro's trigger names a trial's call, a trait, or two of its `uses`."""
-        return any(
-            _names(trigger, trial.call)
-            or any(each.rpartition(".")[2] in trial.case.traits for each in _names_in(trigger))
-            or sum(_names(trigger, name) for name in trial.case.uses) > 1
-            for trigger in self._repros[name].header.trigger
-        )
+        return any(_is_about(trigger, trial) for trigger in self._repros[name].header.trigger)
 
     def _is_new_too(self, repro: Repro, trial: Trial) -> bool:
         """Tell whether a repro that declares a trial's error fails on the same sides."""
@@ -113,6 +111,15 @@ def _is_about_torch(repro: Repro) -> bool:
     return not repro.invalid and repro.header.kind in ("bug", "change")
 
 
+def _is_about(trigger: Trigger, trial: Trial) -> bool:
+    """Tell whether a trigger names a trial's call, a trait, or two of its `uses`."""
+    return (
+        _names(trigger, trial.call)
+        or any(each.rpartition(".")[2] in trial.case.traits for each in _names_in(trigger))
+        or sum(_names(trigger, name) for name in trial.case.uses) > 1
+    )
+
+
 def _declares(repro: Repro, trial: Trial, failure: Observation) -> bool:
     """Tell whether a repro's symptom is the trial's failure, and not just any failed assertion."""
     symptom = holding_symptom(failure, repro.header.failures)
@@ -130,7 +137,7 @@ def _could_fail(repro: Repro, trial: Trial) -> bool:
         # One call can be wrong for many causes, and only the traits tell them apart.
         asserts = any(part.raises == "AssertionError" for part in header.symptom_parts)
         has_every_trait = _traits_in(repro.source, trial) == len(trial.case.traits)
-        has_no_trait_but_the_call = not trial.case.traits and _is_in_title(trial.call, repro)
+        has_no_trait_but_the_call = not trial.case.traits and _singles_out(trial.call, repro)
         is_described = has_no_trait_but_the_call or _traits_in(_description(repro), trial) > 0
         is_related = has_every_trait and is_described
         return is_related and (asserts or trial.case.handoff)
@@ -149,13 +156,21 @@ def _is_quoted(error: Ending, other: Ending) -> bool:
     return error.outcome == other.outcome == "raises" and bool(message) and message in other.reason
 
 
-def _is_in_title(call: str, repro: Repro) -> bool:
+def _singles_out(call: str, repro: Repro) -> bool:
+    """Tell whether a repro has a call in its title, or in a trigger with certain arguments."""
     word = call.rpartition(".")[2].strip("_")
-    return bool(re.search(rf"\b{word}(s|ed)?\b", repro.header.title))
+    patterns = (each for trigger in repro.header.trigger for each in trigger.patterns)
+    names = [name for pattern in patterns if pattern.arguments for name in pattern.names]
+    is_in_title = re.search(rf"\b{word}(s|ed)?\b", repro.header.title)
+    return bool(is_in_title) or _is_among(call, names)
 
 
 def _names(trigger: Trigger, name: str) -> bool:
-    return any(fits(each, spelling) for each in _names_in(trigger) for spelling in spellings(name))
+    return _is_among(name, _names_in(trigger))
+
+
+def _is_among(name: str, patterns: Sequence[str]) -> bool:
+    return any(fits(each, spelling) for each in patterns for spelling in spellings(name))
 
 
 def _names_in(trigger: Trigger) -> list[str]:
@@ -165,7 +180,8 @@ def _names_in(trigger: Trigger) -> list[str]:
 def _description(repro: Repro) -> str:
     """Return a repro's title and triggers, which say when it fails."""
     triggers = (" ".join((*each.uses, each.when or "")) for each in repro.header.trigger)
-    return " ".join((repro.header.title, *triggers))
+    passes = ("backward" for each in repro.header.trigger if each.gradient)
+    return " ".join((repro.header.title, *triggers, *passes))
 
 
 def _traits_in(text: str, trial: Trial) -> int:

@@ -19,7 +19,6 @@ from harness._explore.ranks import raised
 from harness._explore.rules import (
     OPERATORS,
     Case,
-    CaseOutcome,
     Coverage,
     Ending,
     FoundFailure,
@@ -72,14 +71,11 @@ class Operators:
     @property
     def coverage(self) -> Coverage:
         kinds = sum((Counter(line.get("kinds", {})) for line in self._lines), Counter[str]())
-        outcomes: Counter[tuple[CaseOutcome, CaseOutcome]] = Counter()
-        outcomes["right", "right"] = kinds["alike"]
-        outcomes["right", "wrong"] = kinds["result"] + kinds["gradient"]
-        outcomes["right", "raises"] = kinds["raises"]
-        outcomes["raises", "raises"] = kinds["left out"]
+        compared = sum(kinds[kind] for kind in ("alike", "result", "gradient", "raises"))
+        counts = compared + kinds["left out"], compared, kinds["alike"]
         groups = max((line.get("groups", 0) for line in self._lines), default=0)
         ended = sum("ended" in line for line in self._lines)
-        return Coverage(OPERATORS, groups, ended, outcomes, self._trouble)
+        return Coverage(OPERATORS, groups, ended, *counts, self._trouble)
 
     def findings(
         self, repros: Sequence[Repro], told: Sequence[FoundFailure], drafts: Path

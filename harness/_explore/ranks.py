@@ -10,14 +10,15 @@ import socket
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from harness._authoring.patterns import main_line, message_pattern
 from harness._authoring.redaction import Redactor
 from harness._base.errors import BrokenEnvironment, Cancelled
-from harness._explore.rules import Case, Ending, answer_of_ranks
+from harness._explore.rules import USUAL_RANKS, Case, Ending, answer_of_ranks
 from harness._explore.script import READ, WRITE, Parts, parts_of
 from harness._launch.job import Job
 from harness._launch.kept import AGENT, TICK_SECONDS
@@ -154,18 +155,16 @@ class Sides:
         list(self._pool.map(Ranks.start, self._of(count)))
 
     def run(self, call: str, case: Case) -> tuple[Ending, Ending]:
-        """Return how a case ends on FROM and on TO. Both read what a handoff writes on FROM."""
-        parts, both = parts_of(call, case), self._of(case.ranks)
-        args = [READ] if case.handoff else []
-        with self._folders() as folders:
-            if case.handoff:
-                written = both[0].run(parts, folders[0], [WRITE])
-                if written.outcome != "right":
-                    return written, written
-                shutil.copytree(*folders, dirs_exist_ok=True)
-            pairs = zip(both, folders, strict=True)
-            running = [self._pool.submit(ranks.run, parts, folder, args) for ranks, folder in pairs]
-            return running[0].result(), running[1].result()
+        """Return how a case ends on FROM and on TO."""
+        with self._prepared(call, case) as runs:
+            before, after = [self._pool.submit(run) for run in runs]
+            return before.result(), after.result()
+
+    def run_unless_right(self, call: str, case: Case) -> tuple[Ending, Ending] | None:
+        """Return the same, or None for a case that is right on TO, which FROM is then spared."""
+        with self._prepared(call, case) as (on_old, on_new):
+            after = on_new()
+            return None if after.outcome == "right" else (on_old(), after)
 
     def restart(self, count: int) -> None:
         """End the ranks, so that the next case sees nothing that earlier ones left behind."""
@@ -181,17 +180,25 @@ class Sides:
 
     def _of(self, count: int) -> list[Ranks]:
         if count not in self._ranks:
-            for other in list(self._ranks) if self._fresh else ():  # Each holds its own torch.
-                self.restart(other)
+            if self._fresh:  # Each rank holds its own torch, so only the usual number stays up.
+                for other in self._ranks.keys() - {USUAL_RANKS}:
+                    self.restart(other)
             self._ranks[count] = [
                 Ranks(self._executor, python, count, fresh=self._fresh) for python in self._pythons
             ]
         return self._ranks[count]
 
     @contextlib.contextmanager
-    def _folders(self) -> Iterator[tuple[Path, Path]]:
+    def _prepared(self, call: str, case: Case) -> Iterator[list[Callable[[], Ending]]]:
+        """Yield a function for each side that runs a case. FROM writes a handoff for both."""
+        parts, both = parts_of(call, case), self._of(case.ranks)
         with tempfile.TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
             old, new = Path(name, "old"), Path(name, "new")
             old.mkdir()
-            new.mkdir()
-            yield old, new
+            if case.handoff and (written := both[0].run(parts, old, [WRITE])).outcome != "right":
+                yield [lambda: written] * 2
+                return
+            shutil.copytree(old, new)
+            args = [READ] if case.handoff else []
+            pairs = zip(both, (old, new), strict=True)
+            yield [partial(ranks.run, parts, folder, args) for ranks, folder in pairs]

@@ -1,7 +1,6 @@
 """What `repro explore` counts as a finding, and which cases share a cause."""
 
 import ast
-from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
@@ -12,7 +11,7 @@ from harness._catalogue.fields import Line
 from harness._rules.effect import SideOutcome, effect_of
 
 CaseOutcome = Literal["right", "wrong", "raises", "hangs", "crashes"]
-MAX_RANKS = 8
+USUAL_RANKS, MAX_RANKS = 2, 8
 OPERATORS = "operators"  # The name of a family.
 _MAX_CODE = 100_000
 # Two wrong calls of one area often have two causes, so each is shrunk, until this many agree.
@@ -48,7 +47,7 @@ class Case(UserWritten):
 
     code: _Code
     setup: _Code = ""
-    ranks: Annotated[int, Field(ge=1, le=MAX_RANKS)] = 2
+    ranks: Annotated[int, Field(ge=1, le=MAX_RANKS)] = USUAL_RANKS
     traits: Annotated[tuple[Line, ...], OneOrMore] = ()
     area: Line | None = None
     uses: Annotated[tuple[DottedName, ...], OneOrMore] = ()
@@ -106,8 +105,11 @@ class Trial(Frozen):
         """
         if self.family != other.family or not self.ends_like(other):
             return False
-        has_the_traits = set(self.case.traits) <= set(other.case.traits)
-        return self.after.outcome == "raises" or (self.area == other.area and has_the_traits)
+        is_in_area = self.area == other.area
+        return self.after.outcome == "raises" or (is_in_area and other.has_the_traits_of(self))
+
+    def has_the_traits_of(self, other: "Trial") -> bool:
+        return set(other.case.traits) <= set(self.case.traits)
 
 
 class FoundFailure(Frozen):
@@ -125,7 +127,7 @@ class FoundFailure(Frozen):
 
     def explains(self, trial: Trial) -> bool:
         """Tell whether a trial that has not been shrunk can be taken to have this cause."""
-        if not self.trial.explains(trial):
+        if not self.trial.explains(trial) or not self._may_hide(trial):
             return False
         if trial.call in self.calls:
             return True
@@ -136,10 +138,15 @@ class FoundFailure(Frozen):
     def is_same_as(self, other: "FoundFailure") -> bool:
         """Tell whether two findings have shrunk to the same, perhaps in different calls."""
         is_alike = self.trial.explains(other.trial) and other.trial.explains(self.trial)
-        return is_alike and self._covers_area_of(other.trial) and self.known_as == other.known_as
+        is_covered = self._covers_area_of(other.trial) and self._may_hide(other.trial)
+        return is_alike and is_covered and self.known_as == other.known_as
 
     def with_call(self, call: str) -> "FoundFailure":
         return self.model_copy(update={"calls": tuple(dict.fromkeys((*self.calls, call)))})
+
+    def _may_hide(self, trial: Trial) -> bool:
+        """Tell whether a trial has a known finding's traits. Two causes can raise one error."""
+        return not self.known_as or trial.has_the_traits_of(self.trial)
 
     def _covers_area_of(self, trial: Trial) -> bool:
         """Tell whether this finding may stand for a trial. A told one hides no other area."""
@@ -152,12 +159,10 @@ class Coverage(NamedTuple):
     family: str
     calls: int
     calls_run: int
-    outcomes: Counter[tuple[CaseOutcome, CaseOutcome]]  # By the outcomes on FROM and on TO.
+    cases: int
+    right_before: int  # Of the cases that FROM ran.
+    right_after: int
     first_failure: str  # On FROM.
-
-    @property
-    def right_before(self) -> int:
-        return sum(count for (before, _), count in self.outcomes.items() if before == "right")
 
 
 class Exploration(NamedTuple):

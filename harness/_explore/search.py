@@ -5,7 +5,6 @@ import itertools
 import random
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,7 +18,8 @@ from harness._environments.targets import Target
 from harness._explore import operators, rules
 from harness._explore.confirming import Confirmed, Confirmer, Suspect
 from harness._explore.drafts import write_draft
-from harness._explore.family import Chosen, Family
+from harness._explore.family import Chosen, Drawn, Family
+from harness._explore.ranks import Sides
 from harness._report.progress import Progress
 from harness._runner.executor import Executor
 
@@ -27,6 +27,8 @@ _SHARE_TO_CONFIRM, _SECONDS_TO_CONFIRM = 0.25, 30  # The lesser is kept for conf
 _SHARE_FOR_WRONG_ON_BOTH = 0.3
 _TRIES_THAT_DO_NOT_REPEAT = 3  # Of one call and ending.
 _MAX_WAITING = 5000
+# These many cases show that FROM can run a family. After them it runs only what fails on TO.
+_RIGHT_ON_FROM = 5
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,32 @@ class _FamilyRun:
         self.cases = itertools.islice(family.draw(request.seed), request.cases)
         self.is_over = False
         self.seconds = 0.0
-        self.calls: set[str] = set()
-        self.outcomes: Counter[tuple[rules.CaseOutcome, rules.CaseOutcome]] = Counter()
-        self.first_failure = ""
+        self._calls: set[str] = set()
+        self._cases = self._right_before = self._right_after = 0
+        self._first_failure = ""
 
-    def count(self, trial: rules.Trial) -> None:
-        self.calls.add(trial.call)
-        self.outcomes[trial.before.outcome, trial.after.outcome] += 1
-        self.first_failure = self.first_failure or trial.before.reason
+    def try_case(self, drawn: Drawn, sides: Sides) -> rules.Trial | None:
+        """Run and count a case. Return its trial, unless TO alone ran it and was right."""
+        run = sides.run if self._right_before < _RIGHT_ON_FROM else sides.run_unless_right
+        endings = run(drawn.call, drawn.case)
+        self._calls.add(drawn.call)
+        self._cases += 1
+        if endings is None:
+            self._right_after += 1
+            return None
+        before, after = endings
+        self._right_before += before.outcome == "right"
+        self._right_after += after.outcome == "right"
+        self._first_failure = self._first_failure or before.reason
+        return rules.Trial(
+            family=self.family.name, call=drawn.call, case=drawn.case, before=before, after=after
+        )
 
     @property
     def coverage(self) -> rules.Coverage:
-        name, calls = self.family.name, len(self.family.calls)
-        return rules.Coverage(name, calls, len(self.calls), self.outcomes, self.first_failure)
+        calls = len(self.family.calls), len(self._calls)
+        counts = self._cases, self._right_before, self._right_after
+        return rules.Coverage(self.family.name, *calls, *counts, self._first_failure)
 
 
 def new_seed() -> int:
@@ -128,7 +143,7 @@ def _draw(
             owned.callback(step)  # The steps run in reverse.
         owned.enter_context(temporary_cache())
         try:
-            search.confirmer.warm.start(2)
+            search.confirmer.warm.start(rules.USUAL_RANKS)
             began = time.monotonic()
             timer.start()
             search.run(began, owned.enter_context(progress.steps_of(label, int(request.budget))))
@@ -201,11 +216,8 @@ class _Search:
         if (drawn := next(run.cases, None)) is None:
             run.is_over = True
             return
-        before, after = self.confirmer.warm.run(drawn.call, drawn.case)
-        trial = rules.Trial(
-            family=run.family.name, call=drawn.call, case=drawn.case, before=before, after=after
-        )
-        run.count(trial)
+        if (trial := run.try_case(drawn, self.confirmer.warm)) is None:
+            return
         is_wanted = trial.is_worse or (trial.is_wrong_on_both and len(self.waiting) < _MAX_WAITING)
         if is_wanted and not self._is_accounted_for(trial):
             suspect = Suspect(run.family, drawn, trial)

@@ -77,8 +77,8 @@ def background_of(found: Exploration) -> Iterator[Section]:
 
 def coverage_of(found: Exploration) -> Iterator[Item]:
     families = [
-        f"{each.family}: {counted(each.outcomes.total(), 'case')} of {each.calls_run} of its "
-        f"{counted(each.calls, 'call')}; {each.right_before} right on {found.old}"
+        f"{each.family}: {counted(each.cases, 'case')} of {each.calls_run} of its "
+        f"{counted(each.calls, 'call')}; {each.right_after} right on {found.new}"
         for each in found.coverage
     ]
     yield Item(
@@ -105,8 +105,9 @@ def as_json(found: Exploration) -> dict[str, object]:
                 "family": each.family,
                 "calls": each.calls,
                 "calls_run": each.calls_run,
-                "cases": each.outcomes.total(),
+                "cases": each.cases,
                 "right_before": each.right_before,
+                "right_after": each.right_after,
             }
             for each in found.coverage
         ],

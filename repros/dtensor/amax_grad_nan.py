@@ -20,6 +20,7 @@
 #   "torch.Tensor.{amax,amin}()",
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
+# gradient = true
 # when = "it reduces a sharded dimension of a DTensor that needs a gradient"
 #
 # [[tool.repro.trigger]]
@@ -27,6 +28,7 @@
 #   "torch.{amax,amin}()",
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
+# gradient = true
 # when = "it reduces a sharded dimension of a DTensor that needs a gradient"
 # ///
 """amax has the right value on a sharded tensor, but its gradient is NaN and inf.

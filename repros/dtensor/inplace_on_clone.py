@@ -20,7 +20,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = [
-#   "torch.Tensor.{sqrt_,abs_,tanh_,sigmoid_,relu_,exp_,pow_,sub_,lerp_,addcdiv_}()",
+#   "torch.Tensor.{sqrt_,abs_,tanh_,sigmoid_,relu_,exp_,pow_,sub_,div_,lerp_,addcdiv_,addcmul_}()",
 #   "torch.Tensor.clone()",
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]

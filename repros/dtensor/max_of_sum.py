@@ -43,6 +43,13 @@
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "it is applied to a Partial DTensor, such as a sum over a sharded dimension"
+#
+# [[tool.repro.trigger]]
+# uses = [
+#   "torch.{nn.functional.normalize,nn.utils.get_total_norm,_foreach_norm,prod,Tensor.prod}()",
+#   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
+# ]
+# when = "it is applied to a Partial DTensor, such as a sum, mean or maximum over a sharded dimension"
 # ///
 """Two reductions of different kinds in a row give a wrong number.
 

@@ -35,6 +35,14 @@
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "the norm of a sharded DTensor is multiplied or divided by a negative number"
+#
+# [[tool.repro.trigger]]
+# uses = [
+#   "torch.Tensor.{mul,div,neg}()",
+#   "torch.{Tensor.norm,norm,linalg.norm,linalg.vector_norm}()",
+#   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
+# ]
+# when = "the norm of a sharded DTensor is Partial, and is negated or scaled by a negative number"
 # ///
 """A negative multiple of a norm comes out positive.
 

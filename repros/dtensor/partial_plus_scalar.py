@@ -18,6 +18,13 @@
 # [[tool.repro.trigger]]
 # uses = "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}"
 # when = "a Python number is added to a Partial DTensor, such as the sum of a sharded one"
+#
+# [[tool.repro.trigger]]
+# uses = [
+#   "torch.Tensor.{add,add_,sub,sub_}(other@0=int or float)",
+#   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
+# ]
+# when = "the tensor is a Partial DTensor, such as the sum of a sharded one"
 # ///
 """Adding a Python number to the sum of a sharded DTensor adds it on every rank.
 

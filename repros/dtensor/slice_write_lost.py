@@ -22,6 +22,13 @@
 # [[tool.repro.trigger]]
 # uses = "torch.distributed.{fsdp,_composable.fsdp}.fully_shard()"
 # when = "code writes in place to a slice along a DTensor's sharded dimension"
+#
+# [[tool.repro.trigger]]
+# uses = [
+#   "torch.Tensor.{zero_,fill_,copy_}()",
+#   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
+# ]
+# when = "it writes to a slice along a DTensor's sharded dimension"
 # ///
 """Zeroing some rows of a row-sharded DTensor does nothing, and raises nothing.
 

@@ -41,7 +41,7 @@
 # ///
 """A penalty such as weight.norm(dim=0).sum() is too small when dimension 0 is sharded.
 
-The norms are pending: each rank holds those of its own rows. sum takes that placement for a
+The norms are Partial: each rank holds those of its own rows. sum takes that placement for a
 pending sum and adds them locally, so the result is the norm of the ranks' sums. This outlived the
 fix for dtensor/max_of_sum.
 """

@@ -1,6 +1,5 @@
 """What `repro explore` counts as a finding, and as one cause."""
 
-from collections import Counter
 from typing import get_args
 
 from hypothesis import given
@@ -87,7 +86,7 @@ def test_status_0_needs_a_comparison_and_nothing_worse(found, unconfirmed, befor
     findings = [
         FoundFailure(trial=t, calls=(), known_as="a/b" if is_known else None) for t in found
     ]
-    coverage = Coverage("f", 1, 1, Counter((before, "right") for before in befores), "")
+    coverage = Coverage("f", 1, 1, len(befores), befores.count("right"), len(befores), "")
     search = Exploration("a", "b", 0, 1, [coverage], findings, unconfirmed, [])
     status = gate([with_search(Checked(check="explore"), search)], Policy(), {}).status
     if any(each.is_worse for each in found) and not is_known:

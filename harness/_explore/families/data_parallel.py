@@ -48,6 +48,7 @@ class Model(nn.Module):
     def forward(self, x):  # [no a layer that is often unused]
         x = self.first(x)
         x = self.extra(x) if extra else x  # [a layer that is often unused]
+        x = x.double()  # [mixed precision]
         x = {middle}
         x = x.mul_(2)  # [an in-place operation]
         return self.last(x)  # [no a dataclass as output]
@@ -98,6 +99,7 @@ OPTIONS = {
     },
     FSDP1: {"use_orig_params": "use_orig_params=True", "forward_prefetch": "forward_prefetch=True"},
     FSDP2: {
+        "each layer sharded alone": "",
         "no resharding": "reshard_after_forward=False",
         "mixed precision": "mp_policy=MixedPrecisionPolicy(param_dtype=torch.float32)",
         "a divide factor": ".set_gradient_divide_factor(dist.get_world_size())",
@@ -131,10 +133,11 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
     if call == DDP:
         wrap = [f"model = DistributedDataParallel(model{arguments})", *(f"model{c}" for c in calls)]
     elif call == FSDP2:
-        wrap = [
-            f"fully_shard({unit}, mesh=mesh{arguments}){''.join(calls)}"
-            for unit in ("model.middle", "model")
-        ]
+        layers = ["model.first", "model.last"] if "each layer sharded alone" in on else []
+        units = [*layers, "model.middle", "model"]
+        wrap = [f"fully_shard({unit}, mesh=mesh{arguments}){''.join(calls)}" for unit in units]
+        if layers and "tied weights" in on:  # Sharding gave each layer a weight of its own.
+            wrap.insert(len(layers), "model.last.weight = model.first.weight")
     else:
         strategy = "HYBRID_SHARD" if len(mesh) > 1 else strategy
         arguments += (

@@ -44,6 +44,7 @@ OPERATORS = {
     Form("in-place", ANY, "x.clone().@({dim})"): "cumsum_ unsqueeze_ squeeze_",
     Form("in-place", DEEP, "x.clone().@(0, {dim})"): "transpose_",
     Form("in-place", ANY, "x = x.clone(); x[:1] = {number}; x"): "__setitem__",
+    Form("in-place", ANY, "x = x.clone(); x[:1].@(); x"): "zero_",
     Form("foreach", ANY, "torch.@([x], [y])[0]"): "_foreach_add _foreach_mul _foreach_div",
     Form("foreach", ANY, "torch.@([x, y], {number})[1]"): "_foreach_add _foreach_mul",
     Form("foreach", ANY, "torch.@([x, y])[1]"): "_foreach_norm _foreach_sqrt _foreach_max",
@@ -171,6 +172,7 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
     values = {key: draw(each) for key, each in choices.items() if f"{{{key}}}" in form.code}
     shape = [draw(SIZES) for _ in range(dimensions)]
     traits = {"a 2-D mesh": len(mesh) > 1, "a negative dim": dim < 0}
+    traits["a slice"] = "x[:1]" in form.code
 
     whole, sharded, lines, leaves, pieces = {}, {}, [], [], []
     for name, (sizes, maker) in _inputs(shape, dim).items():
@@ -187,7 +189,9 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
             # The gradients of the others are checked as operators, and would spoil every case.
             kind = draw(st.sampled_from(list(PARTIALS)[: 2 if backward else None]))
             lines.append(f"{name} = {name}.{PARTIALS[kind]}")
-            sizes, traits[f"a Partial {kind}"] = [math.prod(mesh), *sizes], True
+            sizes, traits["a Partial tensor"] = [math.prod(mesh), *sizes], True
+            if kind != "sum":  # A trait of its own, which shrinking drops if a sum fails too.
+                traits[f"a {kind}"] = True
         placements = ("Replicate()" if d is None else f"Shard({d + is_partial})" for d in layout)
         whole[name] = (maker or "torch.randn({}, dtype=torch.float64)").format(tuple(sizes))
         sharded[name] = f"distribute_tensor({name}, mesh, [{', '.join(placements)}])"

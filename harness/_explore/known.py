@@ -137,8 +137,7 @@ def _could_fail(repro: Repro, trial: Trial) -> bool:
         # One call can be wrong for many causes, and only the traits tell them apart.
         asserts = any(part.raises == "AssertionError" for part in header.symptom_parts)
         has_every_trait = _traits_in(repro.source, trial) == len(trial.case.traits)
-        has_no_trait_but_the_call = not trial.case.traits and _singles_out(trial.call, repro)
-        is_described = has_no_trait_but_the_call or _traits_in(_description(repro), trial) > 0
+        is_described = _singles_out(trial, repro) or _traits_in(_description(repro), trial) > 0
         is_related = has_every_trait and is_described
         return is_related and (asserts or trial.case.handoff)
     if trial.after.outcome != "raises":
@@ -156,13 +155,13 @@ def _is_quoted(error: Ending, other: Ending) -> bool:
     return error.outcome == other.outcome == "raises" and bool(message) and message in other.reason
 
 
-def _singles_out(call: str, repro: Repro) -> bool:
-    """Tell whether a repro has a call in its title, or in a trigger with certain arguments."""
-    word = call.rpartition(".")[2].strip("_")
+def _singles_out(trial: Trial, repro: Repro) -> bool:
+    """Tell whether a repro names a call with certain arguments, or a plain call in its title."""
+    word = trial.call.rpartition(".")[2].strip("_")
+    if not trial.case.traits and re.search(rf"\b{word}(s|ed)?\b", repro.header.title):
+        return True
     patterns = (each for trigger in repro.header.trigger for each in trigger.patterns)
-    names = [name for pattern in patterns if pattern.arguments for name in pattern.names]
-    is_in_title = re.search(rf"\b{word}(s|ed)?\b", repro.header.title)
-    return bool(is_in_title) or _is_among(call, names)
+    return any(_is_among(trial.call, each.names) for each in patterns if each.arguments)
 
 
 def _names(trigger: Trigger, name: str) -> bool:

@@ -21,7 +21,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = [
-#   "torch.Tensor.{clamp_,clip_,clamp_min_,clamp_max_,abs_,sqrt_,pow_,exp_,relu_,sigmoid_,tanh_}()",
+#   "torch.Tensor.{clamp_,clip_,clamp_min_,clamp_max_,abs_,neg_,sqrt_,pow_,exp_,relu_,sigmoid_,tanh_}()",
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "the tensor is a Partial DTensor, such as the sum or norm of a sharded one"

@@ -46,7 +46,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = [
-#   "torch.{nn.functional.normalize,nn.utils.get_total_norm,_foreach_norm,prod,Tensor.prod}()",
+#   "torch.{nn.functional.normalize,nn.utils.get_total_norm,_foreach_norm,linalg.matrix_norm,prod,Tensor.prod}()",
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "it is applied to a Partial DTensor, such as a sum, mean or maximum over a sharded dimension"

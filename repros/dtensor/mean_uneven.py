@@ -24,7 +24,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = [
-#   "torch.nn.functional.{l1_loss,kl_div}(reduction=absent or 'mean')",
+#   "torch.nn.functional.{l1_loss,kl_div,poisson_nll_loss}(reduction=absent or 'mean')",
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "an input is a DTensor whose sharded dimension does not divide by the number of ranks"

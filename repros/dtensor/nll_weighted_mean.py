@@ -28,6 +28,13 @@
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "the inputs are DTensors that are sharded on the batch dimension"
+#
+# [[tool.repro.trigger]]
+# uses = [
+#   "torch.nn.functional.{nll_loss,cross_entropy}(ignore_index=..., reduction=absent or 'mean')",
+#   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
+# ]
+# when = "the inputs are DTensors that are sharded on the batch dimension, and some targets are ignored"
 # ///
 """A weighted mean of nll_loss depends on how the batch is sharded.
 

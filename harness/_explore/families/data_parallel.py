@@ -101,6 +101,7 @@ OPTIONS = {
     FSDP2: {
         "each layer sharded alone": "",
         "no resharding": "reshard_after_forward=False",
+        "a resharded root": "reshard_after_forward=True",
         "mixed precision": "mp_policy=MixedPrecisionPolicy(param_dtype=torch.float32)",
         "a divide factor": ".set_gradient_divide_factor(dist.get_world_size())",
     },
@@ -126,6 +127,8 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
     if call == DDP and "a layer that is often unused" in on:  # As DDP's manual asks.
         on = [t for t in on if t not in ("static_graph", "find_unused_parameters")]
         on.append("find_unused_parameters")
+    if "a resharded root" in on:
+        on = [trait for trait in on if trait != "no resharding"]
 
     chosen = [text for trait, text in OPTIONS[call].items() if trait in on and text]
     arguments = "".join(f", {text}" for text in chosen if text[0] != ".")

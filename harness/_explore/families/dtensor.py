@@ -149,7 +149,9 @@ for _form, _names in OPERATORS.items():
     for _name in _names.split():
         _code = _form.code.replace(".@", f".{_name}")
         FORMS[f"{_module}.{_name}"].append(_form._replace(code=_code))
-CALLS = [call for call, forms in FORMS.items() for _ in forms]  # A turn for each form.
+# A turn for each form. Pointwise operators share a few rules for sharding; these have their own.
+TURNS = dict.fromkeys(("reduction", "scan", "loss", "shape"), 2)
+CALLS = [c for c, forms in FORMS.items() for form in forms for _ in range(TURNS.get(form.area, 1))]
 
 
 @st.composite
@@ -157,9 +159,9 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
     form = draw(st.sampled_from(FORMS[call]))
     mesh = draw(MESHES)
     varied = next((key for key in ("count", "number") if f"{{{key}}}" in form.code), "")
-    backward, twice = draw(SOMETIMES), bool(varied) and draw(SOMETIMES)
+    backward, twice = draw(SOMETIMES), bool(varied) and draw(st.booleans())
     dimensions = draw(st.sampled_from(form.dimensions))
-    dim = draw(st.integers(0, dimensions - 1)) - dimensions * draw(SOMETIMES)
+    dim = draw(st.integers(0, dimensions - 1)) - dimensions * draw(st.booleans())
     dim *= "{dim}" in form.code
     choices: dict[str, st.SearchStrategy[object]] = {
         "number": NUMBERS,
@@ -179,10 +181,11 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         if not re.search(rf"\b{name}\b", form.code):
             continue
         is_float = not maker
-        # A dimension to shard, None to replicate, or -1 for Partial.
-        options = st.sampled_from(
-            [None, *range(len(sizes)), *range(len(sizes)), *([-1, -1] if is_float else [])]
-        )
+        # A dimension to shard, None to replicate, or -1 for Partial. Most faults need the
+        # dimension that the operator works on.
+        worked_on = [dim % len(sizes)] * 3 if name == "x" else []
+        shards = [*range(len(sizes)), *range(len(sizes)), *worked_on]
+        options = st.sampled_from([None, *shards, *([-1] * 3 if is_float else [])])
         layout = [draw(options) for _ in mesh]
         pieces += _pieces(sizes, layout, mesh)
         if is_partial := -1 in layout:
@@ -225,6 +228,11 @@ def cases(draw: st.DrawFn, call: str) -> dict[str, object]:
         code.append(f"compute({spread}, {other_number})")
     gather = "" if call.endswith(".item") else ".full_tensor()"
     code += [f"expected = compute({plain}{last})", f"got = compute({spread}{last}){gather}"]
+    if twice and not backward:  # The cache also holds the result's shape.
+        code += [
+            "expected = expected, list(expected.shape)",
+            f"got = got, list(compute({spread}{last}).shape)",
+        ]
     if backward:
         code += [
             "expected.sin().sum().backward()",

@@ -89,3 +89,5 @@ def main() -> None:
     except (HarnessError, OSError) as error:
         say(f"error: {error}", err=True)
         sys.exit(BAD_USAGE)
+    finally:
+        gc.freeze()  # Or Python would search every object for cycles as it exits.

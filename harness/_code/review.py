@@ -1,7 +1,9 @@
 """What an upgrade touches in a team's code."""
 
+import contextlib
+import gc
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -76,7 +78,8 @@ class Code:
         self._repros = repros
         triggers = [trigger for repro in repros for trigger in repro.header.trigger]
         self._search = Search(files, triggers)
-        self._search.read_all()
+        with _without_collections():
+            self._search.read_all()
         self._described: dict[Installed, Answers] = {}
 
     def review(self, old: Installed, new: Installed) -> Review:
@@ -139,6 +142,17 @@ def fires_on_its_own_script(repro: Repro) -> bool:
     variables = "\n".join(f"{name}={value}" for name, value in repro.header.env.items())
     search.texts.add_text(Site(repro.shown_path, 0, 0), variables)
     return touch_of(repro.header, search, Torch(None)) is not None
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Keep Python from searching syntax trees for cycles, which costs a fifth of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _torch(side: Installed, answers: Answers) -> Torch:

@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import functools
-import gc
 import os
 import re
 import sys
@@ -167,11 +166,9 @@ def _root_of_package(folder: str) -> str:
 
 @contextlib.contextmanager
 def _room_to_read() -> Iterator[None]:
-    limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+    limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    gc.set_threshold(500_000)  # Or most of the time goes on searching syntax trees for cycles.
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
-        gc.set_threshold(*thresholds)

@@ -29,6 +29,10 @@ class _GatedItem(Work):
         if exit_status(findings) == status:
             pytest.fail(printable("\n    ".join(lines)), pytrace=False)
 
+    def _xfail(self, reason: str) -> None:
+        # With a traceback, pytest would parse the source of each of its own frames, for every item.
+        raise pytest.xfail.Exception(printable(reason), pytrace=False)
+
 
 class ReproItem(_GatedItem):
     what: Repro
@@ -52,7 +56,7 @@ class ReproItem(_GatedItem):
         if result.outcome == "skipped":
             raise pytest.skip.Exception(printable(result.reason), _use_item_location=True)
         if result.outcome != "passes":
-            pytest.xfail(printable(f"{result.verdict}: {result.reason}"))
+            self._xfail(f"{result.verdict}: {result.reason}")
 
 
 class CheckItem(_GatedItem):
@@ -70,7 +74,7 @@ class CheckItem(_GatedItem):
     def runtest(self) -> None:
         self._fail_at(PROBLEM, self._checked.findings, lines_of_check(self._checked))
         if findings := self._checked.findings:
-            pytest.xfail(printable(f"{findings[0].standing}: {findings[0].summary}"))
+            self._xfail(f"{findings[0].standing}: {findings[0].summary}")
 
 
 class _Collector(pytest.File):

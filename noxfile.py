@@ -112,9 +112,10 @@ def sweep(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Test the harness, with real processes and a real torch."""
     install(session, "tests")
-    # By file, since the tests of one file may share a long run.
+    # By file, since the tests of one file may share a long run. In order, the slow files are early.
     workers = min(len(os.sched_getaffinity(0)) + 1, 4)  # One more, since many tests wait.
-    session.run("pytest", f"--numprocesses={workers}", "--dist=loadfile", *session.posargs)
+    spread = f"--numprocesses={workers}", "--dist=loadfile", "--no-loadscope-reorder"
+    session.run("pytest", *spread, *session.posargs)
 
 
 @serial_session(default=False)

@@ -53,7 +53,7 @@ def measure(environment: str | None, paths: Sequence[Path]) -> list[Figure]:
 def _seconds_by_hand(python: str, repro: Repro, expected: str) -> tuple[float, bool]:
     """Return a script's seconds, and whether it hung. A hang costs the repro's own timeout."""
     began, timeout = time.perf_counter(), repro.header.timeout
-    outcome, _ = by_hand(python, repro, STARTUP_SECONDS, alone=repro.header.ranks == 1)
+    outcome, _ = by_hand(python, repro, STARTUP_SECONDS)
     seconds = time.perf_counter() - began
     hung = seconds >= STARTUP_SECONDS + timeout
     remark = ", hung" if hung else ""

@@ -1,4 +1,4 @@
-"""Run each repro as a person would, under plain torchrun, and compare with the ledger.
+"""Run each repro as a person would, under torchrun or python, and compare with the ledger.
 
 The launcher and the outcome rules take no part: a repro agrees if it exits 0 where the ledger
 says `passes`, and fails or hangs with its symptom's words where it says `reproduces`.
@@ -10,15 +10,17 @@ import re
 import sys
 import tempfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from devtools.environments import PROJECT, built
+from devtools.environments import PROJECT, built, environment_named
 from devtools.match_catalogue import all_match
 from harness._agent.store import bound_socket
 from harness._base.files import write_atomically
 from harness._catalogue.discovery import find_repros
 from harness._catalogue.header import Symptom
 from harness._catalogue.repro import Repro
+from harness._environments.targets import Target
 from harness._launch.kept import run_kept
 from harness._launch.surroundings import shared_env
 from harness._report.catalogue import spawns_its_own_ranks
@@ -27,12 +29,13 @@ from harness._store.records import RecordStore
 STARTUP_SECONDS = 25  # On a loaded machine a slow start reads as a hang: see --startup.
 
 
-def by_hand(python: str, repro: Repro, startup: float, *, alone: bool = False) -> tuple[str, str]:
+def by_hand(python: str, repro: Repro, startup: float) -> tuple[str, str]:
     """Run a repro without the harness, and return its outcome and its output.
 
-    With `alone`, its one rank gets torchrun's variables from us, and no torchrun.
+    A single rank gets torchrun's variables from us, and no torchrun.
     """
     header = repro.header
+    alone = header.ranks == 1
     with bound_socket(0) as reserved, tempfile.TemporaryDirectory() as folder:
         port = reserved.getsockname()[1]
         torchrun = [
@@ -84,6 +87,7 @@ def main() -> int:
     parser.add_argument("--env", action="append", help="default: 2.3.1 and 2.16.0")
     parser.add_argument("--logs", type=Path, help="keep the output of each repro that reproduces")
     parser.add_argument("--startup", type=float, default=STARTUP_SECONDS, help="seconds")
+    parser.add_argument("--jobs", type=int, default=2, help="scripts at a time")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         logs = arguments.logs or Path(temporary)
@@ -92,28 +96,34 @@ def main() -> int:
 
 def agrees_with_ledger(arguments: argparse.Namespace, logs: Path) -> bool:
     repros, store = [file.read() for file in find_repros(arguments.paths)], RecordStore()
-    dependencies = {each for repro in repros for each in repro.header.dependencies}
-    compared = disagreed = 0
+    agreements: list[bool] = []
     for name in arguments.env or ["2.3.1", "2.16.0"]:
-        interpreter = built(name, dependencies)
-        for repro in repros:
-            platform = interpreter.platform_for(repro.header)
-            record = store.records_for(repro).valid_on(platform).get(name)
-            if record is None:
-                sys.exit(f"{repro.name} has no record for {name}; run it with --record first")
-            if record.outcome == "skipped":
-                continue
-            for _ in range(repro.header.attempts):
-                seen, output = by_hand(interpreter.executable, repro, arguments.startup)
-                if seen == "reproduces":
-                    write_atomically(logs / name / f"{repro.name}.log", output)
-                    break
-            compared += 1
-            disagreed += seen != record.outcome
-            against = "" if seen == record.outcome else f", but the ledger says {record.outcome}"
-            print(f"{repro.name} [{name}] {seen}{against}", flush=True)
-    print(f"{compared} compared, {disagreed} disagree")
-    return compared > 0 and not disagreed
+        needed = Target(environment_named(name)).dependencies_of([r.header for r in repros])
+        interpreter = built(name, needed)
+        with ThreadPoolExecutor(arguments.jobs) as pool:
+            running = []
+            for repro in repros:
+                platform = interpreter.platform_for(repro.header)
+                record = store.records_for(repro).valid_on(platform).get(name)
+                if record is None:
+                    sys.exit(f"{repro.name} has no record for {name}; run it with --record first")
+                if record.outcome != "skipped":
+                    how = interpreter.executable, arguments.startup, logs / name
+                    running.append(pool.submit(_agrees, repro, record.outcome, *how))
+        agreements += [each.result() for each in running]
+    print(f"{len(agreements)} compared, {agreements.count(False)} disagree")
+    return bool(agreements) and all(agreements)
+
+
+def _agrees(repro: Repro, recorded: str, python: str, startup: float, logs: Path) -> bool:
+    for _ in range(repro.header.attempts):
+        seen, output = by_hand(python, repro, startup)
+        if seen == "reproduces":
+            write_atomically(logs / f"{repro.name}.log", output)
+            break
+    against = "" if seen == recorded else f", but the ledger says {recorded}"
+    print(f"{repro.name} [{logs.name}] {seen}{against}", flush=True)
+    return seen == recorded
 
 
 if __name__ == "__main__":

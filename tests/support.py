@@ -33,6 +33,8 @@ rank = dist.get_rank()
 dist.barrier()
 """
 PLAIN = "import ctypes, os, sys, time\nrank = int(os.environ['RANK'])\n"
+# A line for a .pth file. Searching torch's objects for cycles is a third of a short script's time.
+SELDOM_COLLECTING = "import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze)"
 WRONG_RESULT = 'symptom = {raises = "AssertionError", match = "wrong result"}'
 
 
@@ -156,7 +158,8 @@ def site_packages(python):
 def venv_beside(python, folder):
     """Another interpreter that imports the same real torch."""
     subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
-    (site_packages(folder / "bin" / "python") / "real.pth").write_text(str(site_packages(python)))
+    real = f"{site_packages(python)}\n{SELDOM_COLLECTING}"
+    (site_packages(folder / "bin" / "python") / "real.pth").write_text(real)
     return folder / "bin" / "python"
 
 

@@ -80,7 +80,7 @@ def _app(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Imports and headers make many objects and little garbage.
+    gc.set_threshold(500_000)  # Imports and headers make many objects and little garbage.
     # Both signals end a run with its results kept, even if the shell had SIGINT ignored.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

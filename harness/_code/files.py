@@ -82,10 +82,10 @@ def find_files(paths: Sequence[Path]) -> Files:
 
 
 def _below(given: Path, found: Files, seen: set[str]) -> Iterator[Path]:
-    ignored, waiting = _ignored_by_git(given), [given]
+    ignored, waiting = _ignored_by_git(given), [(given, os.path.realpath(given))]
     while waiting:
-        folder = waiting.pop()
-        if (real := os.path.realpath(folder)) in seen:
+        folder, real = waiting.pop()
+        if real in seen:
             continue
         if folder != given and (folder in ignored or _is_not_the_teams(folder)):
             found.left_out.append(shown(folder))
@@ -97,7 +97,11 @@ def _below(given: Path, found: Files, seen: set[str]) -> Iterator[Path]:
             found.unread.append(Unread(shown(folder), str(error.strerror), True))
             continue
         folders = [each.name for each in entries if os.path.isdir(each)]
-        waiting += [folder / name for name in folders[::-1] if not _NEVER_SOURCE.fullmatch(name)]
+        for name in (each for each in folders[::-1] if not _NEVER_SOURCE.fullmatch(each)):
+            below = os.path.join(real, name)  # Resolving a whole path costs more with each level.
+            waiting.append(
+                (folder / name, os.path.realpath(below) if os.path.islink(below) else below)
+            )
         names = sorted({each.name for each in entries}.difference(folders))
         files = (folder / name for name in names if not name.startswith(("._", ".#")))
         yield from (file for file in files if file not in ignored)

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from devtools.local_index import add_wheel
-from tests.support import site_packages, venv_beside
+from tests.support import SELDOM_COLLECTING, site_packages, venv_beside
 
 RELABEL = """\
 import importlib.util, sys
@@ -44,7 +44,7 @@ def offer_releases(folder, python, monkeypatch, states):
     real = site_packages(python)
     for release, state in states.items():
         files = {
-            "real.pth": f"{real}\nimport relabel",
+            "real.pth": f"{real}\nimport relabel\n{SELDOM_COLLECTING}",
             "relabel.py": RELABEL.format(real=real, release=release, state=state),
         }
         add_wheel(folder / "index", "torch", release, files)

@@ -8,6 +8,7 @@ import pytest
 
 from devtools.environments import PROJECT
 from harness._base.errors import UsageError
+from harness._explore.families import dtensor
 from harness._explore.family import BUNDLED, Family, load_families
 from harness._explore.script import script_of
 
@@ -40,7 +41,7 @@ def test_a_seed_draws_the_same_cases_and_each_is_a_script(name):
 
 def test_one_round_reaches_every_dtensor_operator():
     (family,) = load_families(["DTensor"])
-    calls = {each.call for each in first(family, 7 * len(family.calls))}
+    calls = {each.call for each in first(family, 5 * len(dtensor.CALLS))}
     assert len(calls) == len(family.calls) >= 200
     assert f"{len(calls)} operators" in (PROJECT / "docs/upgrade.md").read_text()
 

@@ -89,7 +89,8 @@ def test_the_json_of_an_upgrade_with_code_keeps_its_fields(team, torch_python):
     matrix = team.folder / "matrix.yaml"
     text = matrix.read_text().replace("/srv/envs/2.13.0/bin/python", torch_python)
     matrix.write_text(text.replace("interpreter: /srv/envs/2.16.0/bin/python", "torch: 2.16.0"))
-    ran = team.call("upgrade", "prod", "next", "repros", "--offline", "--json=now.json")
+    options = "--offline", "-k", "not jobs:", "--json=now.json"
+    ran = team.call("upgrade", "prod", "next", "repros", *options)
     assert ran.status == 1, ran.output
     lost = fields(stored("outputs/offline.json")) - fields(stored(team.folder / "now.json"))
     # Names that vanish are found only where 2.16.0 is installed.

@@ -41,7 +41,9 @@ def all_match(logs: Path) -> bool:
             if not is_loud(file, text):
                 continue
             covered.add(file.name)
-            blanked = text.replace(f"{file.name}.py", "train.py").replace(file.path.stem, "train")
+            blanked = text.replace(f"{file.name}.py", "train.py").replace(
+                file.path.name, "train.py"
+            )
             for found in (matches_of(text, files), matches_of(blanked, files)):
                 names = [match.file.name for match in found]
                 place = names.index(file.name) + 1 if file.name in names else None

@@ -50,10 +50,11 @@ def by_hand(python: str, repro: Repro, startup: float) -> tuple[str, str]:
             cancelled=threading.Event(),
             timeout=startup + header.timeout,
         )
-    if any(all(shows(part, done.code, done.output) for part in s.parts) for s in header.symptom):
-        return "reproduces", done.output
+    # A refusal first: its message may hold a symptom's words, and classes are not compared.
     if any(shows(refusal, done.code, done.output) for refusal in header.refusal):
         return "refused", done.output
+    if any(all(shows(part, done.code, done.output) for part in s.parts) for s in header.symptom):
+        return "reproduces", done.output
     return "passes" if done.code == 0 else "differs", done.output
 
 

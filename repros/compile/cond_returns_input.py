@@ -7,6 +7,7 @@
 # reach = "few"
 # kind = "change"
 # ranks = 1
+# reported_as = ['(?s)UncapturedHigherOrderOpError.{0,600}?[Aa]liasing']
 #
 # [[tool.repro.symptom]]
 # raises = "UncapturedHigherOrderOpError"

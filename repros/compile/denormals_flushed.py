@@ -20,6 +20,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = "torch.compile"
+# device = "cpu"
 # when = "Inductor compiles for the CPU, and later code needs numbers below 1e-38"
 # ///
 """Plain Python arithmetic on tiny numbers gives zero once Inductor has loaded a CPU kernel.

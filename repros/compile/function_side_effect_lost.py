@@ -18,7 +18,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.autograd.Function", "torch.compile"]
-# in_file = '\.append\('
+# in_file = '^( *)def forward\(\s*ctx\b.*\n(?:\1[ )].*\n|\n)*?\1 .*\.append\('
 # when = "compiled code applies the Function, and its forward appends to a list from an enclosing function"
 # ///
 """Statistics that a Function collects in forward are missing after a compiled call.

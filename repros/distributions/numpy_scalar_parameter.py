@@ -17,6 +17,7 @@
 #
 # [[tool.repro.trigger]]
 # uses = ["torch.distributions.{Normal,LogNormal,HalfNormal,Uniform,Gamma,Beta,Exponential,Poisson,Bernoulli,Binomial,NegativeBinomial,Laplace,Cauchy,Gumbel,StudentT}()", "numpy"]
+# in_file = '\b(np|numpy)\.'
 # when = "a parameter is a NumPy scalar other than float64, such as the mean of a float32 array"
 # ///
 """A distribution that is fitted to the mean and deviation of a float32 array raises ValueError.

@@ -74,6 +74,8 @@ def test_an_edited_helper_makes_the_record_stale_and_is_not_resumed(prod):
     (prod.catalogue / "helper.py").write_text("WORKS = True")
     ran = prod.run("--env=prod", "--resume")
     assert (ran.status, ran.answer("a")) == (3, ("passes", "unproven", "missing"))
+    again = prod.run("--env=prod", "--record")  # As the message advises.
+    assert (again.status, recorded(prod)["a"].outcome) == (0, "passes"), again.output
 
 
 def test_a_stale_record_gives_way_only_to_a_skip_by_the_bound_on_torch(prod):

@@ -130,10 +130,12 @@ def _reference(
         reference = current
     if reference is None or not state.records.is_stale(reference):
         return reference, None
-    is_replaced = reference is measurement.prior and measurement.outcome in OBSERVED
-    if is_replaced and policy.is_recorded and policy.mode != "nightly":
-        return None, None
-    cure = "it cannot be compared tonight" if policy.mode == "nightly" else "run it with --record"
+    if policy.mode == "nightly":
+        cure = "it cannot be compared tonight"
+    elif policy.is_recorded and reference is measurement.prior and measurement.outcome in OBSERVED:
+        cure = "this run replaces the record, and the next is compared with it"
+    else:
+        cure = "run it with --record"
     edited = f"the repro has been edited since its record was made; {cure}"
     return None, edited if reference.outcome in OBSERVED else None
 

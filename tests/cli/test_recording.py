@@ -75,7 +75,9 @@ def test_an_edited_helper_makes_the_record_stale_and_is_not_resumed(prod):
     ran = prod.run("--env=prod", "--resume")
     assert (ran.status, ran.answer("a")) == (3, ("passes", "unproven", "missing"))
     again = prod.run("--env=prod", "--record")  # As the message advises.
-    assert (again.status, recorded(prod)["a"].outcome) == (0, "passes"), again.output
+    assert (again.status, recorded(prod)["a"].outcome) == (3, "passes"), again.output
+    assert "this run replaces the record" in again.output and "--record" not in again.output
+    assert prod.run("--env=prod").status == 0
 
 
 def test_a_stale_record_gives_way_only_to_a_skip_by_the_bound_on_torch(prod):

@@ -112,7 +112,8 @@ def sweep(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Test the harness, with real processes and a real torch."""
     install(session, "tests")
-    # By file, since the tests of one file may share a long run. In order, the slow files are early.
+    # By file, since the tests of one file may share a long run. The files keep their order, since
+    # xdist would put those with few tests last, and those are the slow ones.
     workers = min(len(os.sched_getaffinity(0)) + 1, 4)  # One more, since many tests wait.
     spread = f"--numprocesses={workers}", "--dist=loadfile", "--no-loadscope-reorder"
     session.run("pytest", *spread, *session.posargs)

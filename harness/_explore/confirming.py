@@ -12,7 +12,7 @@ from harness._explore.drafts import run_script, symptom_in
 from harness._explore.family import Drawn, Family
 from harness._explore.known import KnownRepros
 from harness._explore.ranks import Sides
-from harness._explore.rules import Case, FoundFailure, Trial
+from harness._explore.rules import Case, Ending, FoundFailure, Trial
 from harness._launch.scratch import scratch_folder
 from harness._rules.proof import attempts_at_rate
 from harness._rules.rates import Rate
@@ -123,9 +123,7 @@ class Confirmer:
                 return False
             if endings is None:
                 return False
-            before, after = endings
-            update = {"case": case, "before": before, "after": after}
-            trials[case] = suspect.trial.model_copy(update=update)
+            trials[case] = _trial_of(suspect.trial, case, endings)
             return trials[case].ends_like(suspect.trial)
 
         smallest = suspect.family.shrink(suspect.drawn, fails)
@@ -139,8 +137,11 @@ def _tries_at(trial: Trial) -> int:
 
 
 def _repeats(sides: Sides, trial: Trial, tries: int) -> bool:
-    endings = (sides.run(trial.call, trial.case) for _ in range(tries))
-    return any(
-        before.outcome == trial.before.outcome and after.is_like(trial.after)
-        for before, after in endings
-    )
+    runs = (sides.run(trial.call, trial.case) for _ in range(tries))
+    return any(_trial_of(trial, trial.case, endings).ends_like(trial) for endings in runs)
+
+
+def _trial_of(earlier: Trial, case: Case, endings: tuple[Ending, Ending]) -> Trial:
+    """Return a trial of an earlier one's call, with this case and its endings on FROM and TO."""
+    before, after = endings
+    return earlier.model_copy(update={"case": case, "before": before, "after": after})

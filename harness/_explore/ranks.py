@@ -161,7 +161,7 @@ class Sides:
             return before.result(), after.result()
 
     def run_unless_right(self, call: str, case: Case) -> tuple[Ending, Ending] | None:
-        """Return the same, or None for a case that is right on TO, which FROM is then spared."""
+        """Return how a case ends on FROM and on TO. If TO is right, skip FROM and return None."""
         with self._prepared(call, case) as (on_old, on_new):
             after = on_new()
             return None if after.outcome == "right" else (on_old(), after)

@@ -145,7 +145,10 @@ class FoundFailure(Frozen):
         return self.model_copy(update={"calls": tuple(dict.fromkeys((*self.calls, call)))})
 
     def _may_hide(self, trial: Trial) -> bool:
-        """Tell whether a trial has a known finding's traits. Two causes can raise one error."""
+        """Tell whether this finding may stand for a trial, as far as the trial's traits show.
+
+        Two causes can raise one error, so a known finding stands only for trials with its traits.
+        """
         return not self.known_as or trial.has_the_traits_of(self.trial)
 
     def _covers_area_of(self, trial: Trial) -> bool:

@@ -27,7 +27,7 @@ _SHARE_TO_CONFIRM, _SECONDS_TO_CONFIRM = 0.25, 30  # The lesser is kept for conf
 _SHARE_FOR_WRONG_ON_BOTH = 0.3
 _TRIES_THAT_DO_NOT_REPEAT = 3  # Of one call and ending.
 _MAX_WAITING = 5000
-# These many cases show that FROM can run a family. After them it runs only what fails on TO.
+# Once so many cases of a family were right on FROM, FROM runs only the cases that fail on TO.
 _RIGHT_ON_FROM = 5
 
 
@@ -49,7 +49,7 @@ class _FamilyRun:
         self.is_over = False
         self.seconds = 0.0
         self._calls: set[str] = set()
-        self._cases = self._right_before = self._right_after = 0
+        self._cases_run = self._right_before = self._right_after = 0
         self._first_failure = ""
 
     def try_case(self, drawn: Drawn, sides: Sides) -> rules.Trial | None:
@@ -57,7 +57,7 @@ class _FamilyRun:
         run = sides.run if self._right_before < _RIGHT_ON_FROM else sides.run_unless_right
         endings = run(drawn.call, drawn.case)
         self._calls.add(drawn.call)
-        self._cases += 1
+        self._cases_run += 1
         if endings is None:
             self._right_after += 1
             return None
@@ -72,7 +72,7 @@ class _FamilyRun:
     @property
     def coverage(self) -> rules.Coverage:
         calls = len(self.family.calls), len(self._calls)
-        counts = self._cases, self._right_before, self._right_after
+        counts = self._cases_run, self._right_before, self._right_after
         return rules.Coverage(self.family.name, *calls, *counts, self._first_failure)
 
 

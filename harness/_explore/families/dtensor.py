@@ -149,7 +149,7 @@ for _form, _names in OPERATORS.items():
     for _name in _names.split():
         _code = _form.code.replace(".@", f".{_name}")
         FORMS[f"{_module}.{_name}"].append(_form._replace(code=_code))
-# A turn for each form. Pointwise operators share a few rules for sharding; these have their own.
+# Each form gets one turn a round, or two in the areas where operators shard in ways of their own.
 TURNS = dict.fromkeys(("reduction", "scan", "loss", "shape"), 2)
 CALLS = [c for c, forms in FORMS.items() for form in forms for _ in range(TURNS.get(form.area, 1))]
 

@@ -4,7 +4,7 @@ import contextlib
 import re
 import signal
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness._base.errors import HeaderError
@@ -16,7 +16,7 @@ from harness._match.context import Context
 from harness._match.evidence import Clue, Confidence
 from harness._match.messages import shows_damaged_file
 from harness._match.releases import RecordedReleases
-from harness._match.weighing import best_clue, is_common
+from harness._match.weighing import among_others, best_clue, is_common
 from harness._rules.state import ReproState
 from harness._store.records import RecordStore
 
@@ -67,6 +67,12 @@ def find_matches(report: Report, files: Sequence[ReproFile], ledger: Path | None
             matches.not_compared.append(f"{shown(file.path)}: {why}")
     words = _words_outside_paths(report)
     matches.found.sort(key=lambda match: _sort_key(match, report, words), reverse=True)
+    # After sorting, so that a shared message still comes before weaker evidence.
+    clues = among_others([match.evidence for match in matches.found])
+    matches.found = [
+        replace(match, evidence=clue) for match, clue in zip(matches.found, clues, strict=True)
+    ]
+    matches.found.sort(key=lambda match: match.evidence.confidence, reverse=True)
     return matches
 
 

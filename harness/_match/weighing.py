@@ -1,6 +1,7 @@
 """How much a repro's clues count, given the rest of the report. Confidence must be earned."""
 
 import re
+from collections.abc import Iterator, Sequence
 
 from harness._catalogue.header import Header
 from harness._catalogue.triggers import Trigger
@@ -25,9 +26,25 @@ def best_clue(header: Header, report: Report, context: Context) -> Clue | None:
     return best
 
 
+def among_others(clues: Sequence[Clue]) -> Iterator[Clue]:
+    """Yield each repro's clue, less sure where another repro explains the same line as well."""
+    for index, clue in enumerate(clues):
+        rivals = (each for each in (*clues[:index], *clues[index + 1 :]) if _rivals(each, clue))
+        if clue.confidence is Confidence.HIGH and any(rivals):
+            why = f"{clue.why}; another known failure has this message too"
+            yield clue._replace(confidence=Confidence.MEDIUM, why=why)
+        else:
+            yield clue
+
+
 def is_common(header: Header) -> bool:
     """Tell whether a repro is the usual cause of its symptom."""
     return "common" in header.tags
+
+
+def _rivals(other: Clue, clue: Clue) -> bool:
+    is_as_strong = other.confidence is Confidence.HIGH and other.stack_agrees >= clue.stack_agrees
+    return is_as_strong and other.line == clue.line
 
 
 def _weighed(clue: Clue, header: Header, context: Context) -> Clue:

@@ -18,6 +18,9 @@
 # [[tool.repro.trigger]]
 # uses = "torch.nn.Module.compile(fullgraph=True)"
 # when = "the module's forward is torch's own, as with Sequential or TransformerEncoderLayer"
+#
+# [tool.repro.in_reports]
+# unless = 'dispatch mode present'
 # ///
 """model.compile(fullgraph=True) fails with "found no compiled frames" on a Sequential.
 

@@ -25,6 +25,9 @@
 #   "torch.distributed.{tensor,_tensor}.{DTensor,distribute_tensor,distribute_module,Shard}",
 # ]
 # when = "the tensor is a Partial DTensor, such as the sum or norm of a sharded one"
+#
+# [tool.repro.in_reports]
+# unless = 'The input has placement \(Shard\(dim=\d+\),\)'
 # ///
 """An in-place clamp of a pending sum is lost.
 

@@ -50,3 +50,21 @@ def test_confidence(project, keys, text, confidence):
 def test_unrelated_failures_match_bundled_repros_with_low_confidence_at_most(tmp_path, log):
     found = matches(tmp_path, log.read_text(), bundled_catalogue())
     assert {confidence for _, confidence in found} <= {"low"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        (RAISES, {"first": "medium", "second": "medium"}),
+        (RAISES.replace("}", ', at = "step"}'), {"first": "medium", "second": "high"}),
+        ('symptom = {prints = "the loader was restarted"}', {"first": "high", "second": "medium"}),
+        (f'reported_as = "{WORDS}"', {"first": "high", "second": "medium"}),
+    ],
+    ids=["same message", "and its stack", "another line", "weaker"],
+)
+def test_one_message_is_sure_evidence_for_one_repro_at_most(project, keys, expected):
+    project.add("first", RAISES)
+    project.add("second", keys)
+    found = matches(project.folder, f"the loader was restarted\n{FAILURE}", project.catalogue)
+    assert dict(found) == expected
+    assert found == sorted(found, key=lambda match: match[1] != "high")

@@ -1,5 +1,6 @@
 """Measure the controller's memory for a job of 512 ranks, by replaying the events of nine."""
 
+import argparse
 import re
 import resource
 import sys
@@ -35,6 +36,7 @@ torch.distributed.barrier()
 
 
 def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as name:
         detailed, brief = _recorded_events(Path(name))
         (events := Path(name, "replayed")).mkdir()

@@ -40,7 +40,7 @@ class KnownRepros:
         """Name a repro whose trigger fires on a trial's script, and that fails alike."""
         repros = sorted(self._repros.values(), key=lambda r: -_traits_in(_description(r), trial))
         same_error = [r for r in repros if _declares(r, trial, failure)]
-        same_call = [r for r in repros if self.is_about(r.name, trial) and _could_fail(r, trial)]
+        same_call = [r for r in repros if self.is_about(r.name, trial) and could_fail(r, trial)]
         triggers = [each for repro in (*same_error, *same_call) for each in repro.header.trigger]
         search = Search(find_files([script]), triggers)
         search.read_all()
@@ -128,7 +128,7 @@ def _declares(repro: Repro, trial: Trial, failure: Observation) -> bool:
     return bool(symptom.match and re.search(symptom.match, complaint(trial.call, trial.case)))
 
 
-def _could_fail(repro: Repro, trial: Trial) -> bool:
+def could_fail(repro: Repro, trial: Trial) -> bool:
     """Tell whether a repro whose symptom does not hold for a trial may still have its failure."""
     header = repro.header
     if bool(header.handoff) != trial.case.handoff:

@@ -115,3 +115,13 @@ def test_a_wrong_result_in_another_call_is_shrunk_before_it_joins_a_finding():
     assert finding.is_same_as(shrunk)
     assert not finding.is_same_as(shrunk.model_copy(update={"known_as": "a/b"}))
     assert FoundFailure(trial=cause, calls=tuple("cdefg")).explains(other)
+
+
+@given(cases, cases)
+def test_a_known_error_hides_only_cases_with_its_traits(known, other):
+    cause = trial("right", "raises").model_copy(update={"case": known})
+    later = cause.model_copy(update={"case": other})
+    finding = FoundFailure(trial=cause, calls=("c",), known_as="a/b")
+    has_all = set(known.traits) <= set(other.traits)
+    assert finding.explains(later) == has_all
+    assert finding.is_same_as(finding.model_copy(update={"trial": later})) == has_all

@@ -10,7 +10,7 @@ from devtools.environments import built
 from devtools.local_index import add_torch, add_wheel
 from harness._agent.store import bound_socket
 from harness._runner.executor import Executor
-from tests.support import Project, attempt, attempt_in
+from tests.support import Project, attempt, attempt_in, quicker_copy
 
 settings.register_profile(
     "seeded",
@@ -23,9 +23,12 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def torch_python():
+def torch_python(tmp_path_factory):
     """A real torch: $REPRO_TEST_PYTHON, else the `current` environment of matrix.yaml."""
-    return os.environ.get("REPRO_TEST_PYTHON") or built(dependencies=["numpy"]).executable
+    if given := os.environ.get("REPRO_TEST_PYTHON"):
+        return given
+    current = built(dependencies=["numpy"]).executable
+    return str(quicker_copy(current, tmp_path_factory.mktemp("current")))
 
 
 @pytest.fixture(scope="session")

@@ -163,6 +163,16 @@ def venv_beside(python, folder):
     return folder / "bin" / "python"
 
 
+def quicker_copy(python, folder):
+    """An interpreter with links to every package of another, which imports them sooner."""
+    subprocess.run([python, "-m", "venv", "--without-pip", folder], check=True)
+    copy = folder / "bin" / "python"
+    for entry in site_packages(python).iterdir():
+        (site_packages(copy) / entry.name).symlink_to(entry)
+    (site_packages(copy) / "quicker.pth").write_text(SELDOM_COLLECTING)
+    return copy
+
+
 def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()) and time.monotonic() < deadline:

@@ -21,6 +21,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# torch's threads spin as they wait, which can slow a step 100 times when tests share the cores.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+
 
 @pytest.fixture(scope="session")
 def torch_python(tmp_path_factory):

@@ -104,6 +104,11 @@ class Environment(UserWritten):
         """Tell whether the environment may hold another build each time that it is used."""
         return self.pinned is None
 
+    @property
+    def is_teams_interpreter(self) -> bool:
+        """Tell whether the team installed the environment, so that it may lack what repros need."""
+        return bool(self.interpreter)
+
 
 class ResolvedAfresh(Environment):
     """An environment of a nightly run, whose packages are updated even beside a fixed torch."""
@@ -111,6 +116,14 @@ class ResolvedAfresh(Environment):
     @property
     def moves(self) -> bool:
         return True
+
+
+class BuiltForTasks(Environment):
+    """An environment that we have built, as Slurm tasks get it: by its interpreter alone."""
+
+    @property
+    def is_teams_interpreter(self) -> bool:
+        return False
 
 
 class Environments(UserWritten):

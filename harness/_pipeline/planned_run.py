@@ -9,7 +9,7 @@ from harness._base.errors import BrokenEnvironment
 from harness._base.shard import Shard, all_shards
 from harness._base.terminal import say
 from harness._environments.builder import Builder
-from harness._environments.matrix import Environment
+from harness._environments.matrix import BuiltForTasks, Environment
 from harness._environments.targets import Target
 from harness._pipeline.checker import Checker, upgrades_of
 from harness._pipeline.conclusion import Finished
@@ -104,7 +104,7 @@ class PlannedRun:
             for shard in all_shards(self.whole.shard.total):
                 merger.why_lost[environment.name, shard] = str(error)
             return None
-        return Environment(name=environment.name, interpreter=executable)
+        return BuiltForTasks(name=environment.name, interpreter=executable)
 
     def _first_tasks(self, environments: Sequence[Environment], merger: Merger) -> list[Task]:
         """Return a task for each environment and shard, with what a resumed run already has."""

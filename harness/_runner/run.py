@@ -129,7 +129,7 @@ class Run:
         paths = {name: state.repro.file.path for name, state in self._states.items()}
         remember_seconds({name: round(seconds[p], 2) for name, p in paths.items() if p in seconds})
         for target in self._work:
-            if target.environment.interpreter and target.interpreter:
+            if target.environment.is_teams_interpreter and target.interpreter:
                 own = (r for r in self.results.results if r.environment == target.name)
                 ran = (result.repro for result in own if result.outcome in OBSERVED)
                 remember_run_by(target.interpreter.executable, ran)
@@ -272,8 +272,9 @@ def _never_ran_here(state: ReproState, target: Target, new: Measurement) -> bool
     if new.outcome != "skipped" or not (new.build and new.python) or state.policy.mode != "run":
         return False
     has_no_name = target.name == str(release_of(new.build.torch))
-    is_ours = has_no_name and target.environment.interpreter and is_bundled(state.repro.name)
-    return bool(is_ours) and state.repro.name not in repros_run_by(new.python)
+    if not (has_no_name and target.environment.is_teams_interpreter):
+        return False
+    return is_bundled(state.repro.name) and state.repro.name not in repros_run_by(new.python)
 
 
 def _resumed(earlier: Measurement | None, new: Measurement) -> Measurement | None:

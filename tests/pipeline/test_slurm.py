@@ -12,6 +12,7 @@ import pytest
 
 from devtools.local_index import add_torch
 from devtools.slurm_cluster import MARK
+from harness._catalogue.discovery import is_bundled
 from tests.cli.support import upgrade
 from tests.jobs.support import TRAIN
 from tests.scale_support import FRESH, answers, read, two_environments
@@ -32,6 +33,17 @@ def configure(project, python, settings):
     (project.folder / "matrix.yaml").write_text(
         f"environments: [{{name: prod, interpreter: {python}}}]\nslurm: {settings}"
     )
+
+
+def configure_a_build(project, python, monkeypatch):
+    """List one environment, which the harness builds from a local index. Return its release."""
+    release = add_torch(project.folder / "index", python)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(project.folder / "cache"))
+    monkeypatch.setenv("UV_DEFAULT_INDEX", (project.folder / "index").as_uri())
+    (project.folder / "matrix.yaml").write_text(
+        f"environments: [{{torch: {release}, python: {python}}}]\nslurm: {{shards: 2}}"
+    )
+    return release
 
 
 def add_waiting(project, name):
@@ -88,6 +100,18 @@ def test_the_results_are_those_of_a_plain_run(project, torch_python, monkeypatch
     assert "Worse: breaks 1, fixes 1" in project.call("report").output
 
 
+def test_a_recorded_repro_that_our_own_build_skips_is_missing(project, torch_python, monkeypatch):
+    release = configure_a_build(project, torch_python, monkeypatch)
+    name = "c10d/new_group_different_ranks"
+    assert is_bundled(name)  # Only such a repro may be skipped by a team's interpreter.
+    project.add(name, 'needs = {modules = ["absent"]}', "pass")
+    project.seen(name, release, "passes")
+    project.add("runs", FRESH, "pass")
+    plain, ran = project.run("--group=default"), project.run("--group=default", "--slurm")
+    assert (ran.status, ran[name]["change"]) == (3, "missing"), ran.output
+    assert answers(ran) == answers(plain)
+
+
 def test_tasks_that_are_cancelled_killed_or_run_twice(project, torch_python):
     configure(project, torch_python, "{shards: 3}")
     waiting = [add_waiting(project, name) for name in ("cancelled", "killed", "twice")]
@@ -113,12 +137,7 @@ def test_tasks_that_are_cancelled_killed_or_run_twice(project, torch_python):
 
 
 def test_ctrl_c_cancels_the_tasks_and_the_night_resumes(project, torch_python, monkeypatch):
-    release = add_torch(project.folder / "index", torch_python)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(project.folder / "cache"))
-    monkeypatch.setenv("UV_DEFAULT_INDEX", (project.folder / "index").as_uri())
-    (project.folder / "matrix.yaml").write_text(
-        f"environments: [{{torch: {release}, python: {torch_python}}}]\nslurm: {{shards: 2}}"
-    )
+    configure_a_build(project, torch_python, monkeypatch)
     attempts = project.folder / "attempts"
     project.add("quick", FRESH, f"open({str(attempts)!r}, 'a').write('.')")
     waiting = add_waiting(project, "slow")
